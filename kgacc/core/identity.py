@@ -1,0 +1,41 @@
+"""The hashes that name, place and rank triples. Stored state depends on every one of them."""
+
+import re
+from collections.abc import Iterable
+
+from xxhash import xxh3_64_digest, xxh3_64_hexdigest, xxh3_64_intdigest, xxh3_128_hexdigest
+
+# No UTF-8 text holds this byte, so joined terms cannot be confused.
+SEPARATOR = b"\xff"
+TRIPLE_ID = re.compile(r"t[0-9a-f]{30}")
+
+
+def triple_bytes(s: str, p: str, o: str) -> bytes:
+    return SEPARATOR.join((s.encode(), p.encode(), o.encode()))
+
+
+def triple_id(s: str, p: str, o: str) -> str:
+    """The id starts with a hash of the subject, so the cost of labels follows from their ids."""
+    return f"t{xxh3_64_hexdigest(s.encode())[:10]}{xxh3_128_hexdigest(triple_bytes(s, p, o))[:20]}"
+
+
+def entity_of(id_: str) -> str:
+    return id_[1:11]
+
+
+def task_id(triple_ids: Iterable[str]) -> str:
+    return "k" + xxh3_128_hexdigest("".join(sorted(triple_ids)).encode())[:20]
+
+
+def priority_of(digest: bytes) -> float:
+    """A triple's seeded 8-byte hash as a number from 0 (best) to 1."""
+    return int.from_bytes(digest) * 2.0**-64
+
+
+def shard_of(subject: str, shards: int) -> int:
+    return xxh3_64_intdigest(subject.encode()) % shards
+
+
+def name_key(name: str) -> bytes:
+    """A short fixed-width stand-in for the name of a stratum."""
+    return xxh3_64_digest(name.encode())

@@ -1,0 +1,23 @@
+"""The first byte of each kind of stored row. One store can hold a shard and the evaluator."""
+
+# A shard's rows.
+TRIPLE = b"t"  # subject, separator, priority
+MEMBERSHIP = b"g"  # the same, then the name of a further graph that holds the triple
+ANCHOR = b"a"  # stratum key, priority, subject
+STRATUM = b"s"  # stratum key
+WATCHED = b"w"  # subject, separator, priority
+TOTALS = b"n"
+POOL_DEPTH = b"p"
+
+# The evaluator's rows.
+VOTE = b"V"  # triple id, labeller
+ISSUED = b"I"  # triple id
+TASK = b"T"  # task id
+ESTIMATE = b"E"
+FATE = b"F"  # triple id
+DELETES_SEEN = b"D"  # stratum key
+EPISODES = b"P"
+
+# A runner's own rows.
+SETTINGS = b"#settings"
+PROGRESS = b"#progress"

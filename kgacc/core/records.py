@@ -1,0 +1,166 @@
+"""Records that come in: deltas and labels, with their limits."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from .errors import RecordError, explain
+from .identity import TRIPLE_ID, triple_id
+
+# In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
+Term = Annotated[str, Meta(min_length=1, max_length=4096)]
+Value = Annotated[str, Meta(max_length=65536)]
+Tag = Annotated[str, Meta(max_length=1024)]
+Evidence = Annotated[str, Meta(max_length=16384)]
+Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Verdict = Literal["correct", "wrong", "unsure"]
+
+AUDIT = "audit"
+ANONYMOUS = "anonymous"
+ALIASES = {"subject": "s", "predicate": "p", "object": "o"}
+VERDICTS: dict[str, Verdict] = {
+    **dict.fromkeys(("correct", "1", "1.0", "true", "yes"), "correct"),
+    **dict.fromkeys(("wrong", "0", "0.0", "false", "no", "incorrect"), "wrong"),
+    "unsure": "unsure",
+}
+_LAST_SECOND = 253_402_300_799  # of the year 9999
+
+R = TypeVar("R")
+
+
+class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    s: Term
+    p: Term | None = None
+    o: Value | None = None
+    op: Literal["add", "delete"] = "add"
+    source: Tag | None = None
+    batch: Tag | None = None
+    score: Score | None = None
+    evidence: Evidence | None = None
+    graph: Annotated[str, Meta(max_length=4096)] | None = None
+    cause: Tag | None = None
+
+
+class Label(msgspec.Struct, omit_defaults=True):
+    """After parsing, `id` is set, and the terms are set only if they are that id's."""
+
+    verdict: Verdict
+    id: str = ""
+    s: Term | None = None
+    p: Term | None = None
+    o: Value | None = None
+    by: Tag = ANONYMOUS
+    time: float | None = None
+
+
+DELTA_FIELDS = frozenset(Delta.__struct_fields__)
+LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
+
+
+def field_name(name: object) -> str:
+    name = str(name).strip().lower()
+    return ALIASES.get(name, name)
+
+
+def parse_delta(record: object) -> Delta:
+    try:
+        delta = msgspec.convert(record, Delta)
+    except msgspec.ValidationError:
+        fields = _known_fields(record, DELTA_FIELDS)
+        if isinstance(op := fields.get("op"), str):
+            fields["op"] = op.strip().lower()
+        for tag in ("source", "batch"):
+            if type(fields.get(tag)) is int:
+                fields[tag] = str(fields[tag])
+        delta = _convert(fields, Delta)
+    if delta.p is None or delta.o is None:
+        if delta.op == "add":
+            raise RecordError(f"an add needs s, p and o, and {'p' if delta.p is None else 'o'} is missing")
+        if delta.p is not None or delta.o is not None:
+            raise RecordError("a delete needs both p and o, or neither to delete the whole entity")
+    return delta
+
+
+def parse_label(record: object) -> Label:
+    fields = _known_fields(record, LABEL_FIELDS)
+    said = fields.get("verdict", fields.get("label"))
+    if said is None:
+        raise RecordError("missing field `verdict`")
+    if (verdict := VERDICTS.get(str(said).strip().lower())) is None:
+        raise RecordError(
+            f"verdict: expected correct, wrong or unsure (or 1/0, true/false), got {said!r:.60}"
+        )
+    fields["verdict"] = verdict
+    if "time" in fields:
+        fields["time"] = _seconds(fields["time"])
+    label = _convert(fields, Label)
+    label.by = label.by.strip() or ANONYMOUS
+    label.id = label.id.strip().lower()
+    by_terms = None
+    if label.s is not None and label.p is not None and label.o is not None:
+        by_terms = triple_id(label.s, label.p, label.o)
+    if not label.id:
+        if by_terms is None:
+            raise RecordError("a label needs an id, or s, p and o")
+        label.id = by_terms
+    elif not TRIPLE_ID.fullmatch(label.id):
+        raise RecordError(
+            f"id: {fields['id']!r:.60} is not a triple id (t and 30 hex digits); "
+            "copy it from the task again, or leave it out and give s, p and o"
+        )
+    elif label.id != by_terms:
+        # The id wins, because spreadsheets rewrite terms such as 007.
+        label.s = label.p = label.o = None
+    return label
+
+
+def parse_all(records: Iterable[object], parse: Callable[[object], R]) -> list[R]:
+    """Parse every record, or raise for the first bad one."""
+    parsed: list[R] = []
+    for record in records:
+        try:
+            parsed.append(parse(record))
+        except RecordError as error:
+            raise RecordError(f"record {len(parsed) + 1}: {error}") from None
+    return parsed
+
+
+def _known_fields(record: object, known: frozenset[str]) -> dict[str, Any]:
+    if not isinstance(record, Mapping):
+        raise RecordError(f"expected an object with named fields, got {record!r:.60}")
+    fields: dict[str, Any] = {}
+    for key, value in record.items():
+        name = field_name(key)
+        if name in known and value is not None and fields.setdefault(name, value) is not value:
+            if fields[name] == value:
+                continue
+            raise RecordError(f"{name} is given twice, with different values")
+    return fields
+
+
+def _convert(fields: dict[str, Any], kind: type[R]) -> R:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise RecordError(explain(error)) from None
+
+
+def _seconds(time: object) -> float:
+    seconds = -1.0
+    try:
+        if isinstance(time, str):
+            time = float(time) if time.replace(".", "", 1).isdigit() else datetime.fromisoformat(time.strip())
+        if isinstance(time, datetime):
+            seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+        elif isinstance(time, int | float) and not isinstance(time, bool):
+            seconds = float(time)
+    except (ValueError, OverflowError):
+        pass
+    if not 0 <= seconds <= _LAST_SECOND:
+        raise RecordError(
+            f"time: expected ISO 8601 (2026-12-25T09:30:00Z) or seconds since 1970, got {time!r:.60}"
+        )
+    return seconds

@@ -1,0 +1,72 @@
+"""Records that go out: estimates and tasks. docs/records.md explains each field."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["empty", "sampling", "ok", "stalled"]
+Reason = Literal["exceeded", "restored", "changed"]
+Offsets = dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class Triple:
+    id: str
+    s: str
+    p: str
+    o: str
+    evidence: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    status: Literal["open", "done", "withdrawn"]
+    rank: int
+    subject: str
+    triples: tuple[Triple, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Stratum:
+    name: str
+    triples: int
+    accuracy: float | None
+    low: float
+    high: float
+    epsilon: float | None
+    pooled: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    version: int
+    time: str
+    status: Status
+    reason: Reason
+    accuracy: float | None
+    low: float
+    high: float
+    moe: float
+    epsilon: float
+    confidence: float
+    triples: int
+    draws: int
+    labelled: int
+    pending: int
+    hours: float
+    labels_needed: int | None
+    hours_needed: float | None
+    stalled_because: str | None
+    ghosts: int
+    unmatched_deletes: int
+    checksum: str
+    strata: tuple[Stratum, ...]
+    offsets: Offsets | None
+
+
+@dataclass(frozen=True, slots=True)
+class LabelReceipt:
+    """`unmatched` lists stored ids that kgacc never issued."""
+
+    stored: int
+    unmatched: tuple[str, ...]

@@ -1,0 +1,91 @@
+"""Settings, and which of them may change once there is a sample."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .errors import SettingsError, explain
+
+# A draw of a larger entity is not a task that one person can do.
+MAX_M = 1000
+UNSTRATIFIED = "all"
+UNTAGGED = "(none)"
+# These decide which rows and reservoirs exist.
+SAMPLE_SHAPING = ("seed", "stratify_by", "score_bands", "m")
+
+Margin = Annotated[float, Meta(ge=0.001, lt=0.5)]
+Share = Annotated[float, Meta(ge=0.001, le=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """See docs/settings.md."""
+
+    epsilon: Margin = 0.05
+    confidence: Annotated[float, Meta(ge=0.5, lt=1)] = 0.95
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    stratify_by: Literal["source", "batch", "predicate", "score"] | None = None
+    score_bands: tuple[float, ...] = (0.5, 0.7, 0.9)
+    m: Annotated[int, Meta(ge=1, le=MAX_M)] | None = 3
+    pool_share: Share = 0.02
+    stratum_epsilon: Margin | None = None
+    large_share: Share = 0.005
+    margins: dict[str, Margin] = {}
+    unsure: Literal["bounds", "wrong", "skip"] = "bounds"
+    budget_hours: Amount | None = None
+    entity_seconds: Amount = 45.0
+    triple_seconds: Amount = 25.0
+    publish_changes: bool = True
+
+    def __post_init__(self) -> None:
+        bands = list(self.score_bands)
+        if not bands or not all(map(math.isfinite, bands)) or bands != sorted(set(bands)):
+            raise ValueError("score_bands: expected one or more rising numbers, such as 0.5,0.7,0.9")
+        if self.stratify_by is None and (self.margins or self.stratum_epsilon):
+            raise ValueError("a margin on strata needs stratify_by")
+
+    @property
+    def draw_size(self) -> int:
+        return self.m or MAX_M
+
+    def hours(self, entities: float, triples: float) -> float:
+        return (entities * self.entity_seconds + triples * self.triple_seconds) / 3600
+
+    def band(self, score: float | None) -> str:
+        if score is None:
+            return UNTAGGED
+        edges = self.score_bands
+        at = bisect_right(edges, score)
+        if at == 0:
+            return f"<{edges[0]}"
+        return f">={edges[-1]}" if at == len(edges) else f"{edges[at - 1]}..{edges[at]}"
+
+    def margin(self, stratum: str, share: float) -> float | None:
+        """The stratum's own margin, if it has one."""
+        return self.margins.get(stratum, self.stratum_epsilon if share >= self.large_share else None)
+
+    def stands_alone(self, stratum: str, share: float) -> bool:
+        return share >= self.pool_share or self.margin(stratum, share) is not None
+
+    @property
+    def smallest_own_share(self) -> float:
+        return min(self.pool_share, self.large_share) if self.stratum_epsilon else self.pool_share
+
+
+def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:
+    """Lay the given settings over the stored ones, refusing a change to the sample's shape."""
+    try:
+        settings = msgspec.convert({**msgspec.structs.asdict(stored or Settings()), **given}, Settings)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"bad setting: {explain(error)}") from None
+    for name in SAMPLE_SHAPING:
+        if stored and getattr(stored, name) != getattr(settings, name):
+            raise SettingsError(
+                f"{name} is {getattr(stored, name)} in the stored state, not {getattr(settings, name)}. "
+                "It shapes the sample: leave it out, or start a new state with it."
+            )
+    return settings

@@ -1,0 +1,95 @@
+"""A part of the graph, holding whole entities, that reports its share of the sample.
+
+Long jobs are generators that yield so that the runner can do other work. It may commit the store
+when `apply` yields, but must leave it alone until `report` has returned.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator, Sequence
+
+from .graph import Graph
+from .identity import priority_of, triple_id
+from .records import Delta
+from .reports import Entity, Member, Report, Request, StratumView
+from .reservoirs import Reservoirs
+from .rows import CHUNK, decode_row, entity_prefix, stratifier
+from .settings import Settings
+from .store import Store
+
+
+class Shard:
+    def __init__(self, store: Store, settings: Settings, index: int = 0, shards: int = 1) -> None:
+        self._store = store
+        self._index = index
+        self._draw_size = settings.draw_size
+        self._stratum_of = stratifier(settings)
+        self._reservoirs = Reservoirs(store, settings, shards)
+        self._graph = Graph(store, settings, self._reservoirs)
+        # The last report's entities by subject, with the anchors per stratum that they were read for.
+        self._reported: dict[str, tuple[Counter[str], list[Entity]]] = {}
+
+    def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
+        """Yields the number of deltas finished. Applying the rest again later is safe."""
+        for subject in self._reported.keys() & {delta.s for delta in deltas}:
+            del self._reported[subject]
+        return self._graph.apply(deltas)
+
+    def obey(self, request: Request) -> None:
+        for triple in request.watch:
+            self._reported.pop(triple.s, None)
+        if request.watch:
+            self._graph.watch(request.watch)
+        self._reservoirs.deepen(request)
+
+    def report(self) -> Generator[None, None, Report]:
+        yield from self._reservoirs.refill(self._stratum_of)
+        strata = {}
+        anchors: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for name, frontier in self._reservoirs.frontiers().items():
+            reservoir = self._reservoirs.strata[name]
+            strata[name] = StratumView(reservoir.triples, reservoir.marked, reservoir.deletes, frontier)
+            for subject in self._reservoirs.anchors(name, frontier):
+                anchors[subject][name] += 1
+        reported = {}
+        for count, (subject, drawn) in enumerate(anchors.items(), 1):
+            known = self._reported.get(subject)
+            if known is None or dict(known[0]) != drawn:
+                known = drawn, (yield from self._read(subject, drawn))
+            reported[subject] = known
+            if count % 1000 == 0:
+                yield
+        self._reported = reported
+        return Report(
+            self._index,
+            strata,
+            [entity for _, entities in reported.values() for entity in entities],
+            self._graph.watched_now(),
+            self._graph.checksum,
+            self._graph.unmatched_deletes,
+        )
+
+    def _read(self, subject: str, drawn: Counter[str]) -> Generator[None, None, list[Entity]]:
+        """Read the subject's rows in rank order, until each stratum has enough for its draws."""
+        entities = {name: Entity(name, subject, []) for name in drawn}
+        missing = {
+            name: min(draws * self._draw_size, self._reservoirs.strata[name].rows)
+            for name, draws in drawn.items()
+        }
+        watched = self._graph.watched
+        for count, (key, stored) in enumerate(self._store.scan(entity_prefix(subject)), 1):
+            row = decode_row(stored)
+            name = self._stratum_of(row)
+            if name in missing:
+                id_ = triple_id(subject, row.p, row.o)
+                entities[name].members.append(
+                    Member(priority_of(key[-8:]), id_, row.p, row.o, row.evidence, row.presence)
+                )
+                # The evaluator may leave out a watched triple that has gone, so that fills no place.
+                missing[name] -= row.presence == "live" or key not in watched
+                if not missing[name]:
+                    del missing[name]
+                    if not missing:
+                        break
+            if count % CHUNK == 0:
+                yield
+        return list(entities.values())

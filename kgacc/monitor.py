@@ -1,0 +1,78 @@
+"""The Python interface."""
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from .core.errors import RecordError
+from .core.records import parse_all, parse_delta, parse_label
+from .core.results import Estimate, LabelReceipt, Task
+from .core.rows import encode
+from .embedded import Embedded
+
+Record = Mapping[str, Any]
+R = TypeVar("R")
+
+
+class Monitor:
+    """Keeps an accuracy estimate for a graph, in memory or in the directory `state`.
+
+    Settings are keyword arguments such as `epsilon`, `confidence`, `seed` and `stratify_by`. One that
+    is left out takes its stored value, or else its default. Threads can share a monitor, and processes
+    can share a directory. Each call is atomic: if it raises, nothing has changed.
+
+    >>> monitor = Monitor(epsilon=0.05)
+    >>> monitor.apply([{"s": "ada", "p": "bornIn", "o": "london"}])
+    >>> [task] = monitor.tasks()
+    >>> monitor.label([{"id": task.triples[0].id, "verdict": "correct"}])
+    LabelReceipt(stored=1, unmatched=())
+    >>> monitor.estimate().status
+    'ok'
+    """
+
+    def __init__(self, *, state: str | PathLike[str] | None = None, **settings: Any) -> None:
+        self._runner = Embedded(None if state is None else Path(state))
+        try:
+            self._runner.configure(settings)
+        except BaseException:
+            self._runner.close()
+            raise
+
+    def apply(self, deltas: Iterable[Record] | Record) -> None:
+        """Add and delete triples, in order."""
+        self._runner.apply(_parse(deltas, parse_delta))
+
+    def label(self, labels: Iterable[Record] | Record) -> LabelReceipt:
+        """Store verdicts."""
+        return self._runner.label(_parse(labels, parse_label))
+
+    def estimate(self) -> Estimate:
+        return self._runner.estimate()
+
+    def tasks(self) -> list[Task]:
+        """The open tasks, most useful first."""
+        return self._runner.tasks()
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _parse(records: Iterable[Record] | Record, parse: Callable[[object], R]) -> list[R]:
+    def parse_text(record: object) -> R:
+        # Unlike JSON and files, a Python string can hold half a surrogate pair.
+        try:
+            encode(parsed := parse(record))
+        except UnicodeEncodeError as error:
+            raise RecordError(f"{error.object!r:.60} is not valid Unicode") from None
+        return parsed
+
+    if isinstance(records, str | bytes) or not isinstance(records, Iterable):
+        raise RecordError(f"expected a dict or a list of them, got {records!r:.60}")
+    return parse_all([records] if isinstance(records, Mapping) else records, parse_text)

@@ -1,0 +1,101 @@
+"""The embedded store: one SQLite table that several processes can share."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from .core.errors import StateError
+from .core.store import FORMAT_VERSION, check_format, prefix_end
+
+FILE_NAME = "kgacc.sqlite"
+_LOCK_WAIT_SECONDS = 600
+_KEYS_PER_QUERY = 500
+_CACHE_KIB = 131_072
+
+
+class SqliteStore:
+    def __init__(self, directory: Path | None) -> None:
+        self._where = f"the state in {directory or 'memory'}"
+        with self._explained():
+            if directory:
+                directory.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(
+                directory / FILE_NAME if directory else ":memory:",
+                timeout=_LOCK_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            if not self._pragma("user_version"):
+                self._create()
+            check_format(self._pragma("user_version"), self._where)
+            self._pragma("synchronous = FULL")
+            self._pragma(f"cache_size = -{_CACHE_KIB}")
+        self._data_version: object = None
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        """Readers see one snapshot and never wait. Writers take turns."""
+        with self._explained():
+            self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    def changed_elsewhere(self) -> bool:
+        """Has another process committed since the last time this was asked?"""
+        before, self._data_version = self._data_version, self._pragma("data_version")
+        return before != self._data_version
+
+    def get_many(self, keys: Sequence[bytes]) -> Sequence[bytes | None]:
+        found: dict[bytes, bytes] = {}
+        ordered = sorted(keys)
+        for start in range(0, len(ordered), _KEYS_PER_QUERY):
+            some = ordered[start : start + _KEYS_PER_QUERY]
+            found.update(
+                self._db.execute(f"SELECT k, v FROM kv WHERE k IN ({','.join('?' * len(some))})", some)
+            )
+        return list(map(found.get, keys))
+
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        return self._db.execute(
+            "SELECT k, v FROM kv WHERE k >= ? AND k < ? ORDER BY k", (max(prefix, start), prefix_end(prefix))
+        )
+
+    def write(self, changes: Mapping[bytes, bytes | None]) -> None:
+        rows = [(key, changes[key]) for key in sorted(changes)]
+        self._db.executemany("DELETE FROM kv WHERE k = ?", [row[:1] for row in rows if row[1] is None])
+        self._db.executemany(
+            "INSERT OR REPLACE INTO kv VALUES (?, ?)", [row for row in rows if row[1] is not None]
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _create(self) -> None:
+        # Switching to WAL does not wait for locks, so processes that start together may have to retry.
+        while True:
+            try:
+                self._pragma("journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+        with self.transaction(write=True):
+            self._db.execute(
+                "CREATE TABLE IF NOT EXISTS kv (k BLOB PRIMARY KEY, v BLOB NOT NULL) WITHOUT ROWID"
+            )
+            self._pragma(f"user_version = {FORMAT_VERSION}")
+
+    def _pragma(self, text: str) -> object:
+        row = self._db.execute(f"PRAGMA {text}").fetchone()
+        return row and row[0]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StateError(f"cannot use {self._where}: {error}") from error
