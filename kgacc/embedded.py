@@ -22,6 +22,8 @@ from .core.shard import Shard
 from .core.store import MemoryStore, get
 from .sqlite import SqliteStore
 
+_POLL_SECONDS = 0.2
+
 
 class Embedded:
     def __init__(self, directory: Path | None) -> None:
@@ -62,6 +64,16 @@ class Embedded:
     def tasks(self) -> list[Task]:
         with self._reading():
             return stored_tasks(self._store)
+
+    def follow(self) -> Iterator[Estimate]:
+        """The current estimate, and then the newest one each time it has changed."""
+        yield (last := self.estimate())
+        while True:
+            time.sleep(_POLL_SECONDS)
+            if (estimate := self.estimate()).version > last.version:
+                last = estimate
+                if estimate.reason != "changed" or (self.settings() or Settings()).publish_changes:
+                    yield estimate
 
     def labels(self) -> list[Label]:
         with self._reading():

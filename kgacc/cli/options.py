@@ -1,0 +1,99 @@
+"""Options that several commands share. Each also comes from a KGACC_* variable."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from ..core.settings import Settings
+
+Command = Callable[..., Any]
+_DEFAULTS = Settings()
+
+
+def option(flag: str, *names: str, **details: Any) -> Callable[[Command], Command]:
+    variable = "KGACC_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, **details)
+
+
+def _or_none(word: str, convert: Callable[[str], Any]) -> Callable[[str], Any]:
+    return lambda text: None if text.lower() == word else convert(text)
+
+
+def _margins(text: str) -> dict[str, float]:
+    pairs = (pair.rpartition("=") for pair in text.split(",") if text.lower() != "none")
+    margins = {name.strip(): float(margin) for name, _, margin in pairs}
+    if "" in margins:
+        raise ValueError
+    return margins
+
+
+# Each setting's placeholder, reader and help. The core checks the values.
+_SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
+    "epsilon": ("NUMBER", float, "The margin of error to stay within."),
+    "confidence": ("NUMBER", float, "The confidence level."),
+    "seed": ("INTEGER", int, "Picks the sample."),
+    "stratify_by": (
+        "source|batch|predicate|score|none",
+        _or_none("none", str.lower),
+        "How to split the graph.",
+    ),
+    "score_bands": (
+        "EDGE,EDGE,...",
+        lambda text: tuple(map(float, text.split(","))),
+        "Edges of the score strata.",
+    ),
+    "m": ("INTEGER|all", _or_none("all", int), "Triples checked in each draw of an entity."),
+    "pool_share": ("NUMBER", float, "Strata under this share of the graph are sampled as one."),
+    "stratum_epsilon": ("NUMBER|none", _or_none("none", float), "A margin for each large stratum."),
+    "large_share": ("NUMBER", float, "The share from which --stratum-epsilon applies."),
+    "margins": ("NAME=NUMBER,...|none", _margins, "Margins for named strata."),
+    "unsure": ("bounds|wrong|skip", str.lower, 'How "unsure" verdicts count.'),
+    "budget_hours": ("NUMBER|none", _or_none("none", float), "Ask for no labels beyond this many hours."),
+    "entity_seconds": ("NUMBER", float, "The cost of identifying an entity."),
+    "triple_seconds": ("NUMBER", float, "The cost of checking a triple."),
+    "publish_changes": ("true|false", click.BOOL, "Publish estimates whose reason is `changed`."),
+}
+
+
+def setting_text(name: str, value: object) -> str:
+    """A setting's value as its option takes it."""
+    if isinstance(value, dict):
+        return ",".join(f"{stratum}={margin}" for stratum, margin in value.items()) or "none"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "all" if name == "m" and value is None else str(value).lower()
+
+
+def setting_options(*, hidden: bool = False) -> Callable[[Command], Command]:
+    """Passes the settings that were given, and only those, as the dict `given`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def collect(**arguments: Any) -> Any:
+            given = {}
+            for name, (placeholder, read, _) in _SETTINGS.items():
+                if (text := arguments.pop(name)) is not None:
+                    try:
+                        given[name] = read(text.strip())
+                    except (ValueError, click.BadParameter):
+                        raise click.UsageError(f"{_flag(name)} takes {placeholder}, not {text!r}") from None
+            return command(given=given, **arguments)
+
+        result: Command = collect
+        for name, (placeholder, _, help_) in reversed(_SETTINGS.items()):
+            help_ += f"  [default: {setting_text(name, getattr(_DEFAULTS, name))}]"
+            result = option(_flag(name), name, metavar=placeholder, help=help_, hidden=hidden)(result)
+        return result
+
+    return decorate
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+name_option = option("--name", default="kgacc", show_default=True, help="The prefix of the Kafka topics.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one record to a line.")
+SEE_SETTINGS = "It also takes the options of `kgacc settings`."

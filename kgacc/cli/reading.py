@@ -1,0 +1,71 @@
+"""Commands that show the state: estimate, tasks and settings."""
+
+import sys
+from contextlib import suppress
+
+import click
+import msgspec
+
+from ..core.errors import SettingsError, StateError
+from ..formats.output import write_json_lines, write_tasks_csv
+from .options import SEE_SETTINGS, json_option, setting_text
+from .target import Target, target_options
+from .text import describe, one_line, plain
+
+
+@click.command(epilog=SEE_SETTINGS)
+@json_option
+@click.option("--follow", is_flag=True, help="Keep printing estimates as they change.")
+@target_options()
+def estimate(target: Target, as_json: bool, follow: bool) -> None:
+    """Print the current estimate."""
+    with target.open() as runner, suppress(*[KeyboardInterrupt] if follow else []):
+        preview = target.preview(runner)
+        if preview and follow:
+            raise SettingsError("--follow shows the stored settings: change them with `kgacc settings`")
+        for current in runner.follow() if follow else [preview[0] if preview else runner.estimate()]:
+            if as_json:
+                write_json_lines([current], sys.stdout)
+            else:
+                click.echo(one_line(current) if follow else describe(current))
+
+
+@click.command(epilog=SEE_SETTINGS)
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    show_default=True,
+    help="CSV has one row per triple, with an empty verdict to fill in.",
+)
+@click.option("--json", "format_", flag_value="jsonl", default=None, help="The same as --format jsonl.")
+@target_options()
+def tasks(target: Target, format_: str | None) -> None:
+    """Print the open tasks, most useful first."""
+    with target.open() as runner:
+        preview = target.preview(runner)
+        found = preview[1] if preview else runner.tasks()
+    (write_tasks_csv if format_ == "csv" else write_json_lines)(found, sys.stdout)
+    if not found:
+        click.echo("There are no open tasks.", err=True)
+
+
+@click.command()
+@json_option
+@target_options(show_settings=True)
+def settings(target: Target, as_json: bool) -> None:
+    """Print the stored settings, after changing those given.
+
+    The seed, stratification, score bands and m cannot change once they are stored.
+    """
+    with target.open(create=bool(target.given)) as runner:
+        stored = runner.settings()
+    if stored is None:
+        raise StateError("no settings are stored yet: start `kgacc worker`, or run `kgacc load`")
+    values = msgspec.structs.asdict(stored)
+    if as_json:
+        write_json_lines([values], sys.stdout)
+    else:
+        for name, value in values.items():
+            click.echo(f"{name:<17}{plain(setting_text(name, value))}")

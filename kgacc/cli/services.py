@@ -1,0 +1,105 @@
+"""Commands that keep running: worker and broker."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core.settings import resolve
+from .options import name_option, option, setting_options
+
+_DIRECTORY = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@option(
+    "--broker", required=True, metavar="HOST:PORT", help="One or more Kafka brokers, with commas between."
+)
+@name_option
+@option(
+    "--dir",
+    "directory",
+    type=_DIRECTORY,
+    default="kgacc-worker",
+    show_default=True,
+    help="This worker's own cache of the tables.",
+)
+@option("--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz on this port.")
+@option("--host", default="127.0.0.1", show_default=True, help="The address that --port listens on.")
+@option(
+    "--shards",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Parts of the graph, fixed at the first start.  [default: 4]",
+)
+@option(
+    "--partitions",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    default=1,
+    show_default=True,
+    help="Partitions of NAME.deltas, if it is new.",
+)
+@option(
+    "--cache-mib",
+    type=click.IntRange(8),
+    metavar="N",
+    default=128,
+    show_default=True,
+    help="RocksDB's cache, for all partitions together.",
+)
+@option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")
+@setting_options()
+def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> None:
+    """Process NAME.deltas and NAME.labels, and publish NAME.estimates and NAME.tasks.
+
+    Start more workers, each with its own --dir, to share the work.
+    """
+    import uvloop
+
+    from streams.cluster import Cluster
+    from streams.topics import Topics
+    from streams.worker import Options, run_worker
+
+    # Refuse a bad value before any topic is made. The stored settings may supply the stratification.
+    resolve(None, {"stratify_by": "source", **given})
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.getLogger("kgacc").addHandler(handler)
+    logging.getLogger("kgacc").setLevel(logging.INFO)
+    logging.getLogger("faust").addHandler(handler)
+    logging.getLogger("faust").setLevel(logging.ERROR)
+    uvloop.run(run_worker(Cluster(broker), Topics(name), Options(settings=given, **options)))
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=9092,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option(
+    "--dir",
+    "directory",
+    type=_DIRECTORY,
+    default="kgacc-broker",
+    show_default=True,
+    help="Where topics and the log are kept.",
+)
+def broker(port: int, directory: Path) -> None:
+    """Run Apache Kafka on loopback, for trials and tests.
+
+    The first start downloads about 45 MB of jars from Maven.
+    """
+    from streams.broker import KAFKA_VERSION, Broker
+
+    node = Broker(directory, port)
+    click.echo(f"Starting Kafka {KAFKA_VERSION} in {directory}", err=True)
+    with suppress(KeyboardInterrupt), node:
+        click.echo(f"Kafka is ready at {node.address}. Stop it with Ctrl-C.")
+        node.wait()

@@ -1,0 +1,103 @@
+"""The demo's story, told to any runner."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..core.errors import StateError
+from ..core.records import Delta, Label
+from ..core.results import Estimate
+from ..runner import Runner
+from .facts import facts, is_correct
+
+_BATCH = "demo"
+_TASKS_PER_ROUND = 15
+_USUAL_ROUNDS = 20
+
+
+class Scene(NamedTuple):
+    title: str
+
+
+class Sighting(NamedTuple):
+    estimate: Estimate
+    truth: float
+
+
+Event = Scene | Sighting | str
+
+
+class _Stage:
+    """Keeps the truth beside the runner, and plays the labeller."""
+
+    def __init__(self, runner: Runner, seconds: float) -> None:
+        self._runner = runner
+        self._pause = seconds / _USUAL_ROUNDS
+        self._live: dict[tuple[str, str, str], bool] = {}
+
+    def change(self, deltas: Sequence[Delta]) -> Iterator[Event]:
+        for delta in deltas:
+            triple = delta.s, delta.p or "", delta.o or ""
+            if delta.op == "add":
+                self._live[triple] = is_correct(*triple)
+            else:
+                del self._live[triple]
+        self._runner.apply(deltas)
+        yield self._look()
+
+    def label(self) -> Iterator[Event]:
+        if tasks := self._runner.tasks():
+            first = tasks[0].triples[0]
+            yield f'{len(tasks)} tasks are open. The first asks: "{first.s} {first.p} {first.o}"?'
+        while tasks:
+            triples = [t for task in tasks[:_TASKS_PER_ROUND] for t in task.triples]
+            self._runner.label(
+                [
+                    Label("correct" if is_correct(t.s, t.p, t.o) else "wrong", t.id, by="simulated")
+                    for t in triples
+                ]
+            )
+            yield self._look()
+            tasks = self._runner.tasks()
+
+    def _look(self) -> Sighting:
+        time.sleep(self._pause)
+        return Sighting(self._runner.estimate(), sum(self._live.values()) / len(self._live))
+
+
+def tell(runner: Runner, seed: int, seconds: float) -> Iterator[Event]:
+    rng = random.Random(seed)
+    good = facts(range(10, 2000), "textbook", 0.98, _BATCH, rng) + facts(
+        range(2000, 3500), "forum", 0.88, _BATCH, rng
+    )
+    bad = facts(range(3500, 5000), "scraper", 0.4, _BATCH, rng)
+    # A finished demo leaves just the good facts, and can be run again.
+    if (found := runner.estimate().triples) not in (0, len(good)):
+        raise StateError(
+            f"this deployment holds {found:,} triples of its own: run the demo under another --name"
+        )
+    stage = _Stage(runner, seconds)
+
+    yield Scene(
+        f"1. Two sources add {len(good):,} facts about numbers. A simulated labeller checks a sample."
+    )
+    yield from stage.change(good)
+    yield from stage.label()
+
+    yield Scene(
+        f"2. A scraper adds a bad batch of {len(bad):,}. Nobody has checked it, so the interval widens."
+    )
+    yield from stage.change(bad)
+
+    yield Scene("3. New tasks open, and their verdicts bring the estimate down.")
+    yield from stage.label()
+    for stratum in runner.estimate().strata:
+        if stratum.accuracy is not None:
+            yield f"{stratum.name}: {stratum.accuracy:.0%} correct ({stratum.low:.0%} to {stratum.high:.0%})"
+
+    yield Scene("4. The bad batch is deleted. The earlier labels still count, so the estimate recovers.")
+    yield from stage.change([Delta(delta.s, delta.p, delta.o, "delete") for delta in bad])
+    yield from stage.label()
+    last = runner.estimate()
+    yield f"In all, {last.labelled} triples were checked: {last.hours:.1f} hours of a person's time."

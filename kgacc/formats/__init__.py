@@ -1,0 +1,1 @@
+"""Files and messages in and out. Readers yield plain records; the core validates them."""

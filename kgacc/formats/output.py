@@ -1,0 +1,40 @@
+"""Writes records as JSON and CSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+import orjson
+
+from ..core.results import Task
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+
+
+def to_json(record: object) -> bytes:
+    # Each result of orjson holds on to a 4 KiB buffer, so keep a copy instead.
+    return bytes(memoryview(orjson.dumps(record)))
+
+
+def write_json_lines(records: Iterable[object], out: TextIO) -> None:
+    for record in records:
+        out.write(to_json(record).decode() + "\n")
+    out.flush()
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | None]], out: TextIO) -> None:
+    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+    writer = csv.writer(out)
+    writer.writerow(header)
+    for row in rows:
+        cells = (cell or "" for cell in row)
+        writer.writerow(
+            f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell for cell in cells
+        )
+
+
+def write_tasks_csv(tasks: Iterable[Task], out: TextIO) -> None:
+    rows = ((task.id, t.id, t.s, t.p, t.o, t.evidence, "") for task in tasks for t in task.triples)
+    write_csv(("task", "id", "s", "p", "o", "evidence", "verdict"), rows, out)

@@ -1,0 +1,24 @@
+"""What the commands need from the embedded runner or from a Kafka client."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from .core.records import Delta, Label
+from .core.results import Estimate, LabelReceipt, Task
+from .core.settings import Settings
+
+
+class Runner(Protocol):
+    def settings(self) -> Settings | None: ...
+
+    def apply(self, deltas: Sequence[Delta]) -> None: ...
+
+    def label(self, labels: Sequence[Label]) -> LabelReceipt: ...
+
+    def estimate(self) -> Estimate: ...
+
+    def tasks(self) -> list[Task]: ...
+
+    def follow(self) -> Iterator[Estimate]: ...
+
+    def close(self) -> None: ...

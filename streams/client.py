@@ -1,0 +1,192 @@
+"""Feeds and reads a deployment through its topics, with the methods of the embedded runner."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack
+from typing import Any, TypeVar
+
+import msgspec
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from aiokafka.partitioner import DefaultPartitioner
+
+from kgacc.core.errors import StateError
+from kgacc.core.records import Delta, Label
+from kgacc.core.results import Estimate, LabelReceipt, Task
+from kgacc.core.settings import Settings
+
+from .cluster import RECORD_BYTES, Cluster
+from .deployment import stored_deployment
+from .topics import Topics
+
+T = TypeVar("T")
+_RECORDS_PER_MESSAGE = 1000
+
+
+class Client:
+    """`timeout` bounds each call, in seconds."""
+
+    def __init__(self, cluster: Cluster, topics: Topics, timeout: float) -> None:
+        self._cluster = cluster
+        self._topics = topics
+        self._timeout = timeout
+        self._runner = asyncio.Runner()
+        self._open = AsyncExitStack()
+        self._tasks: dict[str, Task] = {}
+        self._issued: set[str] = set()
+        self._tasks_offset = 0
+        self._waiting_for = ""
+        try:
+            self._runner.run(self._connect())
+        except BaseException:
+            self.close()
+            raise
+
+    def settings(self) -> Settings | None:
+        if "settings" not in self._partitions:
+            return None
+        deployment = self._run(stored_deployment(self._cluster, self._topics))
+        return deployment.settings if deployment else None
+
+    def apply(self, deltas: Sequence[Delta]) -> None:
+        """Returns once the broker has the deltas."""
+        self._run(self._produce("deltas", deltas))
+
+    def label(self, labels: Sequence[Label]) -> LabelReceipt:
+        self._run(self._produce("labels", labels))
+        if "tasks" in self._partitions:
+            self._run(self._read_tasks(wait_for_transactions=False))
+        unmatched = dict.fromkeys(x.id for x in labels if x.s is None and x.id not in self._issued)
+        return LabelReceipt(len(labels), tuple(unmatched))
+
+    def estimate(self) -> Estimate:
+        """Waits until the estimate reflects everything that has been produced."""
+        return self._run(self._caught_up())
+
+    def tasks(self) -> list[Task]:
+        self.estimate()
+        self._run(self._read_tasks(wait_for_transactions=True))
+        return sorted(self._tasks.values(), key=lambda task: task.rank)
+
+    def follow(self) -> Iterator[Estimate]:
+        """The current estimate, and then each one that is published."""
+        partition = self._partition("estimates")
+        self._run(self._await_topics())
+        start = self._run(self._consumer.end_offsets([partition]))[partition]
+        yield (current := self.estimate())
+        self._consumer.assign([partition])
+        self._consumer.seek(partition, start)
+        while True:
+            estimate = _decode(self._runner.run(self._consumer.getone()), Estimate)
+            if estimate.version > current.version:
+                yield estimate
+
+    def close(self) -> None:
+        self._runner.run(self._open.aclose())
+        self._runner.close()
+
+    def _run(self, job: Coroutine[Any, Any, T]) -> T:
+        self._waiting_for = f"Kafka at {self._cluster.servers} to answer"
+        try:
+            return self._runner.run(asyncio.wait_for(job, self._timeout))
+        except TimeoutError:
+            raise StateError(
+                f"gave up after {self._timeout:g} s (--timeout) of waiting for {self._waiting_for}"
+            ) from None
+        except KafkaError as error:
+            raise StateError(f"Kafka at {self._cluster.servers} failed: {error}") from error
+
+    async def _connect(self) -> None:
+        self._admin = await self._open.enter_async_context(self._cluster.admin())
+        self._producer = await self._open.enter_async_context(self._cluster.producer())
+        self._consumer = await self._open.enter_async_context(self._cluster.consumer(fetch_max_wait_ms=20))
+        self._partitions = await self._topics.partitions(self._admin)
+
+    def _partition(self, kind: str, number: int = 0) -> TopicPartition:
+        return TopicPartition(self._topics[kind], number)
+
+    async def _produce(self, kind: str, records: Sequence[Delta] | Sequence[Label]) -> None:
+        if kind not in self._partitions:
+            self._partitions = await self._topics.ensure(self._admin, {kind: 1})
+        batches: dict[int, list[Any]] = defaultdict(list)
+        partitions = list(range(self._partitions[kind] if kind == "deltas" else 1))
+        if len(partitions) == 1:
+            batches[0] = list(records)
+        else:
+            # Where Java's default partitioner puts the subject, so that order holds beside such producers.
+            for record in records:
+                batches[DefaultPartitioner()((record.s or "").encode(), partitions, partitions)].append(
+                    record
+                )
+        sent = []
+        for partition, batch in batches.items():
+            for start in range(0, len(batch), _RECORDS_PER_MESSAGE):
+                for key, value in _messages(batch[start : start + _RECORDS_PER_MESSAGE]):
+                    sent.append(await self._producer.send(self._topics[kind], value, key, partition))
+        await asyncio.gather(*sent)
+
+    async def _await_topics(self) -> None:
+        self._waiting_for = f"a worker to create the topics {self._topics['*']}: is `kgacc worker` running?"
+        while not self._partitions.keys() >= {"deltas", "labels", "estimates", "tasks", "latest"}:
+            await asyncio.sleep(0.1)
+            self._partitions = await self._topics.partitions(self._admin)
+
+    async def _caught_up(self) -> Estimate:
+        await self._await_topics()
+        consumer, latest = self._consumer, self._partition("latest")
+        inputs = [
+            self._partition(kind, n) for kind in ("deltas", "labels") for n in range(self._partitions[kind])
+        ]
+        ends = await consumer.end_offsets([*inputs, latest])
+        self._waiting_for = "the first estimate: is `kgacc worker` running?"
+        consumer.assign([latest])
+        # Transaction markers and aborted records may follow the last estimate, so look back until one shows.
+        span = 4
+        consumer.seek(latest, max(0, ends[latest] - span))
+        while True:
+            if records := (await consumer.getmany(timeout_ms=50)).get(latest):
+                estimate = _decode(records[-1], Estimate)
+                reflected = estimate.offsets or {}
+                behind = sum(
+                    max(0, ends[p] - reflected.get(p.topic, {}).get(str(p.partition), 0)) for p in inputs
+                )
+                if not behind and await consumer.position(latest) >= ends[latest]:
+                    return estimate
+                self._waiting_for = (
+                    f"the estimate, which is {behind:,} messages behind: is `kgacc worker` running?"
+                )
+                if behind:
+                    span = ends[latest]
+            elif span < ends[latest] <= await consumer.position(latest):
+                span *= 8
+                consumer.seek(latest, max(0, ends[latest] - span))
+
+    async def _read_tasks(self, *, wait_for_transactions: bool) -> None:
+        partition = self._partition("tasks")
+        end = None if wait_for_transactions else (await self._consumer.end_offsets([partition]))[partition]
+        async for records in self._cluster.read(partition, self._tasks_offset, end):
+            for record in records:
+                task = _decode(record, Task)
+                self._issued.update(triple.id for triple in task.triples)
+                self._tasks[task.id] = task
+                if task.status != "open":
+                    del self._tasks[task.id]
+            self._tasks_offset = records[-1].offset + 1
+
+
+def _decode(record: Any, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(record.value or b"", type=kind)
+    except msgspec.DecodeError as error:
+        raise StateError(f"{record.topic} has a foreign record at {record.offset}: {error}") from None
+
+
+def _messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes]]:
+    """JSON arrays under the broker's size limit, keyed by their first subject."""
+    value = msgspec.json.encode(records)
+    if len(value) <= RECORD_BYTES or len(records) == 1:
+        yield records[0].s and records[0].s.encode(), value
+    else:
+        yield from _messages(records[: len(records) // 2])
+        yield from _messages(records[len(records) // 2 :])

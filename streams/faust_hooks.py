@@ -1,0 +1,85 @@
+"""Every use of Faust's private names. tests/streams/test_faust_hooks.py fails if an upgrade moves one.
+
+Faust runs the agents and assigns each table partition together with its source partition. Its own
+write path commits offsets before the changelog is safe, and its recovery reads uncommitted records,
+so kgacc replaces both (changelog.py).
+"""
+
+from pathlib import Path
+from typing import Any
+
+import faust
+import rocksdict
+from faust.stores import rocksdb
+from faust.tables.manager import TableManager
+from faust.tables.recovery import Recovery
+from faust.transport.consumer import Consumer
+
+from .cluster import Cluster
+from .intake import SESSION_SECONDS
+from .rocks import RocksStore
+from .topics import Topics
+
+
+class Store(rocksdb.Store):
+    """Opens a partition when its stage asks, and not on a rebalance."""
+
+    def open(self, partition: int, cache: rocksdict.Cache) -> RocksStore:
+        return RocksStore(self.partition_path(partition), cache)
+
+    def persisted_offset(self, tp: object) -> None:
+        return None
+
+    async def on_rebalance(self, *args: object, **kwargs: object) -> None:
+        pass
+
+
+class Table(faust.Table[bytes, bytes]):
+    def _new_store(self) -> Store:
+        return Store("rocksdb://", self.app, self, table_name=self.name)
+
+
+class _NoRecovery(Recovery):
+    def need_recovery(self) -> bool:
+        return False
+
+
+class _Tables(TableManager):
+    @property
+    def recovery(self) -> Recovery:
+        if self._recovery is None:
+            self._recovery = _NoRecovery(self.app, self, beacon=self.beacon, loop=self.loop)
+        return self._recovery
+
+
+def create_app(cluster: Cluster, topics: Topics, directory: Path) -> Any:
+    # Faust would pause the partition for a second each time. The blocking put is back-pressure enough.
+    Consumer.on_buffer_full = lambda self, tp: None  # type: ignore[method-assign]
+    return faust.App(
+        topics["worker"],
+        broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
+        store="rocksdb://",
+        datadir=directory,
+        tabledir=directory,
+        Table=Table,
+        TableManager=_Tables,
+        table_standby_replicas=0,
+        recovery_consistency_check=False,
+        stream_recovery_delay=0,
+        stream_buffer_maxsize=8,
+        stream_wait_empty=False,
+        broker_max_poll_records=32,
+        broker_session_timeout=SESSION_SECONDS,
+        broker_heartbeat_interval=1,
+        broker_rebalance_timeout=2 * SESSION_SECONDS,
+        consumer_max_fetch_size=2**20,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        # Faust's web server would serve the tables' contents on every interface.
+        web_enabled=False,
+    )
+
+
+def has_crashed(app: Any) -> BaseException | None:
+    reason: BaseException | None = app.crash_reason
+    return reason
