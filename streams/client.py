@@ -75,8 +75,12 @@ class Client:
         self._run(self._await_topics())
         start = self._run(self._consumer.end_offsets([partition]))[partition]
         yield (current := self.estimate())
-        self._consumer.assign([partition])
-        self._consumer.seek(partition, start)
+
+        async def seek() -> None:
+            self._consumer.assign([partition])
+            self._consumer.seek(partition, start)
+
+        self._run(seek())
         while True:
             estimate = _decode(self._runner.run(self._consumer.getone()), Estimate)
             if estimate.version > current.version:

@@ -80,8 +80,8 @@ class RocksStore:
         options.set_compression_type(rocksdict.DBCompressionType.lz4())
         options.set_keep_log_file_num(3)
         # The changelog is the write-ahead log.
-        self._write_options: Any = rocksdict.WriteOptions()
-        self._write_options.disable_wal = True
+        self._write_options = rocksdict.WriteOptions()
+        self._write_options.disable_wal = True  # type: ignore[method-assign, assignment]
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._db: Any = rocksdict.Rdict(str(path), options)

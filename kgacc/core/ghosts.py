@@ -10,7 +10,7 @@ from collections import Counter
 from typing import Literal
 
 import msgspec
-from scipy import special
+import scipy
 
 from . import keys
 from .identity import name_key
@@ -156,7 +156,9 @@ class Ghosts:
             # A run that was picked for starting on a hit cannot count that hit as evidence.
             picked = int(bool(episode.went and at and self._episodes[at - 1].deletes))
             if went > picked and went >= min(2 * expected, (expected + deletes) / 2):
-                chance = special.bdtrc(went - picked - 1, deletes - picked, min(1.0, expected / deletes))
+                chance = scipy.special.bdtrc(
+                    went - picked - 1, deletes - picked, min(1.0, expected / deletes)
+                )
                 if chance < least:
                     least, first = chance, episode.number
         return first

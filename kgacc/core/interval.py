@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
-from scipy import special
+import scipy  # loads `special` on first use, which commands that only read never reach
 
 
 class Sums(NamedTuple):
@@ -43,7 +43,7 @@ Rule = Callable[[Sequence[Sums], float], tuple[float, float]]
 def quantile(confidence: float, degrees: int | None = None) -> float:
     """The two-sided quantile of Student's t, or of the normal distribution without `degrees`."""
     level = (1 + confidence) / 2
-    return float(special.ndtri(level) if degrees is None else special.stdtrit(degrees, level))
+    return float(scipy.special.ndtri(level) if degrees is None else scipy.special.stdtrit(degrees, level))
 
 
 def degrees_of_freedom(strata: Sequence[Sums]) -> int:

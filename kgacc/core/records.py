@@ -1,6 +1,9 @@
 """Records that come in: deltas and labels, with their limits."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -26,6 +29,7 @@ VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(("wrong", "0", "0.0", "false", "no", "incorrect"), "wrong"),
     "unsure": "unsure",
 }
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 R = TypeVar("R")
@@ -75,6 +79,8 @@ def parse_delta(record: object) -> Delta:
         for tag in ("source", "batch"):
             if type(fields.get(tag)) is int:
                 fields[tag] = str(fields[tag])
+        if isinstance(score := fields.get("score"), str | float):
+            fields["score"] = _score(score)
         delta = _convert(fields, Delta)
     if delta.p is None or delta.o is None:
         if delta.op == "add":
@@ -148,17 +154,25 @@ def _convert(fields: dict[str, Any], kind: type[R]) -> R:
         raise RecordError(explain(error)) from None
 
 
+def _score(score: str | float) -> float:
+    text = str(score).strip()
+    if _THOUSANDS.fullmatch(text):
+        raise RecordError(f"score: {text!r} could be a decimal or thousands: write it with a point")
+    with suppress(ValueError):
+        if math.isfinite(number := float(text.replace(",", ".").removesuffix("%"))):
+            return number / 100 if text.endswith("%") else number
+    raise RecordError(f"score: expected a number, got {score!r:.60}")
+
+
 def _seconds(time: object) -> float:
     seconds = -1.0
-    try:
+    with suppress(ValueError, OverflowError):
         if isinstance(time, str):
             time = float(time) if time.replace(".", "", 1).isdigit() else datetime.fromisoformat(time.strip())
         if isinstance(time, datetime):
             seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
         elif isinstance(time, int | float) and not isinstance(time, bool):
             seconds = float(time)
-    except (ValueError, OverflowError):
-        pass
     if not 0 <= seconds <= _LAST_SECOND:
         raise RecordError(
             f"time: expected ISO 8601 (2026-12-25T09:30:00Z) or seconds since 1970, got {time!r:.60}"

@@ -4,7 +4,7 @@ import io
 from pathlib import PurePath
 
 from ..core.errors import RecordError
-from .jsonfile import read_json, read_json_lines
+from .jsonfile import read_json
 from .rows import Rows
 from .table import Layout, read_table
 
@@ -24,10 +24,8 @@ def read_records(
         data, encoding, "surrogateescape", newline="" if format_ in ("csv", "tsv") else None
     )
     try:
-        if format_ == "json":
+        if format_ in ("json", "jsonl"):
             yield from read_json(text)
-        elif format_ == "jsonl":
-            yield from read_json_lines(text)
         else:
             yield from read_table(text, layout)
     except UnicodeError as error:

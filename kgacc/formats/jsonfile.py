@@ -1,4 +1,4 @@
-"""Reads JSON Lines, and JSON documents of any size, a record at a time."""
+"""Reads JSON objects and arrays of them a record at a time, in any layout. JSON Lines is one such."""
 
 import json
 import re
@@ -7,77 +7,98 @@ from typing import TextIO
 import orjson
 
 from ..core.errors import RecordError
-from .rows import MAX_LINE, NOT_TEXT, Rows, is_text, lines
+from .rows import MAX_LINE, NOT_TEXT, Rows, is_text
 
 _BLOCK = 2**20
+_SMALL_RECORD = 4096
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
-_NEXT_RECORD = re.compile(r"\n[ \t]*(?=[{\]])")
+# orjson cannot say where a value ends, and the standard decoder lets through what JSON forbids.
+_find_end = json.JSONDecoder().raw_decode
 
 
-def read_json_lines(text: TextIO) -> Rows:
-    for number, line in enumerate(lines(text), 1):
-        if line.isspace():
-            continue
-        value = _load(line)
-        if isinstance(value, list):
-            yield from ((number, record) for record in value)
-        else:
-            yield number, value
+class _Window:
+    """The unread text. It takes a line at a time, so that a quiet pipe holds nothing back."""
+
+    def __init__(self, source: TextIO) -> None:
+        self._source = source
+        self.text, self.at, self.line = "", 0, 1
+
+    def read_more(self) -> bool:
+        parts = [self.text[self.at :]]
+        # A long record grows by doubling, since each try parses it from its start.
+        wanted = len(parts[0]) if len(parts[0]) > _SMALL_RECORD else 1
+        while wanted > 0 and (part := self._source.readline(_BLOCK)):
+            parts.append(part)
+            wanted -= len(part)
+        self.text, self.at = "".join(parts), 0
+        return len(parts) > 1
+
+    def move_to(self, position: int) -> None:
+        self.line += self.text.count("\n", self.at, position)
+        self.at = position
+
+    def skip_to(self, pattern: re.Pattern[str]) -> bool:
+        """Move to the next line that starts with the pattern."""
+        while not (found := pattern.search(self.text, self.at)):
+            self.move_to(len(self.text) - self.text.endswith("\n"))
+            if not self.read_more():
+                return False
+        self.move_to(found.end())
+        return True
 
 
-def read_json(text: TextIO) -> Rows:
-    """Objects and arrays of them, laid out in any way. JSON Lines is one such layout."""
-    buffer, at, line, in_array, ended = "", 0, 1, False, False
-    # orjson cannot say where a value ends, and the standard decoder lets through what JSON forbids.
-    find_end = json.JSONDecoder().raw_decode
-
-    def move_to(position: int) -> None:
-        nonlocal at, line
-        line += buffer.count("\n", at, position)
-        at = position
-
-    def read_more() -> None:
-        nonlocal buffer, at, ended
-        block = text.read(_BLOCK)
-        buffer, at, ended = buffer[at:] + block, 0, not block
-
-    while True:
-        if gap := _BETWEEN_RECORDS.match(buffer, at):
-            move_to(gap.end())
-        if len(buffer) - at < _BLOCK and not ended:
-            read_more()
-        elif at == len(buffer):
-            break
-        elif buffer[at] == ("]" if in_array else "["):
+def read_json(source: TextIO) -> Rows:
+    window, in_array = _Window(source), False
+    while window.at < len(window.text) or window.read_more():
+        text, at = window.text, window.at
+        if not at and text.startswith("{") and text.endswith("}\n") and type(record := _load(text)) is dict:
+            yield window.line, record
+            window.move_to(len(text))
+        elif (gap := _BETWEEN_RECORDS.match(text, at)) and gap.end() > at:
+            window.move_to(gap.end())
+        elif text[at] == ("]" if in_array else "["):
             in_array = not in_array
-            at += 1
+            window.at += 1
         else:
-            # Trying a short stretch first keeps the cost of an error from growing with the buffer.
-            stretch = buffer[at : at + 2048]
-            try:
-                try:
-                    end = find_end(stretch)[1]
-                except ValueError:
-                    stretch = buffer[at:]
-                    end = find_end(stretch)[1]
-            except (ValueError, RecursionError) as error:
-                following = _NEXT_RECORD.search(buffer, at)
-                if not following and not ended and len(stretch) < MAX_LINE:
-                    read_more()
-                    continue
-                cause = (
-                    error.msg if isinstance(error, json.JSONDecodeError) else "nested too deeply or too long"
-                )
-                cause = f"not valid JSON: {cause}" if is_text(stretch[:80]) else NOT_TEXT
-                yield line, RecordError(cause if following else f"{cause}; nothing after this was read")
-                if not following:
-                    return
-                move_to(following.end())
-            else:
-                yield line, _load(stretch[:end])
-                move_to(at + end)
+            indent = at - text.rfind("\n", 0, at) - 1
+            yield (line := window.line), (record := _take_value(window))
+            if isinstance(record, _BrokenError):
+                # Deeper lines belong to the broken record.
+                if not window.skip_to(re.compile(rf"\n[ \t]{{0,{min(indent, 99)}}}(?=[{{\[\]])")):
+                    in_array = False
+                    window.move_to(len(window.text))
+                if window.line > line + 1:
+                    yield (
+                        line + 1,
+                        RecordError(f"skipped to line {window.line - 1}, as part of the broken record"),
+                    )
     if in_array:
-        yield line, RecordError("the file ends before its array does: it may be cut short")
+        yield window.line, RecordError("the file ends before its array does: it may be cut short")
+
+
+class _BrokenError(RecordError):
+    """A value whose end cannot be found."""
+
+
+def _take_value(window: _Window) -> object:
+    while True:
+        text, at = window.text, window.at
+        try:
+            end = _find_end(text, at)[1]
+        except json.JSONDecodeError as error:
+            unfinished = not text.endswith("\n") or not text[error.pos :].strip()
+            if len(text) - at > MAX_LINE:
+                return _BrokenError(f"a record is longer than {MAX_LINE:,} characters")
+            if not (unfinished and window.read_more()):
+                cause = (
+                    f"not valid JSON ({error.msg.removesuffix(' at')}), so the rest of the line was not read"
+                )
+                return _BrokenError(cause if is_text(text[at : at + 80]) else NOT_TEXT)
+        except (ValueError, RecursionError):
+            return _BrokenError("not valid JSON: nested too deeply, or with too long a number")
+        else:
+            window.move_to(end)
+            return _load(text[at:end])
 
 
 def _load(text: str) -> object:

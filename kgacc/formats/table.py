@@ -1,7 +1,6 @@
 """Reads CSV and TSV as spreadsheets save them."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TextIO
@@ -13,7 +12,6 @@ from .rows import NOT_TEXT, Rows, is_text, lines
 _SEPARATORS = ",\t;|"
 _TITLE_LINES = 100
 _TERMS = {"s", "p", "o"}
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Layout(NamedTuple):
@@ -76,6 +74,7 @@ def read_table(text: TextIO, layout: Layout) -> Rows:
     # A row that ends before its terms could pass for the delete of a whole entity.
     shortest = max((at + 1 for at, name in columns if name in _TERMS), default=0)
     padded = all(cell.startswith(" ") for cell in header[1:] if cell) and len(header) > 1
+    titles = "".join(header).replace(" ", "")
     reader = csv.reader(source, delimiter=separator, strict=True, skipinitialspace=padded)
     while True:
         try:
@@ -87,7 +86,7 @@ def read_table(text: TextIO, layout: Layout) -> Rows:
             yield source.advance(keep=1), RecordError(f"cannot split the row ({error}): {hint}")
             continue
         number, joined = source.advance(), "".join(cells)
-        if not joined or joined.isspace() or cells == header:
+        if not joined or joined.isspace() or joined.replace(" ", "") == titles:
             continue
         if not is_text(joined):
             yield number, RecordError(NOT_TEXT)
@@ -121,21 +120,12 @@ def _find_header(source: _Lines, layout: Layout) -> tuple[str, list[str]] | None
     )
 
 
-def _record(cells: Sequence[str], columns: Sequence[tuple[int, str]]) -> object:
-    record: dict[str, object] = {}
+def _record(cells: Sequence[str], columns: Sequence[tuple[int, str]]) -> dict[str, str]:
+    record = {}
     for at, name in columns:
         cell = cells[at] if at < len(cells) else ""
         if name not in _TERMS:
             cell = cell.strip()
         if cell or name in ("verdict", "label"):
             record[name] = cell
-    if isinstance(score := record.get("score"), str):
-        if _THOUSANDS.fullmatch(score):
-            return RecordError(f"score: {score!r} could be a decimal or thousands: write it with a point")
-        try:
-            record["score"] = float(score.replace(",", ".").removesuffix("%")) / (
-                100 if score[-1] == "%" else 1
-            )
-        except ValueError:
-            return RecordError(f"score: expected a number, got {score!r:.60}")
     return record

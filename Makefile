@@ -1,0 +1,28 @@
+# Each target installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/.installed
+	$(BIN)/kgacc demo
+
+test: .venv/.installed-test lint
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/.installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	@$(PYTHON) -c "import sys; sys.exit(0 if sys.version_info >= (3, 11) else \"kgacc needs Python 3.11 or later: try make PYTHON=python3.11\")"
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e ".[java]"
+	touch $@
+
+.venv/.installed-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e ".[test]"
+	touch $@ .venv/.installed

@@ -1,0 +1,78 @@
+# Kafka, two workers and a demo feed. See docs/operation.md.
+name: kgacc
+
+x-kgacc: &kgacc
+  build:
+    context: .
+    dockerfile_inline: |
+      FROM python:3.12-slim
+      COPY pyproject.toml README.md /src/
+      COPY kgacc /src/kgacc
+      COPY streams /src/streams
+      RUN pip install --no-cache-dir /src && useradd kgacc && install -d -o kgacc /data
+      USER kgacc
+  init: true
+  environment:
+    KGACC_NAME: demo
+
+x-worker: &worker
+  <<: *kgacc
+  command:
+    [kgacc, worker, --broker, "kafka:19092", --dir, /data, --port, "8081", --stratify-by, source]
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    kafka: {condition: service_healthy}
+  healthcheck:
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8081/healthz')"]
+    interval: 5s
+    timeout: 5s
+    retries: 12
+    start_period: 30s
+
+services:
+  kafka:
+    image: apache/kafka:4.4.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: INTERNAL://:19092,HOST://:9092,CONTROLLER://:19093
+      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:19093
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:19092"]
+      interval: 10s
+      timeout: 10s
+      retries: 12
+      start_period: 20s
+
+  worker-1:
+    <<: *worker
+    volumes: ["worker-1:/data"]
+
+  worker-2:
+    <<: *worker
+    volumes: ["worker-2:/data"]
+
+  feed:
+    <<: *kgacc
+    command: [kgacc, demo, --broker, "kafka:19092", --seconds, "20"]
+    depends_on:
+      worker-1: {condition: service_healthy}
+      worker-2: {condition: service_healthy}
+
+volumes:
+  kafka:
+  worker-1:
+  worker-2:

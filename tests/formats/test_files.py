@@ -1,0 +1,93 @@
+import io
+import json
+
+import pytest
+
+from kgacc import RecordError
+from kgacc.core.records import Delta, parse_delta
+from kgacc.formats import jsonfile, table
+from kgacc.formats.files import read_records
+
+CLEAN = [Delta("josé", "code", "007", score=0.5), Delta("bob", "NA", "1e5")]
+OBJECTS = [{"s": "josé", "p": "code", "o": "007", "score": 0.5}, {"s": "bob", "p": "NA", "o": "1e5"}]
+LINES = "".join(json.dumps(record) + "\n" for record in OBJECTS)
+
+
+def read(content, name):
+    data = io.BufferedReader(io.BytesIO(content if isinstance(content, bytes) else content.encode()))
+    good, bad = [], {}
+    for line, record in read_records(data, name, table.DELTAS, None, "utf-8-sig"):
+        try:
+            if isinstance(record, RecordError):
+                raise record
+            good.append(parse_delta(record))
+        except RecordError as error:
+            bad[line] = str(error)
+    return good, bad
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "s,p,o,score\njosé,code,007,0.5\nbob,NA,1e5,\n"),
+        (
+            "a.CSV",
+            "\ufeffSubject;Predicate;Object;Score;Note\r\njosé;code;007;0,5;x\r\n;;;;\r\nbob;NA;1e5\r\n",
+        ),
+        (
+            "a.csv",
+            'sep=,\nFacts, 2026\n\n"o","s","p","score"\n"007","josé","code","50%"\n"1e5","bob","NA",""',
+        ),
+        ("a.csv", "s, p, o, score\rjosé, code, 007, 0.5\r\rs, p, o, score\rbob, NA, 1e5,,\r"),
+        ("a.tsv", "s\tp\to\tscore\njosé\tcode\t007\t.5\nbob\tNA\t1e5\t\n"),
+        ("-", "s|p|o|score\njosé|code|007|0.5\nbob|NA|1e5|\n"),
+        ("a.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\n")),
+        ("a.json", LINES),
+        ("a.json", json.dumps(OBJECTS)),
+        ("-", "\n" + json.dumps(OBJECTS, indent=2)),
+    ],
+)
+def test_ways_of_saving_the_same_triples(name, content):
+    assert read(content, name) == (CLEAN, {})
+
+
+def test_bad_table_rows_are_named_and_the_rest_kept():
+    content = (
+        b'op,s,p,o,score\nadd,a,"two\nlines",x,\nadd,b,p,x,high\ndelete,a\nadd,c,p,x,1,extra\n'
+        b'add,d,p,caf\xe9,\nadd,e,p,"open,\nadd,f,p,x,\n'
+    )
+    good, bad = read(content, "a.csv")
+    assert [delta.s for delta in good] == ["a", "f"]
+    causes = {4: "score", 5: "2 cells", 6: "6 cells", 7: "UTF-8", 8: "cannot split"}
+    assert bad.keys() == causes.keys()
+    assert all(cause in bad[line] for line, cause in causes.items())
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a,b,c\n", "no header row"),
+        ("s,pred,obj\na,b,c\n", "no header row"),
+        ("s,subject,p,o\n", "two columns are both s"),
+        ("s,p,o\na,b,c\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_table_that_cannot_be_read_says_why(content, cause):
+    with pytest.raises(RecordError, match=cause):
+        read(content, "a.csv")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_bad_json_lines_are_named_and_the_rest_kept(name):
+    good, bad = read('{"s": "cut\n' + LINES + '{"s": "a", "p": "b", "o": NaN}\n7\n' + LINES, name)
+    assert (good, list(bad)) == (CLEAN * 2, [1, 4, 5])
+
+
+@pytest.mark.parametrize("block", [7, 64, 2**20])
+def test_an_array_streams_with_line_numbers(block, monkeypatch):
+    monkeypatch.setattr(jsonfile, "_BLOCK", block)
+    records = [{**record, "extra": [{"nested": 1}]} for record in OBJECTS * 20]
+    text = json.dumps([*records, {"s": "x"}, *records], indent=1)
+    good, bad = read(text, "a.json")
+    assert (good, list(bad)) == (CLEAN * 40, [text[: text.index('"x"')].count("\n")])
+    assert "cut short" in next(iter(read(json.dumps(OBJECTS)[:-1], "a.json")[1].values()))

@@ -1,0 +1,102 @@
+import io
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kgacc import Monitor, RecordError
+from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, parse_delta, parse_label
+from kgacc.formats import table
+from kgacc.formats.files import FORMATS, read_records
+from kgacc.formats.message import decode_message
+from streams import wire
+
+ONE = b'{"s": "a", "p": "b", "o": "c"}'
+
+
+@pytest.mark.parametrize(
+    ("value", "count"),
+    [(ONE, 1), (b"[%b, %b]" % (ONE, ONE), 2), (b"%b\r\n\n%b\n" % (ONE, ONE), 2), (b"[]", 0)],
+)
+def test_the_three_shapes_of_a_message(value, count):
+    assert [delta.s for delta in decode_message(value, parse_delta)] == ["a"] * count
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (None, "empty"),
+        (b" \n", "empty"),
+        (ONE + b"\n{", "line 2: not valid JSON"),
+        (b"[%b, {}]" % ONE, "record 2: missing field `s`"),
+        (b"[" * 100_000 + b"]" * 100_000, "not valid JSON"),
+        (b" " * (16 * 2**20 + 1), "the limit is"),
+    ],
+    ids=range(6),
+)
+def test_one_bad_record_fails_the_message(value, cause):
+    with pytest.raises(RecordError, match=cause):
+        decode_message(value, parse_delta)
+
+
+values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text()
+    | st.sampled_from(["delete", "wrong"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=4,
+)
+records = st.builds(
+    lambda fields: {"s": "a", "p": "b", "o": "c", "verdict": "wrong"} | fields,
+    st.dictionaries(st.sampled_from(sorted(DELTA_FIELDS | LABEL_FIELDS)), values, max_size=3),
+)
+pieces = st.sampled_from(
+    [b"s,p,o,score\n", b'"', b",", b"\n", b"\r", b"[", b"]", b"{", ONE, b"\0", b"\xff", b"a"]
+)
+noise = st.binary() | st.lists(pieces, max_size=20).map(b"".join)
+
+
+@settings(max_examples=500)
+@given(noise | (records | values).map(lambda value: json.dumps(value).encode()))
+def test_any_message_is_refused_or_can_be_processed(value):
+    for parse, kind, decoder in (
+        (parse_delta, wire.DeltaPack, wire.shard_decoder),
+        (parse_label, wire.LabelPack, wire.evaluator_decoder),
+    ):
+        try:
+            parsed = decode_message(value, parse)
+        except RecordError as error:
+            assert 0 < len(str(error).encode()) < 1000
+        else:
+            pack = kind(0, 0, 1, [0] * len(parsed), parsed)
+            assert wire.decode(wire.encode(pack), decoder, "topic") == pack
+
+
+@settings(max_examples=100)
+@given(records)
+def test_any_python_record_is_refused_or_applied(record):
+    monitor = Monitor(stratify_by="score")
+    try:
+        monitor.apply([record])
+    except RecordError:
+        assert monitor.estimate().version == 1
+    else:
+        assert monitor.estimate().triples + monitor.estimate().unmatched_deletes == 1
+
+
+@settings(max_examples=500)
+@given(noise, st.sampled_from([None, *FORMATS]))
+def test_any_file_gives_rows_in_order_or_a_clear_error(content, format_):
+    lines = []
+    with suppress(RecordError):
+        for line, _ in read_records(
+            io.BufferedReader(io.BytesIO(content)), "-", table.DELTAS, format_, "utf-8"
+        ):
+            lines.append(line)
+    assert lines == sorted(lines)
+    assert all(1 <= line <= len(content.splitlines()) + 1 for line in lines)

@@ -1,0 +1,95 @@
+"""Graphs, labellers and commands that many tests share."""
+
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).parent.parent
+KGACC = [sys.executable, "-m", "kgacc"]
+
+
+def missing(what):
+    """Skip for lack of something, except in CI, which must have it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not available")
+
+
+def data_path(name):
+    path = Path(os.environ.get("KGACC_TEST_DATA", ROOT.parent / "shared" / "data"), name)
+    if not path.exists():
+        missing(f"the public test data {name}")
+    return path
+
+
+def labelled_truth(name):
+    with data_path(f"labelled/{name}.csv").open(newline="", encoding="utf-8") as file:
+        return {(r["subject"], r["predicate"], r["object"]): r["label"] == "1" for r in csv.DictReader(file)}
+
+
+def graph(entities, accuracy=0.9, prefix="e", seed=0, **attributes):
+    """Adds whose object tells whether the triple is correct."""
+    rng = random.Random(seed)
+    return [
+        {
+            "s": f"{prefix}{e}",
+            "p": f"p{i}",
+            "o": "right" if rng.random() < accuracy else "wrong",
+            **attributes,
+        }
+        for e in range(entities)
+        for i in range(rng.randint(1, 8))
+    ]
+
+
+def deletes(adds, **attributes):
+    return [{"op": "delete", "s": d["s"], "p": d["p"], "o": d["o"], **attributes} for d in adds]
+
+
+def verdicts(tasks, judge=lambda t: "correct" if t.o == "right" else "wrong"):
+    return [{"id": t.id, "verdict": judge(t)} for task in tasks for t in task.triples]
+
+
+def answer_all(monitor, *judge, at_once=1000):
+    """Label until nothing is asked. Returns the triples that were asked about."""
+    asked = []
+    while tasks := monitor.tasks()[:at_once]:
+        monitor.label(verdicts(tasks, *judge))
+        asked += [t for task in tasks for t in task.triples]
+    return asked
+
+
+def figures(estimate):
+    """The part of an estimate that does not depend on the runner or on history."""
+    return replace(estimate, version=0, time="", reason="changed", offsets=None)
+
+
+def run(*arguments, status=0, **options):
+    result = subprocess.run(
+        [*KGACC, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
+    assert "Traceback" not in result.stderr, result.stderr
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def schema(name):
+    document = json.loads((files("kgacc") / "schemas" / f"{name}.json").read_text())
+    jsonschema.Draft202012Validator.check_schema(document)
+    return jsonschema.Draft202012Validator(document)

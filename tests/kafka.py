@@ -1,0 +1,109 @@
+"""Worker processes on a real broker, fed and read with librdkafka as an outside client would."""
+
+import json
+import subprocess
+import uuid
+from contextlib import closing
+
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from streams.client import Client
+from streams.cluster import Cluster
+from streams.topics import Topics
+
+from .helpers import KGACC, wait_for
+
+
+class WorkerProcess:
+    def __init__(self, command, directory, env=None):
+        self.directory = directory
+        self._log = directory.with_name(f"{directory.name}-{uuid.uuid4().hex[:6]}.log")
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen([*command, "--dir", directory], stdout=log, stderr=log, env=env)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_ready(self):
+        wait_for(lambda: "ready, with" in self.log or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def kill(self):
+        assert self.process.poll() is None, self.log
+        self.process.kill()
+        assert self.process.wait() == -9
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(40) == 0, self.log
+
+
+class Deployment:
+    """Fresh topics, with the methods of a Monitor."""
+
+    def __init__(self, address, directory):
+        self.address, self.directory = address, directory
+        self.name = f"test-{uuid.uuid4().hex[:8]}"
+        self.flags = ["--broker", address, "--name", self.name]
+        self.config = {"bootstrap.servers": address, "log_level": 0}
+        self.workers = []
+        self.admin = AdminClient(self.config)
+        self.producer = Producer({**self.config, "enable.idempotence": True})
+        self.client = Client(Cluster(address), Topics(self.name), timeout=120)
+
+    def start(self, disk="a", *, launcher=KGACC, env=None, **settings):
+        flags = [
+            f"--{name.replace('_', '-')}" + ("" if v is True else f"={v}") for name, v in settings.items()
+        ]
+        self.workers.append(
+            WorkerProcess([*launcher, "worker", *self.flags, *flags], self.directory / disk, env)
+        )
+        return self.workers[-1]
+
+    def send(self, kind, values, **options):
+        failures = []
+        for value in values:
+            value = value if value is None or isinstance(value, bytes) else json.dumps(value)
+            self.producer.produce(
+                f"{self.name}.{kind}", value, on_delivery=lambda e, _: failures.append(e), **options
+            )
+        assert self.producer.flush(120) == 0
+        assert not any(failures), failures
+
+    def read(self, kind):
+        config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
+        with closing(Consumer({**self.config, **config, "fetch.wait.max.ms": 10})) as consumer:
+            consumer.assign([TopicPartition(f"{self.name}.{kind}", 0, -2)])
+            messages = []
+            while not (message := consumer.poll(60)).error():
+                messages.append(message)
+            assert message.error().code() == KafkaError._PARTITION_EOF
+            return messages
+
+    def records(self, kind):
+        return [json.loads(message.value()) for message in self.read(kind)]
+
+    def apply(self, deltas):
+        self.send("deltas", [deltas[at : at + 500] for at in range(0, len(deltas), 500)])
+
+    def label(self, labels):
+        self.send("labels", [labels])
+
+    def estimate(self):
+        return self.client.estimate()
+
+    def tasks(self):
+        return self.client.tasks()
+
+    def close(self):
+        for worker in self.workers:
+            worker.process.kill()
+            worker.process.wait()
+            print(f"--- worker {worker.directory.name}\n{worker.log}")
+        self.client.close()
+        assert not any(
+            "Traceback" in worker.log and "Crashed reason" in worker.log for worker in self.workers
+        )

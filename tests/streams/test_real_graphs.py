@@ -1,0 +1,41 @@
+"""DBpedia, then NELL beside it, then half of DBpedia deleted, with a kill on the way."""
+
+from itertools import groupby
+
+from ..helpers import answer_all, data_path, labelled_truth, run
+
+
+def test_the_estimates_topic_shows_each_breach_and_recovery(deployment):
+    dbpedia, nell = labelled_truth("dbpedia"), labelled_truth("nell")
+    truth, counts = dbpedia | nell, {}
+
+    def judge(t):
+        return "correct" if truth[t.s, t.p, t.o] else "wrong"
+
+    def caught_up(live):
+        estimate = deployment.estimate()
+        counts[estimate.offsets[f"{deployment.name}.deltas"]["0"]] = len(live)
+        assert (estimate.triples, estimate.reason) == (len(live), "exceeded")
+        answer_all(deployment, judge)
+        estimate = deployment.estimate()
+        assert estimate.moe <= 0.05
+        assert estimate.low < sum(live.values()) / len(live) < estimate.high
+
+    worker = deployment.start(stratify_by="source")
+    run("load", *deployment.flags, "--source", "dbpedia", data_path("labelled/dbpedia.csv"))
+    caught_up(dbpedia)
+    run("load", *deployment.flags, "--source", "nell", data_path("labelled/nell.csv"))
+    caught_up(truth)
+    half = set(list(dbpedia)[::2])
+    deployment.send("deltas", [{"op": "delete", "s": s, "p": p, "o": o} for s, p, o in sorted(half)])
+    worker.kill()
+    deployment.start()
+    caught_up({triple: correct for triple, correct in truth.items() if triple not in half})
+
+    estimates = [e for e in deployment.records("estimates") if e["triples"]]
+    assert [r for r, _ in groupby(e["reason"] for e in estimates if e["reason"] != "changed")] == [
+        "exceeded",
+        "restored",
+    ] * 3
+    for e in estimates:
+        assert e["triples"] == counts.get(e["offsets"][f"{deployment.name}.deltas"].get("0"), e["triples"])

@@ -1,0 +1,156 @@
+import base64
+import json
+import urllib.request
+
+import psutil
+from confluent_kafka import Producer
+from confluent_kafka.admin import ConfigResource, NewTopic
+
+from kgacc import Monitor
+from streams.broker import free_port
+
+from ..helpers import answer_all, deletes, figures, graph, run, schema, wait_for
+
+T = {"s": "a", "p": "b", "o": "c"}
+
+
+def test_a_bad_message_is_rejected_whole_and_the_worker_goes_on(deployment):
+    deployment.start().wait_ready()
+    bad = [b"{", b"\xff\xfe", None, json.dumps([{**T, "s": "lost"}, {"s": "x"}]).encode(), b"\x01" * 900_000]
+    deployment.send("deltas", [T, *bad, {**T, "s": "z"}], key="k")
+    deployment.send("labels", [{"id": "nonsense", "verdict": "wrong"}])
+    assert deployment.estimate().triples == 2
+    rejected = deployment.records("rejected")
+    for record in rejected:
+        schema("rejected").validate(record)
+    [label] = [r for r in rejected if r["topic"].endswith(".labels")]
+    rejected.remove(label)
+    assert "not a triple id" in label["reason"]
+    assert [(r["offset"], r["key"], r["truncated"]) for r in rejected] == [
+        (n, "k", False) for n in range(1, 6)
+    ]
+    bodies = [
+        base64.b64decode(r["value_base64"]) if r["value_base64"] else r["value"] and r["value"].encode()
+        for r in rejected
+    ]
+    assert bodies == bad
+    assert rejected[3]["reason"] == "record 2: an add needs s, p and o, and p is missing"
+
+
+def test_the_output_topics_tell_the_story(deployment):
+    deployment.start(publish_changes="false").wait_ready()
+    adds = graph(2000)
+    deployment.apply(adds)
+    first = deployment.tasks()
+    deployment.apply([{"op": "delete", "s": first[0].subject}])
+    answer_all(deployment)
+    deployment.apply([adds[-1]])
+    current = deployment.estimate()
+    assert (current.reason, current.offsets[f"{deployment.name}.deltas"]) == (
+        "changed",
+        {"0": len(deployment.read("deltas"))},
+    )
+
+    estimates = deployment.records("estimates")
+    assert {e["reason"] for e in estimates[:-1]} == {"exceeded"}
+    assert estimates[-1]["reason"] == "restored"
+    assert [e["version"] for e in estimates] == sorted({e["version"] for e in estimates})
+    last = {message.key().decode(): json.loads(message.value()) for message in deployment.read("tasks")}
+    for key, task in last.items():
+        schema("task").validate(task)
+        assert key == task["id"]
+    assert (last[first[0].id]["status"], last[first[1].id]["status"]) == ("withdrawn", "done")
+    assert "open" not in {task["status"] for task in last.values()}
+
+
+def test_keyed_deltas_on_several_partitions_in_every_codec(deployment):
+    worker = deployment.start(partitions=3).wait_ready()
+    monitor = Monitor()
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        producer, adds = Producer({**deployment.config, "compression.type": codec}), graph(200, prefix=codec)
+        for delta in adds + deletes(adds[::3]):
+            producer.produce(f"{deployment.name}.deltas", json.dumps(delta), delta["s"])
+        assert producer.flush(60) == 0
+        monitor.apply(adds + deletes(adds[::3]))
+    more = graph(300, prefix="cli")
+    run("load", *deployment.flags, "-", input=json.dumps(more + deletes(more[::2])))
+    monitor.apply(more + deletes(more[::2]))
+    assert figures(deployment.estimate()) == figures(monitor.estimate())
+    assert all(deployment.estimate().offsets[f"{deployment.name}.deltas"][str(p)] for p in range(3))
+    assert "no key" not in worker.log
+    deployment.apply(deletes([T]))
+    wait_for(lambda: "1 deletes so far had no key" in worker.log)
+
+
+def test_the_largest_records_pass_every_stage(deployment):
+    settings = {"stratify_by": "predicate", "m": 50}
+    deployment.start(**settings).wait_ready()
+    fill = "\x01"
+    adds = [{"s": fill * 4096, "p": "p", "o": f"{i:\x01<65536}", "evidence": fill * 16384} for i in range(40)]
+    adds += [{"s": "e", "p": f"{i:😀<4096}", "o": "o"} for i in range(300)]
+    deployment.send("deltas", adds)
+    monitor = Monitor(**settings)
+    monitor.apply(adds)
+    assert deployment.tasks() == monitor.tasks()
+    labels = [{**delta, "verdict": "wrong"} for delta in adds]
+    deployment.send("labels", labels)
+    monitor.label(labels)
+    estimate = deployment.estimate()
+    assert figures(estimate) == figures(monitor.estimate())
+    assert (estimate.strata[-1].name, sum(s.triples for s in estimate.strata)) == ("(other)", 340)
+    assert deployment.records("rejected") == []
+
+
+def test_restarts_keep_the_shape_and_take_a_new_margin(deployment):
+    worker = deployment.start(seed=5, shards=2, stratify_by="source")
+    worker.wait_ready()
+    deployment.apply(graph(1000))
+    answer_all(deployment)
+    before = deployment.estimate()
+    assert (
+        "another worker is using"
+        in run("worker", *deployment.flags, "--dir", worker.directory, status=1).stderr
+    )
+    worker.stop()
+    assert deployment.estimate() == before
+    for flag, value in (("seed", 6), ("shards", 3), ("stratify_by", "batch"), ("m", 1)):
+        refused = deployment.start(**{flag: value})
+        assert refused.process.wait(60) == 2
+        assert f"Error: {flag} is " in refused.log
+    assert "restarting `kgacc worker`" in run("tasks", *deployment.flags, "--epsilon", 0.02, status=2).stderr
+
+    deployment.start(epsilon=0.02, confidence=0.9)
+    after = wait_for(lambda: (e := deployment.estimate()).epsilon == 0.02 and e)
+    assert (after.reason, after.confidence, after.labelled) == ("exceeded", 0.9, before.labelled)
+
+
+def test_topics_keep_what_clients_need_even_if_made_by_someone_else(deployment):
+    for future in deployment.admin.create_topics([NewTopic(f"{deployment.name}.labels", 2)]).values():
+        future.result()
+    deployment.send("labels", [{**T, "verdict": "wrong"}], partition=1)
+    deployment.apply([T])
+    deployment.start().wait_ready()
+    assert deployment.estimate().accuracy == 0
+
+    def setting(kind, name):
+        [future] = deployment.admin.describe_configs(
+            [ConfigResource("topic", f"{deployment.name}.{kind}")]
+        ).values()
+        return future.result()[name].value
+
+    assert setting("labels", "retention.ms") == "-1"
+    assert setting("tasks", "cleanup.policy") == setting("estimates", "cleanup.policy") == "compact"
+
+
+def test_it_listens_on_loopback_only_and_serves_only_health(deployment):
+    port = free_port()
+    worker = deployment.start(port=port).wait_ready()
+    sockets = psutil.Process(worker.process.pid).net_connections()
+    assert [tuple(s.laddr) for s in sockets if s.status == "LISTEN"] == [("127.0.0.1", port)]
+    health = json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz"))
+    assert health["shard 3"] and health["evaluator 0"] and health["deltas intake"]
+
+
+def test_reading_without_a_worker_says_so(deployment):
+    run("load", *deployment.flags, "-", input=json.dumps(T))
+    assert "is `kgacc worker` running?" in run("estimate", *deployment.flags, "--timeout", 1, status=1).stderr

@@ -1,0 +1,111 @@
+"""One suite for every runner. On Kafka, each answer must also equal a Monitor's."""
+
+import json
+import random
+
+import pytest
+
+from kgacc import Monitor
+from kgacc.formats.output import to_json
+
+from .helpers import answer_all, deletes, figures, graph, schema, verdicts
+
+SETTINGS = {"seed": 7, "stratify_by": "source", "pool_share": 0.05}
+T = {"s": "ada", "p": "bornIn", "o": "london"}
+
+
+class Compared:
+    def __init__(self, runner):
+        self._runner, self._monitor = runner, Monitor(**SETTINGS)
+
+    def apply(self, deltas):
+        self._runner.apply(deltas)
+        self._monitor.apply(deltas)
+
+    def label(self, labels):
+        self._runner.label(labels)
+        self._monitor.label(labels)
+
+    def estimate(self):
+        estimate = self._runner.estimate()
+        assert figures(estimate) == figures(self._monitor.estimate())
+        schema("estimate").validate(json.loads(to_json(estimate)))
+        return estimate
+
+    def tasks(self):
+        tasks = self._runner.tasks()
+        assert tasks == self._monitor.tasks()
+        assert (self.estimate().status == "sampling") == bool(tasks)
+        return tasks
+
+
+@pytest.fixture(
+    params=[
+        "memory",
+        "directory",
+        *(pytest.param(n, id=f"kafka-{n}", marks=pytest.mark.kafka) for n in (1, 4)),
+    ]
+)
+def runner(request, tmp_path):
+    if isinstance(request.param, str):
+        return Compared(Monitor(state=tmp_path if request.param == "directory" else None, **SETTINGS))
+    deployment = request.getfixturevalue("deployment")
+    deployment.start(shards=request.param, **SETTINGS).wait_ready()
+    return Compared(deployment)
+
+
+def test_the_graph_is_a_set(runner):
+    assert runner.estimate().status == "empty"
+    for deltas, count in [([T], 1), ([T], 1), (deletes([T]), 0), (deletes([T]), 0)]:
+        runner.apply(deltas)
+        assert runner.estimate().triples == count
+    assert runner.estimate().unmatched_deletes == 1
+
+    runner.apply([{**T, "graph": "g1"}, {**T, "graph": "g2"}, *deletes([T], graph="g1"), *deletes([T])])
+    assert runner.estimate().triples == 1
+    runner.apply([{**T, "source": "wiki", "evidence": "see the parish register"}, {**T, "s": "adam"}])
+    assert {s.name: s.triples for s in runner.estimate().strata} == {"wiki": 1, "(none)": 1}
+    assert {t.evidence for task in runner.tasks() for t in task.triples} == {None, "see the parish register"}
+
+    runner.apply([{"op": "delete", "s": "ada"}])
+    assert [task.subject for task in runner.tasks()] == ["adam"]
+    runner.label([{**T, "s": "adam", "verdict": "correct"}])
+    assert (runner.estimate().accuracy, runner.estimate().moe) == (1, 0)
+
+
+def test_a_breach_and_a_recovery(runner):
+    rng = random.Random(1)
+    good = graph(3000, source="good")
+    good += [{**d, "source": f"small{rng.randrange(30)}"} for d in graph(300, prefix="s")]
+    bad = graph(1000, 0.3, prefix="b", source="bad")
+    runner.apply(good)
+    assert len(runner.tasks()) == 30
+    runner.label(verdicts(runner.tasks()[3:9], lambda t: "unsure" if t.p == "p7" else "correct"))
+    answer_all(runner)
+    first = runner.estimate()
+    assert (first.status, first.triples) == ("ok", len(good))
+
+    runner.apply(bad)
+    assert (runner.estimate().reason, runner.estimate().moe > 0.1) == ("exceeded", True)
+    answer_all(runner)
+    assert runner.estimate().high < first.low
+
+    runner.apply(deletes(bad))
+    assert (runner.estimate().status, runner.estimate().triples) == ("ok", len(good))
+    runner.apply(deletes(rng.sample(good, len(good) * 9 // 10)))
+    answer_all(runner)
+    assert runner.estimate().status == "ok"
+
+
+def test_triples_deleted_for_their_labels_stay_as_ghosts(runner):
+    runner.apply(graph(3000, 0.8))
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(runner) if t.o == "wrong"]
+    before = runner.estimate()
+    runner.apply(deletes(wrong, cause="audit"))
+    after = runner.estimate()
+    assert (after.ghosts, after.triples) == (len(wrong), before.triples - len(wrong))
+    assert after.accuracy == pytest.approx(before.accuracy * before.triples / after.triples)
+
+    runner.apply(wrong[:1])
+    runner.label([{**wrong[1], "verdict": "correct"}])
+    assert runner.estimate().ghosts == len(wrong) - 2
