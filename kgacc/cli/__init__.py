@@ -13,6 +13,7 @@ from .demo import demo
 from .feeding import label, load
 from .reading import estimate, settings, tasks
 from .services import broker, worker
+from .simulate import simulate
 from .text import plain
 
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 @click.group(
     "kgacc",
     cls=_Commands,
-    commands=[load, estimate, tasks, label, settings, worker, broker, demo],
+    commands=[load, estimate, tasks, label, settings, worker, broker, demo, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="kgacc")

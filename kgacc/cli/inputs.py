@@ -35,27 +35,22 @@ def _check_encoding(_context: object, _parameter: object, name: str) -> str:
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
+def format_options(command: Command) -> Command:
+    encoding = click.option(
+        "--encoding", default="utf-8", show_default=True, callback=_check_encoding, help="The text encoding."
+    )
+    format_ = click.option(
+        "--format",
+        "format_",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        help="By default, from the extension or the first character.",
+    )
+    return format_(encoding(command))
+
+
 def file_options(command: Command) -> Command:
-    for decorate in (
-        click.option(
-            "--encoding",
-            default="utf-8",
-            show_default=True,
-            callback=_check_encoding,
-            help="The files' text encoding.",
-        ),
-        click.option(
-            "--format",
-            "format_",
-            type=click.Choice(FORMATS, case_sensitive=False),
-            help="By default, from the extension or the first character.",
-        ),
-        click.argument(
-            "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, allow_dash=True)
-        ),
-    ):
-        command = decorate(command)
-    return command
+    paths = click.Path(exists=True, dir_okay=False, allow_dash=True)
+    return click.argument("files", nargs=-1, required=True, type=paths)(format_options(command))
 
 
 class _Counted(io.FileIO):

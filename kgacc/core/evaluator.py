@@ -15,7 +15,7 @@ from .identity import name_key, shard_of
 from .interval import Rule, smoothed_wilson
 from .labels import Labels
 from .records import Label
-from .reports import Depth, Report, Request
+from .reports import Depth, Report, Request, Watched
 from .results import Estimate, LabelReceipt, Offsets, Reason, Task
 from .rows import encode
 from .sample import Group, Merged, draw_sample
@@ -72,8 +72,15 @@ class Evaluator:
         return self._sample[1] if self._sample else []
 
     def receive(self, report: Report) -> None:
-        self._reports[report.shard] = report
-        self._merged = self._sample = None
+        last, self._reports[report.shard] = self._reports.get(report.shard), report
+        self._merged = None
+        # A report that only confirms a watch leaves the draws as they are.
+        if last is None or (last.strata, last.entities, _gone(last)) != (
+            report.strata,
+            report.entities,
+            _gone(report),
+        ):
+            self._sample = None
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
@@ -145,6 +152,10 @@ class Evaluator:
             strata=list_strata(assessment.tallies, settings, self._rule),
             offsets=offsets,
         )
+
+
+def _gone(report: Report) -> dict[str, Watched]:
+    return {id_: watched for id_, watched in report.watched.items() if watched.presence != "live"}
 
 
 def _ask_deeper(request: Request, draws: dict[Group, int]) -> None:

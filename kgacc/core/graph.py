@@ -48,17 +48,22 @@ class Graph:
         self._save()
         yield len(deltas)
 
-    def watch(self, triples: Sequence[Watch]) -> None:
-        """Keep these triples' rows when they are deleted. One that has gone already gets its row back."""
+    def watch(self, triples: Sequence[Watch]) -> set[str]:
+        """Keep these triples' rows when they are deleted. Returns the subjects of those that already are."""
+        subjects = set()
         for triple in triples:
             body = triple_bytes(triple.s, triple.p, triple.o)
             key = entity_prefix(triple.s) + xxh3_64_digest(body, self._seed)
             if key not in self.watched:
                 id_ = self.watched[key] = triple_id(triple.s, triple.p, triple.o)
                 self._changes[keys.WATCHED + key[1:]] = id_.encode()
-                if get(self._store, key) is None:
+                stored = get(self._store, key)
+                if stored is None:
                     self._keep(key, Row(triple.p, triple.o), triple.stratum, "gone")
+                if stored is None or decode_row(stored).presence != "live":
+                    subjects.add(triple.s)
         self._save()
+        return subjects
 
     def watched_now(self) -> dict[str, Watched]:
         rows = self._store.get_many(list(self.watched))

@@ -116,9 +116,8 @@ class Reservoirs:
             self._store.write({keys.POOL_DEPTH: encode(self._pool_depth)})
         self.save()
 
-    def refill(self, stratum_of: Callable[[Row], str]) -> Iterator[None]:
+    def refill(self, frontiers: dict[str, float], stratum_of: Callable[[Row], str]) -> Iterator[None]:
         """If any reserve has drained, bring all of them back to depth in one scan of the graph."""
-        frontiers = self.frontiers()
         if all(self.strata[name].cut >= frontier for name, frontier in frontiers.items()):
             return
         cuts = {name: cut for name, cut in self._cuts(frontiers).items() if cut > self.strata[name].cut}

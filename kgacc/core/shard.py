@@ -26,49 +26,60 @@ class Shard:
         self._reservoirs = Reservoirs(store, settings, shards)
         self._graph = Graph(store, settings, self._reservoirs)
         # The last report's entities by subject, with the anchors per stratum that they were read for.
-        self._reported: dict[str, tuple[Counter[str], list[Entity]]] = {}
+        self._reported: dict[str, tuple[dict[str, int], list[Entity]]] = {}
+        # Its frontiers, for as long as no row has changed.
+        self._frontiers: dict[str, float] | None = None
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Yields the number of deltas finished. Applying the rest again later is safe."""
-        for subject in self._reported.keys() & {delta.s for delta in deltas}:
-            del self._reported[subject]
+        self._forget({delta.s for delta in deltas})
         return self._graph.apply(deltas)
 
     def obey(self, request: Request) -> None:
-        for triple in request.watch:
-            self._reported.pop(triple.s, None)
         if request.watch:
-            self._graph.watch(request.watch)
+            self._forget(self._graph.watch(request.watch))
         self._reservoirs.deepen(request)
 
     def report(self) -> Generator[None, None, Report]:
-        yield from self._reservoirs.refill(self._stratum_of)
-        strata = {}
-        anchors: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for name, frontier in self._reservoirs.frontiers().items():
-            reservoir = self._reservoirs.strata[name]
-            strata[name] = StratumView(reservoir.triples, reservoir.marked, reservoir.deletes, frontier)
-            for subject in self._reservoirs.anchors(name, frontier):
-                anchors[subject][name] += 1
-        reported = {}
-        for count, (subject, drawn) in enumerate(anchors.items(), 1):
-            known = self._reported.get(subject)
-            if known is None or dict(known[0]) != drawn:
-                known = drawn, (yield from self._read(subject, drawn))
-            reported[subject] = known
-            if count % 1000 == 0:
-                yield
-        self._reported = reported
+        frontiers = self._reservoirs.frontiers()
+        if frontiers != self._frontiers:
+            yield from self._reservoirs.refill(frontiers, self._stratum_of)
+            yield from self._read_sample(frontiers)
+            self._frontiers = frontiers
         return Report(
             self._index,
-            strata,
-            [entity for _, entities in reported.values() for entity in entities],
+            {
+                name: StratumView(reservoir.triples, reservoir.marked, reservoir.deletes, frontiers[name])
+                for name, reservoir in self._reservoirs.strata.items()
+            },
+            [entity for _, entities in self._reported.values() for entity in entities],
             self._graph.watched_now(),
             self._graph.checksum,
             self._graph.unmatched_deletes,
         )
 
-    def _read(self, subject: str, drawn: Counter[str]) -> Generator[None, None, list[Entity]]:
+    def _forget(self, subjects: set[str]) -> None:
+        if subjects:
+            self._frontiers = None
+            for subject in subjects.intersection(self._reported):
+                del self._reported[subject]
+
+    def _read_sample(self, frontiers: dict[str, float]) -> Generator[None, None, None]:
+        anchors: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        for name, frontier in frontiers.items():
+            for subject, count in Counter(self._reservoirs.anchors(name, frontier)).items():
+                anchors[subject][name] = count
+        reported = {}
+        for count, (subject, drawn) in enumerate(anchors.items(), 1):
+            known = self._reported.get(subject)
+            if known is None or known[0] != drawn:
+                known = drawn, (yield from self._read(subject, drawn))
+            reported[subject] = known
+            if count % 1000 == 0:
+                yield
+        self._reported = reported
+
+    def _read(self, subject: str, drawn: dict[str, int]) -> Generator[None, None, list[Entity]]:
         """Read the subject's rows in rank order, until each stratum has enough for its draws."""
         entities = {name: Entity(name, subject, []) for name in drawn}
         missing = {

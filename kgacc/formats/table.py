@@ -33,6 +33,11 @@ LABELS = Layout(
     lambda names: bool(names & {"verdict", "label"}) and ("id" in names or names >= _TERMS),
     "verdict (or label), and either id or s, p and o",
 )
+LABELLED_TRIPLES = Layout(
+    DELTA_FIELDS | {"verdict", "label"},
+    lambda names: bool(names & {"verdict", "label"}) and names >= _TERMS,
+    "s, p and o (or subject, predicate and object), and label",
+)
 
 
 class _Lines:

@@ -1,0 +1,1 @@
+"""Measures coverage and cost by driving the real shard and evaluator on graphs whose truth is known."""

@@ -1,0 +1,64 @@
+"""The ways of evaluating that a study compares."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..core.settings import Settings
+from .graphs import REFERENCES, Labelled, Recipe
+from .rules import TEXTBOOK
+
+COMPARISONS = ("designs", "intervals", "strata")
+DEFAULT_INTERVAL = "default"
+_DRAW_SIZES = (1, 2, 3, 5, 10, None)
+
+
+@dataclass(frozen=True)
+class Design:
+    settings: Settings
+    interval: str = DEFAULT_INTERVAL
+    reference: str | None = None
+    # Throws its labels away at every step: the baseline for a changing graph.
+    afresh: bool = False
+
+    @property
+    def name(self) -> str:
+        m = self.settings.m
+        return "WCS" if m is None else "SRS" if m == 1 else f"TWCS m={m}"
+
+    @property
+    def strata(self) -> str:
+        return self.reference or self.settings.stratify_by or "none"
+
+    @property
+    def usable(self) -> bool:
+        """Can the product be set to it?"""
+        return self.interval == DEFAULT_INTERVAL and not self.reference and not self.afresh
+
+
+def designs(
+    settings: Settings, compare: Collection[str], graph: Labelled | Recipe, evolving: bool
+) -> list[Design]:
+    """The given settings first, then those that differ from them in one way."""
+    unstratified = replace(settings, stratify_by=None, margins={}, stratum_epsilon=None)
+    found = [Design(settings)]
+    if "designs" in compare and evolving:
+        found += [Design(unstratified), Design(replace(settings, stratify_by="batch"))]
+    elif "designs" in compare:
+        found += [Design(replace(settings, m=m)) for m in _DRAW_SIZES]
+    if "intervals" in compare:
+        found += [Design(settings, name) for name in TEXTBOOK]
+    if "strata" in compare:
+        found.append(Design(unstratified))
+        for by in ("source", "predicate", "score", "batch"):
+            if (
+                isinstance(graph, Recipe)
+                or by == "predicate"
+                or any(getattr(d, by) is not None for d in graph.deltas)
+            ):
+                found.append(Design(replace(unstratified, stratify_by=by)))
+        found += [Design(replace(unstratified, stratify_by="source"), reference=name) for name in REFERENCES]
+    if evolving and "designs" in compare:
+        found.append(Design(unstratified, afresh=True))
+    return [design for at, design in enumerate(found) if design not in found[:at]]

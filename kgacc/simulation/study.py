@@ -1,0 +1,82 @@
+"""Runs every design on the same graphs and seeds, on every core."""
+
+import gc
+import multiprocessing
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .designs import Design
+from .graphs import Labelled, Recipe
+from .scenarios import SCENARIOS
+from .summary import Summary, conclude, summarise
+from .trial import Step, Trial
+
+# The baseline costs ten evaluations a run, and only its mean hours matter.
+_AFRESH_RUNS = 100
+
+
+@dataclass(frozen=True)
+class Study:
+    graph: Labelled | Recipe
+    designs: Sequence[Design]
+    scenario: str = "static"
+    answered: float = 0.2
+
+    def run(
+        self, runs: int, jobs: int | None = None, advance: Callable[[], None] = lambda: None
+    ) -> list[Summary]:
+        """The result depends on the seed, and not on the number of jobs."""
+        results: list[list[list[Step]]] = [[] for _ in self.designs]
+        jobs = min(runs, jobs or multiprocessing.cpu_count())
+        with multiprocessing.get_context("spawn").Pool(jobs, partial(_start_job, self)) as pool:
+            for steps in pool.imap(_run_in_job, range(runs)):
+                for of_design, of_run in zip(results, steps, strict=True):
+                    of_design += [of_run] if of_run else []
+                advance()
+        return conclude(self.designs, [summarise(*pair) for pair in zip(self.designs, results, strict=True)])
+
+    def run_once(self, number: int) -> list[list[Step]]:
+        for_graph, for_changes, for_sample = np.random.SeedSequence(
+            [self.designs[0].settings.seed, number]
+        ).spawn(3)
+        seed = int(for_sample.generate_state(1)[0])
+        recipe = self.graph if isinstance(self.graph, Recipe) else Recipe()
+        graph = (
+            self.graph
+            if isinstance(self.graph, Labelled)
+            else recipe.generate(np.random.default_rng(for_graph))
+        )
+        loaded: dict[str, Trial] = {}
+        results = []
+        for design in self.designs:
+            trial = Trial(design, seed, self.answered, loaded.get(design.strata))
+            if not design.afresh or number < _AFRESH_RUNS:
+                if design.strata not in loaded:
+                    trial.add(graph)
+                trial.evaluate()
+                for _ in SCENARIOS[self.scenario](trial, recipe, np.random.default_rng(for_changes)):
+                    trial.evaluate()
+                if self.scenario == "static":
+                    loaded[design.strata] = trial
+            results.append(trial.steps)
+        return results
+
+
+_study: Study
+
+
+def _start_job(study: Study) -> None:
+    # Sent once to each job, since a labelled graph can be large.
+    global _study
+    _study = study
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
+def _run_in_job(number: int) -> list[list[Step]]:
+    return _study.run_once(number)

@@ -1,0 +1,102 @@
+"""One run of one design: the product's shard and evaluator, a labeller who never errs, and the truth."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..core.evaluator import Evaluator
+from ..core.interval import Sums, smoothed_wilson
+from ..core.local import Local
+from ..core.records import Delta, Label
+from ..core.results import Estimate
+from ..core.shard import Shard
+from ..core.store import MemoryStore
+from .designs import Design
+from .graphs import Labelled, tagged
+from .rules import FEWEST_LABELS, TEXTBOOK
+
+Terms = tuple[str, str, str]
+
+
+class Reading(NamedTuple):
+    """`hours` and `labels` are what this step added."""
+
+    truth: float
+    accuracy: float | None
+    low: float
+    high: float
+    hours: float
+    labels: int
+
+    @property
+    def covers(self) -> bool:
+        return self.low - 1e-9 <= self.truth <= self.high + 1e-9
+
+
+class Step(NamedTuple):
+    """The estimate right after a change, and once no more labels are asked for."""
+
+    pending: Reading
+    settled: Reading
+
+
+class Trial:
+    """`answered` is the share of the open tasks that the labeller does before looking again."""
+
+    def __init__(self, design: Design, seed: int, answered: float, loaded: "Trial | None" = None) -> None:
+        """`loaded` lends the graph of a trial with the same seed and strata that has ended."""
+        self._design = design
+        self._answered = answered
+        self._settings = replace(design.settings, seed=seed)
+        self._store: MemoryStore = loaded._store if loaded else MemoryStore()
+        self.live: dict[Terms, bool] = loaded.live if loaded else {}
+        self._shard = Shard(self._store, self._settings)
+        self.steps: list[Step] = []
+        self._start_evaluating()
+
+    def add(self, graph: Labelled) -> None:
+        if self._design.reference:
+            graph = tagged(graph, self._design.reference)
+        self.live.update(zip([(d.s, d.p or "", d.o or "") for d in graph.deltas], graph.correct, strict=True))
+        self._local.apply(graph.deltas)
+
+    def delete(self, triples: Sequence[Terms], cause: str | None = None) -> None:
+        for triple in triples:
+            del self.live[triple]
+        self._local.apply([Delta(*triple, "delete", cause=cause) for triple in triples])
+
+    def evaluate(self) -> None:
+        if self._design.afresh:
+            self._start_evaluating()
+        truth = sum(self.live.values()) / max(1, len(self.live))
+        evaluator = self._local.evaluator
+        first = estimate = self._local.settle(0)
+        while tasks := evaluator.tasks:
+            count = 1 if self._too_early() else ceil(self._answered * len(tasks) - 1e-9)
+            labels = []
+            for t in (t for task in tasks[:count] for t in task.triples):
+                if not (correct := self.live[t.s, t.p, t.o]):
+                    self.labelled_wrong.append((t.s, t.p, t.o))
+                labels.append(Label("correct" if correct else "wrong", t.id))
+            evaluator.label(labels, 0)
+            estimate = self._local.settle(0)
+
+        def reading(e: Estimate) -> Reading:
+            return Reading(
+                truth, e.accuracy, e.low, e.high, e.hours - first.hours, e.labelled - first.labelled
+            )
+
+        self.steps.append(Step(reading(first), reading(estimate)))
+
+    def _start_evaluating(self) -> None:
+        rule = self._textbook if self._design.interval in TEXTBOOK else smoothed_wilson
+        self._local = Local([self._shard], Evaluator(MemoryStore(), self._settings, rule=rule))
+        self.labelled_wrong: list[Terms] = []
+
+    def _too_early(self) -> bool:
+        return self._design.interval in TEXTBOOK and len(self._local.evaluator.labels.states) < FEWEST_LABELS
+
+    def _textbook(self, strata: Sequence[Sums], confidence: float) -> tuple[float, float]:
+        return (0.0, 1.0) if self._too_early() else TEXTBOOK[self._design.interval](strata, confidence)
