@@ -14,6 +14,7 @@ from kgacc.core.errors import StateError
 
 from .cluster import Cluster, UnreachableError
 from .java import class_path, find_java
+from .security import Security
 
 KAFKA_VERSION = "4.4.0"
 LOGGER = "org.slf4j:slf4j-simple:1.7.36"
@@ -89,7 +90,7 @@ class Broker:
 
     async def _answers(self) -> bool:
         try:
-            async with Cluster(self.address).admin() as admin:
+            async with Cluster(self.address, Security()).admin() as admin:
                 return bool((await admin.describe_cluster())["brokers"])
         except UnreachableError:
             return False

@@ -1,6 +1,7 @@
 """Feeds and reads a deployment through its topics, with the methods of the embedded runner."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack
@@ -12,12 +13,15 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.errors import StateError
+from kgacc.core.labels import Labels
 from kgacc.core.records import Delta, Label
 from kgacc.core.results import Estimate, LabelReceipt, Task
 from kgacc.core.settings import Settings
+from kgacc.core.store import MemoryStore
 
 from .cluster import RECORD_BYTES, Cluster
 from .deployment import stored_deployment
+from .packing import sort_labels
 from .topics import Topics
 
 T = TypeVar("T")
@@ -68,6 +72,10 @@ class Client:
         self.estimate()
         self._run(self._read_tasks(wait_for_transactions=True))
         return sorted(self._tasks.values(), key=lambda task: task.rank)
+
+    def labels(self) -> list[Label]:
+        """Reads the topics alone, so it works when no worker can run."""
+        return self._run(self._read_labels())
 
     def follow(self) -> Iterator[Estimate]:
         """The current estimate, and then each one that is published."""
@@ -165,6 +173,22 @@ class Client:
             elif span < ends[latest] <= await consumer.position(latest):
                 span *= 8
                 consumer.seek(latest, max(0, ends[latest] - span))
+
+    async def _read_labels(self) -> list[Label]:
+        if "labels" not in self._partitions:
+            raise StateError(f"there is no topic {self._topics['labels']}: check --name")
+        store = MemoryStore()
+        if "evaluator-changelog" in self._partitions:
+            changelog = self._partition("evaluator-changelog")
+            end = (await self._consumer.end_offsets([changelog]))[changelog]
+            async for records in self._cluster.read(changelog, 0, end):
+                store.write({record.key: record.value for record in records})
+        labels = Labels(store)
+        # The evaluator may be behind. Taking a label a second time changes nothing.
+        for number in range(self._partitions["labels"]):
+            async for records in self._cluster.read(self._partition("labels", number), 0):
+                labels.add(sort_labels(records).records[0], time.time())
+        return list(labels)
 
     async def _read_tasks(self, *, wait_for_transactions: bool) -> None:
         partition = self._partition("tasks")

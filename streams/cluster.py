@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
@@ -20,6 +20,8 @@ from aiokafka.errors import (
 )
 
 from kgacc.core.errors import SettingsError, StateError
+
+from .security import Security
 
 log = logging.getLogger("kgacc")
 
@@ -42,9 +44,24 @@ class UnreachableError(StateError):
     pass
 
 
+class _LastFailure(logging.Handler):
+    """aiokafka only logs why a connection failed, such as a bad password, and raises something vaguer."""
+
+    text = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Unable connect to") and isinstance(record.args, tuple):
+            self.text = str(record.args[-1])
+
+
+_last_failure = _LastFailure()
+logging.getLogger("aiokafka").addHandler(_last_failure)
+
+
 @dataclass(frozen=True)
 class Cluster:
     servers: str
+    security: Security = field(default_factory=Security.from_environment)
 
     def __post_init__(self) -> None:
         for server in self.servers.split(","):
@@ -92,7 +109,13 @@ class Cluster:
 
     @asynccontextmanager
     async def _open(self, kind: Any, **options: Any) -> AsyncIterator[Any]:
-        client = kind(bootstrap_servers=self.servers.split(","), client_id="kgacc", **options)
+        client = kind(
+            bootstrap_servers=self.servers.split(","),
+            client_id="kgacc",
+            **self.security.client_options(),
+            **options,
+        )
+        _last_failure.text = ""
         try:
             try:
                 # A transactional producer also waits here for the broker to fence the last one.
@@ -101,10 +124,11 @@ class Cluster:
             except _NOT_PASSING:
                 raise
             except (KafkaError, OSError) as error:
-                raise UnreachableError(
-                    f"cannot reach Kafka at {self.servers} ({str(error) or 'no answer'}). "
-                    "Check the address, or start a broker with `kgacc broker`."
-                ) from error
+                hint = "Check the address, or start a broker with `kgacc broker`."
+                if self.security.protocol != "PLAINTEXT":
+                    hint = f"Check the address, credentials and certificates for {self.security.protocol}."
+                cause = _last_failure.text or str(error) or "no answer"
+                raise UnreachableError(f"cannot reach Kafka at {self.servers} ({cause}). {hint}") from error
             yield client
         finally:
             # Closing waits for the broker, which may be the thing that failed.

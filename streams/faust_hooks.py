@@ -18,6 +18,7 @@ from faust.transport.consumer import Consumer
 from .cluster import Cluster
 from .intake import SESSION_SECONDS
 from .rocks import RocksStore
+from .security import Security
 from .topics import Topics
 
 
@@ -58,6 +59,7 @@ def create_app(cluster: Cluster, topics: Topics, directory: Path) -> Any:
     return faust.App(
         topics["worker"],
         broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
+        broker_credentials=_credentials(cluster.security),
         store="rocksdb://",
         datadir=directory,
         tabledir=directory,
@@ -78,6 +80,18 @@ def create_app(cluster: Cluster, topics: Topics, directory: Path) -> Any:
         # Faust's web server would serve the tables' contents on every interface.
         web_enabled=False,
     )
+
+
+def _credentials(security: Security) -> Any:
+    if security.username:
+        # Beside SASL credentials, Faust ignores the app's own TLS context.
+        return faust.SASLCredentials(
+            username=security.username,
+            password=security.password,
+            ssl_context=security.tls,
+            mechanism=security.mechanism,
+        )
+    return security.tls and faust.SSLCredentials(security.tls)
 
 
 def has_crashed(app: Any) -> BaseException | None:

@@ -104,6 +104,4 @@ class Deployment:
             worker.process.wait()
             print(f"--- worker {worker.directory.name}\n{worker.log}")
         self.client.close()
-        assert not any(
-            "Traceback" in worker.log and "Crashed reason" in worker.log for worker in self.workers
-        )
+        assert not any("Traceback" in worker.log for worker in self.workers)

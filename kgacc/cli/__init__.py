@@ -10,6 +10,7 @@ import click
 
 from ..core.errors import KgaccError, SettingsError
 from .demo import demo
+from .exporting import export
 from .feeding import label, load
 from .reading import estimate, settings, tasks
 from .services import broker, worker
@@ -32,7 +33,7 @@ class _Commands(click.Group):
 @click.group(
     "kgacc",
     cls=_Commands,
-    commands=[load, estimate, tasks, label, settings, worker, broker, demo, simulate],
+    commands=[load, estimate, tasks, label, export, settings, worker, broker, demo, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="kgacc")

@@ -94,6 +94,14 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def output_options(command: Command) -> Command:
+    formats = click.Choice(["jsonl", "csv"], case_sensitive=False)
+    format_ = click.option("--format", "format_", type=formats, default="jsonl", show_default=True)
+    return format_(
+        click.option("--json", is_flag=True, expose_value=False, help="The same as --format jsonl.")(command)
+    )
+
+
 name_option = option("--name", default="kgacc", show_default=True, help="The prefix of the Kafka topics.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one record to a line.")
 SEE_SETTINGS = "It also takes the options of `kgacc settings`."

@@ -8,7 +8,7 @@ import msgspec
 
 from ..core.errors import SettingsError, StateError
 from ..formats.output import write_json_lines, write_tasks_csv
-from .options import SEE_SETTINGS, json_option, setting_text
+from .options import SEE_SETTINGS, json_option, output_options, setting_text
 from .target import Target, target_options
 from .text import describe, one_line, plain
 
@@ -31,18 +31,10 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
 
 
 @click.command(epilog=SEE_SETTINGS)
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
-    default="jsonl",
-    show_default=True,
-    help="CSV has one row per triple, with an empty verdict to fill in.",
-)
-@click.option("--json", "format_", flag_value="jsonl", default=None, help="The same as --format jsonl.")
+@output_options
 @target_options()
-def tasks(target: Target, format_: str | None) -> None:
-    """Print the open tasks, most useful first."""
+def tasks(target: Target, format_: str) -> None:
+    """Print the open tasks, most useful first. CSV has one row per triple, with a verdict to fill in."""
     with target.open() as runner:
         preview = target.preview(runner)
         found = preview[1] if preview else runner.tasks()

@@ -112,6 +112,9 @@ def simulate(
         raise click.UsageError(
             f"--{next(iter(recipe))} describes a generated graph, so it cannot go with FILE"
         )
+    for name, value in {**recipe, "answered": answered}.items():
+        if value != value:
+            raise click.UsageError(f"--{name} takes a number")
     if plot:
         _check_plot(plot)
     graph = _read(file, format_, encoding) if file else _recipe(recipe)

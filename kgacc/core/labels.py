@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import msgspec
 
@@ -94,6 +95,12 @@ class Labels:
         self.states[id_] = _majority(Counter(vote.verdict for vote in votes.values()))
         if vote.ever_wrong:
             self.ever_wrong.add(id_)
+
+
+def found_wrong(labels: Iterable[Label]) -> list[Label]:
+    """One label for each triple whose verdict is wrong, given each labeller's standing verdicts by id."""
+    triples = (list(votes) for _, votes in groupby(labels, key=lambda label: label.id))
+    return [votes[0] for votes in triples if _majority(Counter(vote.verdict for vote in votes)) == WRONG]
 
 
 def _majority(verdicts: Counter[Verdict]) -> int:
