@@ -38,7 +38,7 @@ class Broker:
     def __init__(self, directory: Path, port: int = 0, properties: Mapping[str, str] | None = None) -> None:
         self._directory = directory.resolve()
         self._properties = properties or {}
-        self._process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
         self.port = free_port(port)
         self.address = f"{HOST}:{self.port}"
         self.log = self._directory / "kafka.log"
@@ -60,22 +60,22 @@ class Broker:
                 ]
                 if subprocess.run([*java, *tool], stdout=log, stderr=log, check=False).returncode:
                     raise self._failure("could not format its directory")
-            self._process = subprocess.Popen([*java, "kafka.Kafka", config], stdout=log, stderr=log)
+            self.process = subprocess.Popen([*java, "kafka.Kafka", config], stdout=log, stderr=log)
         deadline = time.monotonic() + _START_SECONDS
         while not asyncio.run(self._answers()):
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            if self.process.poll() is not None or time.monotonic() > deadline:
                 raise self._failure("did not start")
             time.sleep(0.2)
 
     def wait(self) -> None:
         """Returns only by raising: the broker is not meant to end by itself."""
-        if self._process:
-            self._process.wait()
+        if self.process:
+            self.process.wait()
         raise self._failure("stopped")
 
     def stop(self) -> None:
-        if self._process:
-            end_process(self._process)
+        if self.process:
+            end_process(self.process)
 
     def __enter__(self) -> Self:
         try:

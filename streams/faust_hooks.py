@@ -15,11 +15,9 @@ from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.consumer import Consumer
 
-from .cluster import Cluster
-from .intake import SESSION_SECONDS
 from .rocks import RocksStore
 from .security import Security
-from .topics import Topics
+from .stage import Site
 
 
 class Store(rocksdb.Store):
@@ -53,13 +51,13 @@ class _Tables(TableManager):
         return self._recovery
 
 
-def create_app(cluster: Cluster, topics: Topics, directory: Path) -> Any:
+def create_app(site: Site, directory: Path) -> Any:
     # Faust would pause the partition for a second each time. The blocking put is back-pressure enough.
     Consumer.on_buffer_full = lambda self, tp: None  # type: ignore[method-assign]
     return faust.App(
-        topics["worker"],
-        broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
-        broker_credentials=_credentials(cluster.security),
+        site.topics["worker"],
+        broker=[f"kafka://{server}" for server in site.cluster.servers.split(",")],
+        broker_credentials=_credentials(site.cluster.security),
         store="rocksdb://",
         datadir=directory,
         tabledir=directory,
@@ -71,9 +69,9 @@ def create_app(cluster: Cluster, topics: Topics, directory: Path) -> Any:
         stream_buffer_maxsize=8,
         stream_wait_empty=False,
         broker_max_poll_records=32,
-        broker_session_timeout=SESSION_SECONDS,
+        broker_session_timeout=site.session_seconds,
         broker_heartbeat_interval=1,
-        broker_rebalance_timeout=2 * SESSION_SECONDS,
+        broker_rebalance_timeout=2 * site.session_seconds,
         consumer_max_fetch_size=2**20,
         topic_allow_declare=False,
         topic_disable_leader=True,

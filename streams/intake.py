@@ -18,7 +18,6 @@ from .rejected import rejection
 from .stage import Site
 from .topics import REJECTED_BYTES
 
-SESSION_SECONDS = 10
 _ROUND_MESSAGES = 20_000
 # A trickle is gathered for this long, because each pack costs the next stage a transaction.
 _ROUND_SECONDS = 0.05
@@ -51,7 +50,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         cluster, topic = self._site.cluster, self._site.topics[self._kind]
         group = cluster.consumer(
             group_id=f"{topic}.intake",
-            session_timeout_ms=SESSION_SECONDS * 1000,
+            session_timeout_ms=self._site.session_seconds * 1000,
             heartbeat_interval_ms=1000,
             fetch_max_wait_ms=500,
         )

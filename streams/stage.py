@@ -37,6 +37,7 @@ class Site:
     topics: Topics
     deployment: Deployment
     skip_lost: bool
+    session_seconds: int
 
 
 class Stage(ABC):

@@ -36,6 +36,7 @@ class Options:
     partitions: int
     cache_mib: int
     skip_lost: bool
+    session_seconds: int
     host: str
     port: int | None
 
@@ -49,7 +50,7 @@ class Worker:
         self._kinds: dict[str, tuple[type[Stage], Any]] = {}
         self._assigned = False
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._app = create_app(site.cluster, site.topics, options.directory / site.deployment.id)
+        self._app = create_app(site, options.directory / site.deployment.id)
         self._add_agent(ShardStage, site.deployment.shards)
         self._add_agent(EvaluatorStage, 1)
         self._app.on_partitions_revoked.connect(self._release)
@@ -149,7 +150,9 @@ async def _serve(cluster: Cluster, topics: Topics, options: Options) -> None:
         deployment = await join_deployment(
             cluster, topics, options.settings, options.shards, options.partitions
         )
-        worker = Worker(Site(cluster, topics, deployment, options.skip_lost), options)
+        worker = Worker(
+            Site(cluster, topics, deployment, options.skip_lost, options.session_seconds), options
+        )
         if options.port is not None:
             await stack.enter_async_context(serve_health(worker.health, options.host, options.port))
         log.info("reading %s and %s at %s", topics["deltas"], topics["labels"], cluster.servers)

@@ -5,8 +5,8 @@ import subprocess
 import uuid
 from contextlib import closing
 
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streams.client import Client
 from streams.cluster import Cluster
@@ -73,10 +73,14 @@ class Deployment:
         assert self.producer.flush(120) == 0
         assert not any(failures), failures
 
-    def read(self, kind):
+    def read(self, kind, isolation="read_committed", last=None):
         config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
+        config["isolation.level"] = isolation
         with closing(Consumer({**self.config, **config, "fetch.wait.max.ms": 10})) as consumer:
-            consumer.assign([TopicPartition(f"{self.name}.{kind}", 0, -2)])
+            partition = TopicPartition(f"{self.name}.{kind}", 0, OFFSET_BEGINNING)
+            if last:
+                partition.offset = max(0, consumer.get_watermark_offsets(partition, 60)[1] - last)
+            consumer.assign([partition])
             messages = []
             while not (message := consumer.poll(60)).error():
                 messages.append(message)
@@ -85,6 +89,18 @@ class Deployment:
 
     def records(self, kind):
         return [json.loads(message.value()) for message in self.read(kind)]
+
+    def configure(self, kind, settings):
+        entries = [
+            ConfigEntry(k, v, incremental_operation=AlterConfigOpType.SET) for k, v in settings.items()
+        ]
+        resource = ConfigResource("topic", f"{self.name}.{kind}", incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def committed(self, kind):
+        topic = f"{self.name}.{kind}"
+        with closing(Consumer({**self.config, "group.id": f"{topic}.intake"})) as consumer:
+            return consumer.committed([TopicPartition(topic, 0)], 60)[0].offset
 
     def apply(self, deltas):
         self.send("deltas", [deltas[at : at + 500] for at in range(0, len(deltas), 500)])

@@ -50,6 +50,14 @@ _DIRECTORY = click.Path(file_okay=False, path_type=Path)
     show_default=True,
     help="RocksDB's cache, for all partitions together.",
 )
+@option(
+    "--session-seconds",
+    type=click.IntRange(3, 30),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="How long a silent worker keeps its partitions. Brokers usually require 6 or more.",
+)
 @option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")
 @setting_options()
 def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> None:

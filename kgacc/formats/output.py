@@ -13,6 +13,11 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
+def unguarded(cell: str) -> str:
+    """A cell as it was before `write_csv` guarded it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def to_json(record: object) -> bytes:
     # Each result of orjson holds on to a 4 KiB buffer, so keep a copy instead.
     return bytes(memoryview(orjson.dumps(record)))

@@ -7,6 +7,7 @@ from typing import NamedTuple, TextIO
 
 from ..core.errors import RecordError
 from ..core.records import DELTA_FIELDS, LABEL_FIELDS, field_name
+from .output import unguarded
 from .rows import NOT_TEXT, Rows, is_text, lines
 
 _SEPARATORS = ",\t;|"
@@ -130,7 +131,7 @@ def _record(cells: Sequence[str], columns: Sequence[tuple[int, str]]) -> dict[st
     for at, name in columns:
         cell = cells[at] if at < len(cells) else ""
         if name not in _TERMS:
-            cell = cell.strip()
+            cell = unguarded(cell.strip())
         if cell or name in ("verdict", "label"):
             record[name] = cell
     return record

@@ -154,3 +154,21 @@ def test_a_server_that_never_answers_is_one_line():
             "estimate", "--broker", f"127.0.0.1:{silent.getsockname()[1]}", status=1
         ).stderr.splitlines()
     assert "no answer" in line
+
+
+@pytest.mark.parametrize("format_", ["jsonl", "csv"])
+def test_exported_labels_read_back(target, tmp_path, format_):
+    adds = [{"s": "=a", "p": "b", "o": o} for o in ("007", "x,\ny", "z")]
+    run("load", *target, "-", input=json.dumps(adds))
+    ids = {t["o"]: t["id"] for t in json.loads(run("tasks", *target).stdout)["triples"]}
+    said = [("007", "@desk", "wrong"), ("z", "a", "wrong"), ("z", "b", "correct"), ("z", "c", "correct")]
+    labels = [{"id": ids[o], "by": by, "verdict": verdict, "time": 1e9} for o, by, verdict in said]
+    run("label", *target, "-", input=json.dumps(labels))
+    exported = run("export", *target).stdout
+    assert [json.loads(line)["time"] for line in exported.splitlines()] == ["2001-09-09T01:46:40.000000Z"] * 4
+    assert json.loads(run("export", *target, "--wrong").stdout) == {"id": ids["007"], **adds[0]}
+
+    copy = ["--state", tmp_path / "copy"]
+    run("load", *copy, "-", input=json.dumps(adds))
+    run("label", *copy, "-", input=run("export", *target, "--format", format_).stdout)
+    assert run("export", *copy).stdout == exported

@@ -1,0 +1,132 @@
+"""The worker beside Kafka Streams and tutorial Faust, and against itself on harder input.
+
+usage: python -m benchmarks.throughput [--messages N] [--rounds N] [PART ...]
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from statistics import median, quantiles
+
+from confluent_kafka import Producer
+
+from streams.broker import Broker
+
+from .rig import KGACC, Rig, Run, folder_bytes
+from .workload import Workload
+
+_FAUST_MESSAGES = 40_000
+_LATENCY_RATE, _LATENCY_SECONDS = 1000, 30
+
+
+class Benchmark:
+    def __init__(self, broker: Broker, scratch: Path, messages: int, rounds: int) -> None:
+        self._broker, self._scratch, self._messages, self._rounds = broker, scratch, messages, rounds
+        self._runs: list[Run] = []
+
+    def peers(self) -> None:
+        streams = []
+        for _ in range(self._rounds):
+            self._runs.append(self._run("kgacc", Rig.kgacc))
+            streams.append(self._run("Kafka Streams", Rig.kafka_streams))
+        faust = self._run("tutorial Faust", Rig.tutorial_faust, min(self._messages, _FAUST_MESSAGES))
+        for name, figure in (
+            ("rate", lambda run: run.rate),
+            ("CPU time", lambda run: sum(run.cpu_seconds)),
+            ("peak memory", lambda run: run.peak_mib),
+        ):
+            ours, theirs = median(map(figure, self._runs)), median(map(figure, streams))
+            print(f"= {name}: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.2f} × Kafka Streams")
+        print(f"= rate: {self._rate() / faust.rate:.0f} × tutorial Faust")
+
+    def storage(self) -> None:
+        with self._rig(Workload(self._messages)) as rig:
+            self._runs.append(rig.kgacc())
+            sizes = {kind: rig.kafka_bytes(kind) for kind in ("deltas", "packs", "graph-changelog")}
+            sizes["disk"] = folder_bytes(rig.directory / "0")
+            print("= bytes a triple:", {name: size // rig.workload.triples for name, size in sizes.items()})
+            rate = rig.rebuild()
+        print(f"= rebuild: {rate:,.0f} rows a second, {rate / self._rate():.2f} × the rate")
+
+    def shapes(self) -> None:
+        self._relative("one entity", Rig.kgacc, hub=True)
+        self._relative("1,000 strata", lambda rig: rig.kgacc("--stratify-by", "source"), strata=True)
+        self._relative("1,000 deltas a message", Rig.kgacc, per_message=1000)
+        self._relative("two workers", lambda rig: rig.kgacc(workers=2))
+
+    def tenfold(self) -> None:
+        self._relative("ten times the input", Rig.kgacc, 10 * self._messages)
+
+    def embedded(self) -> None:
+        workload, file = Workload(self._messages), self._scratch / "deltas.jsonl"
+        with file.open("wb") as lines:
+            lines.writelines(value + b"\n" for _, value in workload)
+        started, state = time.monotonic(), self._scratch / "state"
+        output = subprocess.check_output([*KGACC, "load", "--state", state, file], text=True)
+        rate = self._messages / (time.monotonic() - started)
+        if f"has {workload.triples:,} triples" not in output:
+            raise RuntimeError(output)
+        print(f"= embedded load, with its start: {rate:,.0f} a second, {rate / self._rate():.2f} × the rate")
+        print(f"= bytes a triple in SQLite: {folder_bytes(state) // workload.triples}")
+
+    def latency(self) -> None:
+        deltas, sent, waits = list(Workload(_LATENCY_RATE * _LATENCY_SECONDS)), [], []
+        with self._rig(Workload(0)) as rig, rig.running(rig.worker(0)), rig.reading("estimates") as consumer:
+            producer, topic = Producer(rig.config), f"{rig.name}.deltas"
+            consumer.poll(60)
+            started = time.monotonic()
+            while len(waits) < len(deltas):
+                for key, value in deltas[len(sent) : int((time.monotonic() - started) * _LATENCY_RATE)]:
+                    sent.append(time.monotonic())
+                    producer.produce(topic, value, key)
+                if message := consumer.poll(0.005):
+                    reflected = json.loads(message.value())["offsets"][topic].get("0", 0)
+                    waits += [time.monotonic() - at for at in sent[len(waits) : reflected]]
+        print(f"= latency: median {median(waits):.2f} s, 95% within {quantiles(waits, n=20)[-1]:.2f} s")
+
+    def _rig(self, workload: Workload, per_message: int = 1) -> "closing[Rig]":
+        return closing(Rig(self._broker, self._scratch, workload, per_message))
+
+    def _rate(self) -> float:
+        if not self._runs:
+            self._runs.append(self._run("kgacc", Rig.kgacc))
+        return median(run.rate for run in self._runs)
+
+    def _run(
+        self, name: str, program: Callable[[Rig], Run], deltas: int = 0, per_message: int = 1, **shape: bool
+    ) -> Run:
+        with self._rig(Workload(deltas or self._messages, **shape), per_message) as rig:
+            run = program(rig)
+        cpu = " + ".join(f"{seconds:.1f}" for seconds in run.cpu_seconds)
+        print(
+            f"{name}: {run.rate:,.0f} a second, {cpu} s of CPU, MiB by fifths {run.memory_mib}, "
+            f"{run.wall_seconds:.1f} s from launch",
+            flush=True,
+        )
+        return run
+
+    def _relative(self, name: str, *arguments: object, **named: object) -> None:
+        base = self._rate()
+        print(f"= {name}: {self._run(name, *arguments, **named).rate / base:.2f} × the rate", flush=True)
+
+
+def main() -> None:
+    parts = ["peers", "storage", "shapes", "embedded", "latency", "tenfold"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", default=parts, help=", ".join(parts))
+    parser.add_argument("--messages", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch, "broker")) as broker:
+        benchmark = Benchmark(broker, Path(scratch), arguments.messages, arguments.rounds)
+        for part in arguments.parts:
+            getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Seeded deltas and labels that flow to a deployment, and to a Monitor that says what must come of them."""
+
+import json
+import random
+import threading
+import time
+
+from kgacc import Monitor
+
+from ..helpers import graph, verdicts
+
+SETTINGS = {"seed": 3, "stratify_by": "source", "epsilon": 0.03}
+_SUBJECTS = 6000
+_TICK_SECONDS = 0.25
+
+
+class Traffic:
+    def __init__(self, deployment, seed):
+        self.monitor = Monitor(**SETTINGS)
+        self.deltas = self.labels = 0
+        self.paused = threading.Lock()
+        self._deployment = deployment
+        self._rng = random.Random(seed)
+        self._failures = []
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._flow)
+
+    def __enter__(self):
+        self._send([{**d, "source": "first"} for d in graph(_SUBJECTS // 2, accuracy=1)], [])
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._thread.join()
+
+    def flush(self):
+        assert self._thread.is_alive()
+        assert (self._deployment.producer.flush(120), self._failures) == (0, [])
+
+    def _flow(self):
+        while not self._stopping.is_set():
+            with self.paused:
+                labels = verdicts(self.monitor.tasks()[:3])
+                self._send([self._delta() for _ in range(100)], labels)
+            time.sleep(_TICK_SECONDS)
+
+    def _delta(self):
+        """Deletes that could hit a wrong triple are marked: noticing unmarked ones depends on timing."""
+        rng = self._rng
+        s, p = rng.randrange(_SUBJECTS), rng.randrange(8)
+        triple = {"s": f"e{s}", "p": f"p{p}", "o": "wrong" if s % 3 == 0 and p < 3 else "right"}
+        cause = {"cause": "audit"} if s % 3 == 0 else {}
+        if (kind := rng.random()) < 0.02:
+            return {"op": "delete", "s": triple["s"], **cause}
+        if kind < 0.3:
+            return {"op": "delete", **triple, **(cause if triple["o"] == "wrong" else {})}
+        return {**triple, "source": rng.choice(["a", "a", "b", f"small{rng.randrange(40)}"])}
+
+    def _send(self, deltas, labels):
+        labels = [{**label, "by": self._rng.choice("xy")} for label in labels]
+        for kind, records in (("deltas", deltas), ("labels", labels)):
+            for record in records:
+                self._deployment.producer.produce(
+                    f"{self._deployment.name}.{kind}",
+                    json.dumps(record),
+                    record.get("s"),
+                    on_delivery=lambda error, _: error and self._failures.append(error),
+                )
+        self._deployment.producer.poll(0)
+        self.monitor.apply(deltas)
+        self.monitor.label(labels)
+        self.deltas += len(deltas)
+        self.labels += len(labels)
