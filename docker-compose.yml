@@ -1,4 +1,4 @@
-# Kafka, two workers and a demo feed. See docs/operation.md.
+# Kafka, two workers, a demo feed, the pages, Prometheus and Grafana. See docs/operation.md.
 name: kgacc
 
 x-kgacc: &kgacc
@@ -18,12 +18,12 @@ x-kgacc: &kgacc
 x-worker: &worker
   <<: *kgacc
   command:
-    [kgacc, worker, --broker, "kafka:19092", --dir, /data, --port, "8081", --stratify-by, source]
+    [kgacc, worker, --broker, "kafka:19092", --dir, /data, --host, 0.0.0.0, --port, "8081", --stratify-by, source]
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:
     kafka: {condition: service_healthy}
-  healthcheck:
+  healthcheck: &healthcheck
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8081/healthz')"]
     interval: 5s
     timeout: 5s
@@ -72,7 +72,57 @@ services:
       worker-1: {condition: service_healthy}
       worker-2: {condition: service_healthy}
 
+  serve:
+    <<: *kgacc
+    command:
+      [kgacc, serve, --broker, "kafka:19092", --host, 0.0.0.0, --port, "8080", --allow-host, serve, --token-file, /token]
+    restart: unless-stopped
+    ports: ["127.0.0.1:8080:8080"]
+    configs: [{source: token, target: /token}]
+    depends_on:
+      kafka: {condition: service_healthy}
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    configs: [{source: token, target: /etc/prometheus/token}]
+    volumes:
+      - ./monitoring/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./monitoring/alerts.yml:/etc/prometheus/alerts.yml:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /dashboards/kgacc.json
+    configs:
+      - {source: grafana-datasource, target: /etc/grafana/provisioning/datasources/kgacc.yml}
+      - {source: grafana-provider, target: /etc/grafana/provisioning/dashboards/kgacc.yml}
+    volumes: ["./monitoring/grafana-dashboard.json:/dashboards/kgacc.json:ro"]
+
+configs:
+  token:
+    content: ${KGACC_TOKEN:-local-demo}
+  grafana-datasource:
+    content: |
+      apiVersion: 1
+      datasources:
+        - {name: Prometheus, type: prometheus, uid: kgacc-prometheus, access: proxy, url: "http://prometheus:9090"}
+  grafana-provider:
+    content: |
+      apiVersion: 1
+      providers:
+        - {name: kgacc, type: file, options: {path: /dashboards}}
+
 volumes:
+  prometheus:
   kafka:
   worker-1:
   worker-2:

@@ -29,7 +29,7 @@ _PEERS = Path(__file__).parent / "peers"
 
 @dataclass
 class Run:
-    """`rate` is deltas a second from the first count to the right one. CPU time includes the start."""
+    """`rate` is for the deltas between the first count and the right one. CPU time includes the start."""
 
     rate: float
     cpu_seconds: list[float]
@@ -133,15 +133,16 @@ class Rig:
                     raise RuntimeError("the program ended early")
                 memory.append(max(process.memory_info().rss for process in processes) >> 20)
                 if message := consumer.poll(0.05):
-                    first, record = first or time.monotonic(), json.loads(message.value())
+                    record = json.loads(message.value())
                     seen = record.get("seen") or sum(record["offsets"][f"{self.name}.deltas"].values())
                     counts[message.key()] = record["triples"], seen
+                    first = first or (time.monotonic(), seen)
             ended = time.monotonic()
             if (found := sum(triples for triples, _ in counts.values())) != self.workload.triples:
                 raise RuntimeError(f"it counted {found} triples, not {self.workload.triples}")
             fifth = -(-len(memory) // 5)
             return Run(
-                self.workload.deltas / (ended - first),
+                self.workload.deltas * (1 - first[1] / self.messages) / (ended - first[0]),
                 [sum(process.cpu_times()[:2]) for process in processes],
                 max(memory),
                 [max(memory[at : at + fifth]) for at in range(0, len(memory), fifth)],

@@ -21,6 +21,7 @@ from .core.settings import Settings, resolve
 from .core.shard import Shard
 from .core.store import MemoryStore, get
 from .sqlite import SqliteStore
+from .view import Refusals, State, View
 
 _POLL_SECONDS = 0.2
 
@@ -30,6 +31,7 @@ class Embedded:
         self._store = SqliteStore(directory)
         self._lock = threading.RLock()
         self._local: Local | None = None
+        self._view: tuple[object, View] | None = None
 
     def settings(self) -> Settings | None:
         with self._reading():
@@ -79,6 +81,20 @@ class Embedded:
         with self._reading():
             return list(Labels(self._store))
 
+    def view(self) -> View:
+        with self._reading():
+            revision = self._store.revision()
+            if self._view is None or self._view[0] != revision:
+                self._view = revision, View(State.read(self._store), self._refusals())
+            return self._view[1]
+
+    def keep_refusals(self, refusals: Refusals) -> None:
+        """Add to the refused input that the dashboard shows."""
+        with self._lock, self._store.transaction(write=True):
+            kept = self._refusals()
+            kept.extend(refusals.latest, refusals.count)
+            self._store.write({keys.REFUSALS: msgspec.json.encode(kept)})
+
     def preview(self, settings: Settings) -> tuple[Estimate, list[Task]]:
         """The estimate and tasks under other settings, which are not stored."""
         with self._lock, self._store.transaction(write=True):
@@ -99,6 +115,9 @@ class Embedded:
     def _stored_settings(self) -> Settings | None:
         row = get(self._store, keys.SETTINGS)
         return None if row is None else msgspec.json.decode(row, type=Settings)
+
+    def _refusals(self) -> Refusals:
+        return msgspec.json.decode(get(self._store, keys.REFUSALS) or b"{}", type=Refusals)
 
     def _open(self) -> Local:
         settings = self._stored_settings() or Settings()

@@ -6,6 +6,7 @@ from typing import Protocol
 from .core.records import Delta, Label
 from .core.results import Estimate, LabelReceipt, Task
 from .core.settings import Settings
+from .view import View
 
 
 class Runner(Protocol):
@@ -22,5 +23,8 @@ class Runner(Protocol):
     def labels(self) -> list[Label]: ...
 
     def follow(self) -> Iterator[Estimate]: ...
+
+    def view(self) -> View:
+        """The state as it is now, without waiting for anything."""
 
     def close(self) -> None: ...

@@ -49,6 +49,10 @@ class SqliteStore:
         before, self._data_version = self._data_version, self._pragma("data_version")
         return before != self._data_version
 
+    def revision(self) -> object:
+        """A value that differs after any write, by any process."""
+        return self._pragma("data_version"), self._db.total_changes
+
     def get_many(self, keys: Sequence[bytes]) -> Sequence[bytes | None]:
         found: dict[bytes, bytes] = {}
         ordered = sorted(keys)

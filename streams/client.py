@@ -15,14 +15,16 @@ from aiokafka.partitioner import DefaultPartitioner
 from kgacc.core.errors import StateError
 from kgacc.core.labels import Labels
 from kgacc.core.records import Delta, Label
-from kgacc.core.results import Estimate, LabelReceipt, Task
+from kgacc.core.results import Estimate, LabelReceipt, Offsets, Task
 from kgacc.core.settings import Settings
 from kgacc.core.store import MemoryStore
+from kgacc.view import View, messages_behind
 
 from .cluster import RECORD_BYTES, Cluster
 from .deployment import stored_deployment
+from .mirror import Mirror
 from .packing import sort_labels
-from .topics import Topics
+from .topics import INPUTS, Topics
 
 T = TypeVar("T")
 _RECORDS_PER_MESSAGE = 1000
@@ -41,6 +43,7 @@ class Client:
         self._issued: set[str] = set()
         self._tasks_offset = 0
         self._waiting_for = ""
+        self._mirror = Mirror(cluster, topics)
         try:
             self._runner.run(self._connect())
         except BaseException:
@@ -94,6 +97,9 @@ class Client:
             if estimate.version > current.version:
                 yield estimate
 
+    def view(self) -> View:
+        return self._run(self._view())
+
     def close(self) -> None:
         self._runner.run(self._open.aclose())
         self._runner.close()
@@ -140,17 +146,29 @@ class Client:
 
     async def _await_topics(self) -> None:
         self._waiting_for = f"a worker to create the topics {self._topics['*']}: is `kgacc worker` running?"
-        while not self._partitions.keys() >= {"deltas", "labels", "estimates", "tasks", "latest"}:
+        while not self._partitions.keys() >= {*INPUTS, "estimates", "tasks", "latest"}:
             await asyncio.sleep(0.1)
             self._partitions = await self._topics.partitions(self._admin)
+
+    async def _input_ends(self) -> Offsets:
+        inputs = [self._partition(kind, n) for kind in INPUTS for n in range(self._partitions.get(kind, 0))]
+        ends: Offsets = {}
+        for (topic, number), end in (await self._consumer.end_offsets(inputs)).items():
+            ends.setdefault(topic, {})[str(number)] = end
+        return ends
+
+    async def _view(self) -> View:
+        self._partitions = await self._topics.partitions(self._admin)
+        ends = await self._input_ends()
+        if self._partitions.keys() >= {"evaluator-changelog", "rejected"}:
+            await self._mirror.catch_up(self._consumer)
+        return View(self._mirror.state(), self._mirror.refusals, ends)
 
     async def _caught_up(self) -> Estimate:
         await self._await_topics()
         consumer, latest = self._consumer, self._partition("latest")
-        inputs = [
-            self._partition(kind, n) for kind in ("deltas", "labels") for n in range(self._partitions[kind])
-        ]
-        ends = await consumer.end_offsets([*inputs, latest])
+        inputs = await self._input_ends()
+        ends = await consumer.end_offsets([latest])
         self._waiting_for = "the first estimate: is `kgacc worker` running?"
         consumer.assign([latest])
         # Transaction markers and aborted records may follow the last estimate, so look back until one shows.
@@ -159,10 +177,7 @@ class Client:
         while True:
             if records := (await consumer.getmany(timeout_ms=50)).get(latest):
                 estimate = _decode(records[-1], Estimate)
-                reflected = estimate.offsets or {}
-                behind = sum(
-                    max(0, ends[p] - reflected.get(p.topic, {}).get(str(p.partition), 0)) for p in inputs
-                )
+                behind = messages_behind(estimate, inputs)
                 if not behind and await consumer.position(latest) >= ends[latest]:
                     return estimate
                 self._waiting_for = (
@@ -177,13 +192,9 @@ class Client:
     async def _read_labels(self) -> list[Label]:
         if "labels" not in self._partitions:
             raise StateError(f"there is no topic {self._topics['labels']}: check --name")
-        store = MemoryStore()
         if "evaluator-changelog" in self._partitions:
-            changelog = self._partition("evaluator-changelog")
-            end = (await self._consumer.end_offsets([changelog]))[changelog]
-            async for records in self._cluster.read(changelog, 0, end):
-                store.write({record.key: record.value for record in records})
-        labels = Labels(store)
+            await self._mirror.catch_up(self._consumer)
+        labels = Labels(MemoryStore(self._mirror.store))
         # The evaluator may be behind. Taking a label a second time changes nothing.
         for number in range(self._partitions["labels"]):
             async for records in self._cluster.read(self._partition("labels", number), 0):

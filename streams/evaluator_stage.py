@@ -18,6 +18,7 @@ _ESTIMATE_KEY = b"estimate"
 
 class EvaluatorStage(Stage):
     role = "evaluator"
+    input = "labels"
     source = "inbox"
     table = "evaluator"
     publish_seconds = 0.1
@@ -33,7 +34,7 @@ class EvaluatorStage(Stage):
         record = wire.decode(value, wire.evaluator_decoder, self.site.topics[self.source])
         if isinstance(record, wire.ReportPart):
             return self._take_part(record)
-        first = self.progress.first_new(record, self.site.topics["labels"], self.site.skip_lost)
+        first = self.progress.first_new(record, self.site.topics[self.input], self.site.skip_lost)
         if labels := record.records[first:]:
             receipt = self._evaluator.label(labels, time.time())
             if unmatched := receipt.unmatched:

@@ -29,7 +29,7 @@ _WARNING_SECONDS = 60
 class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, site: Site, kind: str) -> None:
         self._site = site
-        self._kind = kind
+        self.kind = kind
         self.name = f"{kind} intake"
         self.ready = False
         self.messages = self.rejected = self.unkeyed_deletes = 0
@@ -47,7 +47,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self.ready = True
 
     async def _consume(self) -> None:
-        cluster, topic = self._site.cluster, self._site.topics[self._kind]
+        cluster, topic = self._site.cluster, self._site.topics[self.kind]
         group = cluster.consumer(
             group_id=f"{topic}.intake",
             session_timeout_ms=self._site.session_seconds * 1000,
@@ -114,7 +114,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         topics = self._site.topics
         kind: type[wire.Pack]
-        if self._kind == "deltas":
+        if self.kind == "deltas":
             kind, target, result = (
                 wire.DeltaPack,
                 "packs",

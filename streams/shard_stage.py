@@ -14,6 +14,7 @@ _BUSY_SECONDS = 0.05
 
 class ShardStage(Stage):
     role = "shard"
+    input = "deltas"
     source = "packs"
     table = "graph"
     publish_seconds = 0.25
@@ -27,7 +28,7 @@ class ShardStage(Stage):
         if isinstance(record, wire.ShardRequest):
             self._shard.obey(record.request)
             return True
-        first = self.progress.first_new(record, self.site.topics["deltas"], self.site.skip_lost)
+        first = self.progress.first_new(record, self.site.topics[self.input], self.site.skip_lost)
         if deltas := record.records[first:]:
             next_positions = [*record.positions[first:], record.end]
             for finished in self._shard.apply(deltas):

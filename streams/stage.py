@@ -42,6 +42,8 @@ class Site:
 
 class Stage(ABC):
     role: ClassVar[str]
+    # The kinds of topic that users write to, and that the stage reads.
+    input: ClassVar[str]
     source: ClassVar[str]
     table: ClassVar[str]
     publish_seconds: ClassVar[float]

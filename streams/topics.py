@@ -37,9 +37,10 @@ _CONFIGS: dict[str, dict[str, str]] = {
     "packs": {},
     "inbox": {},
     "graph-changelog": _CHANGELOG,
-    "evaluator-changelog": _CHANGELOG,
+    "evaluator-changelog": _CHANGELOG | _BUSY_COMPACT,
 }
 KINDS = tuple(_CONFIGS)
+INPUTS = ("deltas", "labels")
 SHARDED = ("packs", "graph-changelog")
 _SET_ON_TOPIC = 1
 

@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import gc
 import signal
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,16 +14,17 @@ from typing import Any
 import rocksdict
 
 from kgacc.core.errors import StateError
+from kgacc.web.listening import listening
 
 from .cluster import Cluster, log
 from .deployment import join_deployment
 from .evaluator_stage import EvaluatorStage
 from .faust_hooks import create_app, has_crashed
-from .health import serve_health
+from .health import health_app
 from .intake import Intake
 from .shard_stage import ShardStage
 from .stage import Site, Stage
-from .topics import Topics
+from .topics import INPUTS, Topics
 
 _STOP_SECONDS = 10
 
@@ -45,7 +46,7 @@ class Worker:
     def __init__(self, site: Site, options: Options) -> None:
         self._site = site
         self._cache = rocksdict.Cache(options.cache_mib * 2**20)
-        self._intakes = [Intake(site, "deltas"), Intake(site, "labels")]
+        self.intakes: Sequence[Intake] = [Intake(site, kind) for kind in INPUTS]
         self._stages: dict[tuple[str, int], tuple[Stage, asyncio.Task[None]]] = {}
         self._kinds: dict[str, tuple[type[Stage], Any]] = {}
         self._assigned = False
@@ -56,14 +57,18 @@ class Worker:
         self._app.on_partitions_revoked.connect(self._release)
         self._app.on_partitions_assigned.connect(self._take_over)
 
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for stage, _ in self._stages.values()]
+
     def health(self) -> dict[str, bool]:
-        parts: list[Intake | Stage] = [*self._intakes, *(stage for stage, _ in self._stages.values())]
+        parts: list[Intake | Stage] = [*self.intakes, *self.stages]
         return {"assigned": self._assigned, **{part.name: part.ready for part in parts}}
 
     async def run(self) -> None:
         """Until cancelled. Any unexpected exception ends the worker, since a restart is always safe."""
         tasks = [
-            self._spawn(job) for job in (self._app.start(), self._watch(), *(i.run() for i in self._intakes))
+            self._spawn(job) for job in (self._app.start(), self._watch(), *(i.run() for i in self.intakes))
         ]
         try:
             await self._failure
@@ -109,9 +114,7 @@ class Worker:
         was_ready = False
         while not (crash := has_crashed(self._app)):
             if (ready := all(self.health().values())) and not was_ready:
-                log.info(
-                    "ready, with %s", ", ".join(s.name for s, _ in self._stages.values()) or "no partitions"
-                )
+                log.info("ready, with %s", ", ".join(s.name for s in self.stages) or "no partitions")
             was_ready = ready
             await asyncio.sleep(0.1)
         raise StateError(f"Faust stopped: {crash!r}") from crash
@@ -150,11 +153,10 @@ async def _serve(cluster: Cluster, topics: Topics, options: Options) -> None:
         deployment = await join_deployment(
             cluster, topics, options.settings, options.shards, options.partitions
         )
-        worker = Worker(
-            Site(cluster, topics, deployment, options.skip_lost, options.session_seconds), options
-        )
+        site = Site(cluster, topics, deployment, options.skip_lost, options.session_seconds)
+        worker = Worker(site, options)
         if options.port is not None:
-            await stack.enter_async_context(serve_health(worker.health, options.host, options.port))
+            await stack.enter_async_context(listening(health_app(site, worker), options.host, options.port))
         log.info("reading %s and %s at %s", topics["deltas"], topics["labels"], cluster.servers)
         # The collector would rescan every batch of deltas, none of which holds a cycle.
         gc.freeze()

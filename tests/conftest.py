@@ -34,3 +34,13 @@ def broker(tmp_path_factory):
 def deployment(broker, tmp_path):
     with closing(Deployment(broker.address, tmp_path)) as fresh:
         yield fresh
+
+
+@pytest.fixture(params=["embedded", pytest.param("broker", marks=pytest.mark.kafka)])
+def target(request, tmp_path):
+    """The options of a command that works on an empty graph."""
+    if request.param == "embedded":
+        return ["--state", tmp_path / "state"]
+    deployment = request.getfixturevalue("deployment")
+    deployment.start()
+    return deployment.flags

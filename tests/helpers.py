@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +22,10 @@ KGACC = [sys.executable, "-m", "kgacc"]
 def missing(what):
     """Skip for lack of something, except in CI, which must have it."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not available")
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or missing(names[0])
 
 
 def data_path(name):

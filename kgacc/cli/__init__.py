@@ -12,8 +12,10 @@ from ..core.errors import KgaccError, SettingsError
 from .demo import demo
 from .exporting import export
 from .feeding import label, load
+from .gate import check
 from .reading import estimate, settings, tasks
 from .services import broker, worker
+from .serving import serve
 from .simulate import simulate
 from .text import plain
 
@@ -33,7 +35,7 @@ class _Commands(click.Group):
 @click.group(
     "kgacc",
     cls=_Commands,
-    commands=[load, estimate, tasks, label, export, settings, worker, broker, demo, simulate],
+    commands=[load, estimate, tasks, label, serve, check, export, settings, worker, broker, demo, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="kgacc")

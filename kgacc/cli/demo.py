@@ -1,19 +1,21 @@
 """The demo command."""
 
+import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from ..core.errors import StateError
+from ..demo.facts import GUIDELINES
 from ..demo.story import Scene, Sighting, tell
-from ..embedded import Embedded
-from ..runner import Runner
-from .options import name_option
+from .options import flag, name_option
+from .target import Target
 from .text import interval, percent
 
 _BAR = 30
@@ -29,9 +31,11 @@ _TIMEOUT_SECONDS = 120
     "--seconds",
     type=click.FloatRange(0, 86_400),
     metavar="N",
-    default=15,
-    show_default=True,
-    help="About how long the story takes.",
+    help="End after about this long. Without it, in a terminal, the pages stay up until Ctrl-C.",
+)
+@click.option("--label-yourself", is_flag=True, help="Leave the labelling to you, at a margin of 0.1.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=0, help="By default, any free one."
 )
 @click.option(
     "--seed",
@@ -41,39 +45,51 @@ _TIMEOUT_SECONDS = 120
     show_default=True,
     help="Picks the graph and the sample.",
 )
-def demo(kafka: bool, broker: str | None, name: str, seconds: float, seed: int) -> None:
-    """Watch kgacc catch a bad batch, on a generated graph of number facts with a simulated labeller."""
+def demo(
+    kafka: bool,
+    broker: str | None,
+    name: str,
+    seconds: float | None,
+    label_yourself: bool,
+    port: int,
+    seed: int,
+) -> None:
+    """Watch kgacc catch a bad batch, on a generated graph of number facts with a simulated labeller.
+
+    It serves the dashboard and the labelling page too.
+    """
+    from ..web.guard import Guard
+    from ..web.routes import Site
+    from ..web.server import serving
+
     if kafka and broker:
         raise click.UsageError("give --kafka or --broker, not both")
-    with ExitStack() as stack:
+    settings = {"seed": seed, "stratify_by": "source", "epsilon": 0.1 if label_yourself else 0.05}
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kgacc-demo-")))
         if kafka:
-            broker = stack.enter_context(_own_worker(name, seed))
-        runner: Runner
-        if broker:
-            from streams.client import Client
-            from streams.cluster import Cluster
-            from streams.topics import Topics
-
-            runner = stack.enter_context(closing(Client(Cluster(broker), Topics(name), _TIMEOUT_SECONDS)))
-        else:
-            runner = stack.enter_context(closing(embedded := Embedded(None)))
-            embedded.configure({"seed": seed, "stratify_by": "source"})
-        for event in tell(runner, seed, seconds):
+            broker = stack.enter_context(_own_worker(scratch, name, settings))
+        target = Target(scratch / "state", broker, name, _TIMEOUT_SECONDS, {} if broker else settings)
+        runner = stack.enter_context(target.open(create=True))
+        site = Site("demo: facts about numbers", shlex.join(target.flags), GUIDELINES)
+        address = stack.enter_context(serving(target.connect, site, Guard(), port))
+        click.echo(f"Dashboard: {address}  Labelling: {address}label")
+        for event in tell(runner, seed, seconds, label_yourself):
             _show(event)
+        if seconds is None and sys.stdout.isatty():
+            click.echo(f"\nThe dashboard stays at {address} until you press Ctrl-C.")
+            threading.Event().wait()
 
 
 @contextmanager
-def _own_worker(name: str, seed: int) -> Iterator[str]:
+def _own_worker(scratch: Path, name: str, settings: Mapping[str, object]) -> Iterator[str]:
     from streams.broker import Broker, end_process
 
     click.echo("Starting Kafka and a worker. The first time, this downloads about 45 MB.")
-    with (
-        tempfile.TemporaryDirectory(prefix="kgacc-demo-") as scratch,
-        Broker(Path(scratch, "broker")) as node,
-    ):
+    with Broker(scratch / "broker") as node:
         command = [sys.executable, "-m", "kgacc", "worker", "--broker", node.address, "--name", name]
-        command += ["--dir", f"{scratch}/worker", "--seed", str(seed), "--stratify-by", "source"]
-        log = Path(scratch, "worker.log")
+        command += [f"--dir={scratch}/worker", *(f"{flag(key)}={value}" for key, value in settings.items())]
+        log = scratch / "worker.log"
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output)
         try:

@@ -14,7 +14,7 @@ from .text import count
 
 @click.command()
 @click.option("--wrong", is_flag=True, help="Only the triples whose verdict is wrong, deleted or not.")
-@output_options
+@output_options("jsonl", "csv")
 @target_options()
 def export(target: Target, wrong: bool, format_: str) -> None:
     """Print every labeller's verdicts, in a form that `kgacc label` reads back."""

@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from ..core.records import Delta, Label, field_name, parse_delta, parse_label
-from ..formats import table
+from ..formats import label_studio, table
 from .inputs import Feed, file_options
 from .options import SEE_SETTINGS
 from .target import Target, target_options
@@ -37,7 +37,7 @@ def load(
     parse_delta({"op": "delete", "s": "any", **defaults})
     operations: Counter[str] = Counter()
 
-    def parse(record: object) -> Delta:
+    def parse(record: object) -> list[Delta]:
         if delete and isinstance(record, dict):
             record = {name: value for name, value in record.items() if field_name(name) != "op"} | {
                 "op": "delete"
@@ -46,7 +46,7 @@ def load(
         for name, value in defaults.items():
             if getattr(delta, name) is None:
                 setattr(delta, name, value)
-        return delta
+        return [delta]
 
     with target.open(create=True) as runner:
 
@@ -59,6 +59,7 @@ def load(
         try:
             feed.read(files, format_, encoding)
         finally:
+            feed.keep_refusals(runner)
             done = f"{count(operations['add'], 'add')} and {count(operations['delete'], 'delete')}"
             where = f"Produced {done} to {target.name}.deltas" if target.broker else f"Applied {done}"
             click.echo(f"{where}; {feed.refused:,} refused.")
@@ -85,16 +86,17 @@ def label(target: Target, files: tuple[str, ...], format_: str | None, encoding:
     """
     unmatched: list[str] = []
 
-    def parse(record: object) -> Label | None:
-        if isinstance(record, dict):
-            asked = {field_name(name) for name in record} & {"verdict", "label"}
-            record = {name: value for name, value in record.items() if value not in (None, "") or name == "o"}
-            given = {field_name(name) for name in record}
-            if asked and not asked & given:
-                return None
-            if by and "by" not in given:
-                record["by"] = by
-        return parse_label(record)
+    def parse(record: object) -> list[Label]:
+        if not isinstance(record, dict):
+            return [parse_label(record)]
+        labels = []
+        for said in label_studio.labels_in(record):
+            asked = {field_name(name) for name in said} & {"verdict", "label"}
+            said = {name: value for name, value in said.items() if value not in (None, "") or name == "o"}
+            given = {field_name(name) for name in said}
+            if not asked or asked & given:
+                labels.append(parse_label(said if "by" in given else {**said, "by": by}))
+        return labels
 
     with target.open(create=True) as runner:
         feed: Feed[Label] = Feed(
@@ -103,6 +105,7 @@ def label(target: Target, files: tuple[str, ...], format_: str | None, encoding:
         try:
             feed.read(files, format_, encoding)
         finally:
+            feed.keep_refusals(runner)
             click.echo(
                 f"Stored {count(feed.delivered, 'label')}; {feed.skipped:,} left blank; "
                 f"{feed.refused:,} refused."

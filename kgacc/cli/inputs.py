@@ -15,8 +15,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from ..core.errors import RecordError
+from ..embedded import Embedded
 from ..formats.files import FORMATS, read_records
 from ..formats.table import Layout
+from ..runner import Runner
+from ..view import Refusal, Refusals
 from .options import Command
 from .text import plain
 
@@ -67,16 +70,17 @@ class _Counted(io.FileIO):
 
 
 class Feed(Generic[R]):
-    """`parse` may return None to pass over a record. `deliver` takes each batch."""
+    """`parse` gives the records in one row, which may be none. `deliver` takes each batch."""
 
     def __init__(
-        self, layout: Layout, parse: Callable[[object], R | None], deliver: Callable[[list[R]], None]
+        self, layout: Layout, parse: Callable[[object], Sequence[R]], deliver: Callable[[list[R]], None]
     ) -> None:
         self._layout = layout
         self._parse = parse
         self._deliver = deliver
         self._batch: list[R] = []
-        self.delivered = self.refused = self.skipped = 0
+        self.delivered = self.skipped = 0
+        self._refusals = Refusals()
         console = Console(stderr=True)
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
@@ -88,6 +92,14 @@ class Feed(Generic[R]):
             transient=True,
             disable=not console.is_terminal,
         )
+
+    @property
+    def refused(self) -> int:
+        return self._refusals.count
+
+    def keep_refusals(self, runner: Runner) -> None:
+        if self.refused and isinstance(runner, Embedded):
+            runner.keep_refusals(self._refusals)
 
     def read(self, paths: Sequence[str], format_: str | None, encoding: str) -> None:
         with self._progress:
@@ -128,7 +140,7 @@ class Feed(Generic[R]):
                 ):
                     self._take(name, line, record)
             except RecordError as error:
-                self._refuse(f"{name}: {error}")
+                self._refuse(name, error)
             flush()
             self._progress.remove_task(bar)
 
@@ -138,14 +150,12 @@ class Feed(Generic[R]):
                 raise record
             parsed = self._parse(record)
         except RecordError as error:
-            self._refuse(f"{name}, line {line}: {error}")
+            self._refuse(f"{name}, line {line}", error)
         else:
-            if parsed is None:
-                self.skipped += 1
-            else:
-                self._batch.append(parsed)
+            self.skipped += not parsed
+            self._batch += parsed
 
-    def _refuse(self, message: str) -> None:
-        self.refused += 1
+    def _refuse(self, place: str, error: RecordError) -> None:
+        self._refusals.extend([Refusal(time.time(), place, str(error))], 1)
         # While the bar shows, rich has replaced sys.stderr in order to print above it.
-        print(plain(message), file=sys.stderr)
+        print(plain(f"{place}: {error}"), file=sys.stderr)

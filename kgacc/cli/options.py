@@ -1,6 +1,7 @@
 """Options that several commands share. Each also comes from a KGACC_* variable."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -9,12 +10,22 @@ import click
 from ..core.settings import Settings
 
 Command = Callable[..., Any]
+DEFAULT_NAME = "kgacc"
 _DEFAULTS = Settings()
 
 
-def option(flag: str, *names: str, **details: Any) -> Callable[[Command], Command]:
-    variable = "KGACC_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, envvar=variable, **details)
+def share(value: object) -> float:
+    """An option's type: a number from 0 to 1."""
+    text = str(value).strip()
+    with suppress(ValueError):
+        if 0 <= (number := float(text[:-1]) / 100 if text.endswith("%") else float(text)) <= 1:
+            return round(number, 12)
+    raise click.BadParameter(f"expected a share from 0 to 1, such as 0.9 or 90%, not {text!r}")
+
+
+def option(name: str, *names: str, **details: Any) -> Callable[[Command], Command]:
+    variable = "KGACC_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(name, *names, envvar=variable, **details)
 
 
 def _or_none(word: str, convert: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -78,30 +89,32 @@ def setting_options(*, hidden: bool = False) -> Callable[[Command], Command]:
                     try:
                         given[name] = read(text.strip())
                     except (ValueError, click.BadParameter):
-                        raise click.UsageError(f"{_flag(name)} takes {placeholder}, not {text!r}") from None
+                        raise click.UsageError(f"{flag(name)} takes {placeholder}, not {text!r}") from None
             return command(given=given, **arguments)
 
         result: Command = collect
         for name, (placeholder, _, help_) in reversed(_SETTINGS.items()):
             help_ += f"  [default: {setting_text(name, getattr(_DEFAULTS, name))}]"
-            result = option(_flag(name), name, metavar=placeholder, help=help_, hidden=hidden)(result)
+            result = option(flag(name), name, metavar=placeholder, help=help_, hidden=hidden)(result)
         return result
 
     return decorate
 
 
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def output_options(command: Command) -> Command:
-    formats = click.Choice(["jsonl", "csv"], case_sensitive=False)
-    format_ = click.option("--format", "format_", type=formats, default="jsonl", show_default=True)
-    return format_(
-        click.option("--json", is_flag=True, expose_value=False, help="The same as --format jsonl.")(command)
-    )
+def output_options(*formats: str) -> Callable[[Command], Command]:
+    """Passes `format_`: one of `formats`, the first by default."""
+    choice = click.Choice(formats, case_sensitive=False)
+    format_ = click.option("--format", "format_", type=choice, default=formats[0], show_default=True)
+    json = click.option("--json", is_flag=True, expose_value=False, help="The same as --format jsonl.")
+    return lambda command: format_(json(command))
 
 
-name_option = option("--name", default="kgacc", show_default=True, help="The prefix of the Kafka topics.")
+name_option = option(
+    "--name", default=DEFAULT_NAME, show_default=True, help="The prefix of the Kafka topics."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one record to a line.")
 SEE_SETTINGS = "It also takes the options of `kgacc settings`."

@@ -1,16 +1,26 @@
 """Commands that show the state: estimate, tasks and settings."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TextIO
 
 import click
 import msgspec
 
 from ..core.errors import SettingsError, StateError
+from ..core.results import Task
+from ..formats import label_studio
 from ..formats.output import write_json_lines, write_tasks_csv
 from .options import SEE_SETTINGS, json_option, output_options, setting_text
 from .target import Target, target_options
 from .text import describe, one_line, plain
+
+_TASK_WRITERS: dict[str, Callable[[list[Task], TextIO], None]] = {
+    "jsonl": write_json_lines,
+    "csv": write_tasks_csv,
+    "label-studio": label_studio.write_tasks,
+}
 
 
 @click.command(epilog=SEE_SETTINGS)
@@ -31,14 +41,14 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
 
 
 @click.command(epilog=SEE_SETTINGS)
-@output_options
+@output_options(*_TASK_WRITERS)
 @target_options()
 def tasks(target: Target, format_: str) -> None:
     """Print the open tasks, most useful first. CSV has one row per triple, with a verdict to fill in."""
     with target.open() as runner:
         preview = target.preview(runner)
         found = preview[1] if preview else runner.tasks()
-    (write_tasks_csv if format_ == "csv" else write_json_lines)(found, sys.stdout)
+    _TASK_WRITERS[format_](found, sys.stdout)
     if not found:
         click.echo("There are no open tasks.", err=True)
 

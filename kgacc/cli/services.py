@@ -26,7 +26,9 @@ _DIRECTORY = click.Path(file_okay=False, path_type=Path)
     show_default=True,
     help="This worker's own cache of the tables.",
 )
-@option("--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz on this port.")
+@option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz and /metrics on this port."
+)
 @option("--host", default="127.0.0.1", show_default=True, help="The address that --port listens on.")
 @option(
     "--shards",

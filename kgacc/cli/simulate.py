@@ -158,7 +158,7 @@ def _recipe(given: dict[str, Any]) -> Recipe:
 def _read(path: str, format_: str | None, encoding: str) -> Labelled:
     triples: dict[tuple[object, ...], tuple[Delta, bool]] = {}
 
-    def parse(record: object) -> None:
+    def parse(record: object) -> list[None]:
         delta = parse_delta(record)
         fields = record.items() if isinstance(record, dict) else ()
         verdict = parse_label({key: value for key, value in fields if field_name(key) != "id"}).verdict
@@ -167,6 +167,7 @@ def _read(path: str, format_: str | None, encoding: str) -> Labelled:
         row = delta, verdict == "correct"
         if triples.setdefault((delta.s, delta.p, delta.o), row)[1] != row[1]:
             raise RecordError("this triple has the opposite label on an earlier line")
+        return []
 
     feed: Feed[None] = Feed(table.LABELLED_TRIPLES, parse, lambda _: None)
     feed.read([path], format_, encoding)

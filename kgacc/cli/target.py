@@ -16,7 +16,9 @@ from ..core.settings import resolve
 from ..embedded import Embedded
 from ..runner import Runner
 from ..sqlite import FILE_NAME
-from .options import Command, name_option, option, setting_options, setting_text
+from .options import DEFAULT_NAME, Command, name_option, option, setting_options, setting_text
+
+_DEFAULT_STATE = Path("kgacc-state")
 
 
 @dataclass(frozen=True)
@@ -27,28 +29,37 @@ class Target:
     timeout: float
     given: dict[str, Any]
 
+    @property
+    def flags(self) -> list[str]:
+        """The options that point another command here."""
+        if self.broker:
+            return ["--broker", self.broker, *(["--name", self.name] if self.name != DEFAULT_NAME else [])]
+        return [] if self.state == _DEFAULT_STATE else ["--state", str(self.state)]
+
+    def connect(self) -> Runner:
+        if not self.broker:
+            return Embedded(self.state)
+        from streams.client import Client
+        from streams.cluster import Cluster
+        from streams.topics import Topics
+
+        return Client(Cluster(self.broker), Topics(self.name), self.timeout)
+
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator[Runner]:
         """With `create`, an embedded state is made if it is missing, and takes the given settings."""
-        if self.broker:
-            from streams.client import Client
-            from streams.cluster import Cluster
-            from streams.topics import Topics
-
-            with closing(Client(Cluster(self.broker), Topics(self.name), self.timeout)) as client:
-                self._check_against_worker(client)
-                yield client
-            return
-        if not (self.state / FILE_NAME).exists():
+        if not self.broker and not (self.state / FILE_NAME).exists():
             if not create:
                 raise StateError(
                     f"there is no state in {self.state}: run `kgacc load FILE`, or give --state or --broker"
                 )
             resolve(None, self.given)
-        with closing(Embedded(self.state)) as embedded:
-            if create:
-                embedded.configure(self.given)
-            yield embedded
+        with closing(self.connect()) as runner:
+            if not isinstance(runner, Embedded):
+                self._check_against_worker(runner)
+            elif create:
+                runner.configure(self.given)
+            yield runner
 
     def preview(self, runner: Runner) -> tuple[Estimate, list[Task]] | None:
         """What a reading command shows if its settings differ from the stored ones, which stay."""
@@ -81,7 +92,7 @@ def target_options(*, show_settings: bool = False) -> Callable[[Command], Comman
         @option(
             "--state",
             type=click.Path(path_type=Path),
-            default="kgacc-state",
+            default=_DEFAULT_STATE,
             show_default=True,
             help="The embedded state's directory.",
         )

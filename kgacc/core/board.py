@@ -45,7 +45,7 @@ class Board:
                 for t in triples:
                     if not self._labels.was_sampled(t.id):
                         self._labels.remember(
-                            t.id, Terms(t.s, t.p, t.o, draw.stratum, strata[draw.stratum].deletes)
+                            t.id, Terms(t.s, t.p, t.o, draw.stratum, strata[draw.stratum].deletes, t.evidence)
                         )
             self.open[id_] = task
         for task in before.values():

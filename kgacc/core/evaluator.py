@@ -11,6 +11,7 @@ from . import keys
 from .assessment import Assessment, TooShallowError, assess, half_width
 from .board import Board
 from .ghosts import Ghosts
+from .history import History
 from .identity import name_key, shard_of
 from .interval import Rule, smoothed_wilson
 from .labels import Labels
@@ -58,6 +59,7 @@ class Evaluator:
         self.estimate = stored_estimate(store)
         self._board = Board(store, self.labels)
         self._ghosts = Ghosts(store, self.labels)
+        self._history = History(store)
         self._reports: dict[int, Report] = {}
         self._merged: Merged | None = None
         self._sample: tuple[set[str], list[Group]] | None = None
@@ -116,6 +118,7 @@ class Evaluator:
         ):
             outcome.estimate = self.estimate = estimate
             self._store.write({keys.ESTIMATE: encode(estimate)})
+            self._history.add(estimate, now)
         return outcome
 
     def _describe(

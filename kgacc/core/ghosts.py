@@ -70,7 +70,10 @@ class Ghosts:
                     if member.id in unseen:
                         deletes = merged.strata[entity.stratum].deletes
                         labels.remember(
-                            member.id, Terms(entity.subject, member.p, member.o, entity.stratum, deletes)
+                            member.id,
+                            Terms(
+                                entity.subject, member.p, member.o, entity.stratum, deletes, member.evidence
+                            ),
                         )
         watches = []
         text = 0

@@ -17,7 +17,9 @@ ESTIMATE = b"E"
 FATE = b"F"  # triple id
 DELETES_SEEN = b"D"  # stratum key
 EPISODES = b"P"
+HISTORY = b"H"  # version
 
 # A runner's own rows.
 SETTINGS = b"#settings"
 PROGRESS = b"#progress"
+REFUSALS = b"#refusals"

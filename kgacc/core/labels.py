@@ -32,12 +32,13 @@ class Terms(msgspec.Struct, array_like=True):
     o: str
     stratum: str | None = None
     deletes: int = 0
+    evidence: str | None = None
 
 
 class Labels:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._votes: dict[str, dict[str, Vote]] = {}
+        self.votes: dict[str, dict[str, Vote]] = {}
         self._entities: set[str] = set()
         self._verdicts_given = 0
         self.states: dict[str, int] = {}
@@ -56,7 +57,7 @@ class Labels:
             vote = Vote(
                 label.verdict, arrival if label.time is None else label.time, label.verdict == "wrong"
             )
-            if earlier := self._votes.get(label.id, {}).get(label.by):
+            if earlier := self.votes.get(label.id, {}).get(label.by):
                 latest = earlier if earlier.time > vote.time else vote
                 vote = Vote(latest.verdict, latest.time, earlier.ever_wrong or vote.ever_wrong)
             self._count(label.id, label.by, vote)
@@ -81,14 +82,14 @@ class Labels:
 
     def __iter__(self) -> Iterator[Label]:
         """Each labeller's standing verdicts."""
-        for id_, votes in sorted(self._votes.items()):
+        for id_, votes in sorted(self.votes.items()):
             terms = self.terms.get(id_)
             s, p, o = (terms.s, terms.p, terms.o) if terms else (None, None, None)
             for by, vote in sorted(votes.items()):
                 yield Label(vote.verdict, id_, s, p, o, by, vote.time)
 
     def _count(self, id_: str, by: str, vote: Vote) -> None:
-        votes = self._votes.setdefault(id_, {})
+        votes = self.votes.setdefault(id_, {})
         self._verdicts_given += by not in votes
         votes[by] = vote
         self._entities.add(entity_of(id_))

@@ -6,6 +6,9 @@ from math import isqrt
 
 from ..core.records import Delta
 
+GUIDELINES = """Each fact is about a whole number. Work it out, with a calculator if you like.
+The digit sum of 472 is 4 + 7 + 2 = 13, and 472 is short of the next hundred by 28."""
+
 _DIVISIBLE = "is divisible by"
 _DIVISORS = range(2, 14)
 _FUNCTIONS: dict[str, Callable[[int], int]] = {

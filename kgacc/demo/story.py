@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from ..core.errors import StateError
@@ -14,6 +15,7 @@ from .facts import facts, is_correct
 _BATCH = "demo"
 _TASKS_PER_ROUND = 15
 _USUAL_ROUNDS = 20
+_USUAL_SECONDS = 15
 
 
 class Scene(NamedTuple):
@@ -28,12 +30,18 @@ class Sighting(NamedTuple):
 Event = Scene | Sighting | str
 
 
+class _TimeIsUpError(Exception):
+    pass
+
+
 class _Stage:
     """Keeps the truth beside the runner, and plays the labeller."""
 
-    def __init__(self, runner: Runner, seconds: float) -> None:
+    def __init__(self, runner: Runner, seconds: float | None, visitor: bool) -> None:
         self._runner = runner
-        self._pause = seconds / _USUAL_ROUNDS
+        self._visitor = visitor
+        self._pause = 0 if visitor else (_USUAL_SECONDS if seconds is None else seconds) / _USUAL_ROUNDS
+        self._leave_at = time.monotonic() + (inf if seconds is None else seconds)
         self._live: dict[tuple[str, str, str], bool] = {}
 
     def change(self, deltas: Sequence[Delta]) -> Iterator[Event]:
@@ -50,6 +58,9 @@ class _Stage:
         if tasks := self._runner.tasks():
             first = tasks[0].triples[0]
             yield f'{len(tasks)} tasks are open. The first asks: "{first.s} {first.p} {first.o}"?'
+        if self._visitor:
+            yield from self._wait_for_visitor()
+            return
         while tasks:
             triples = [t for task in tasks[:_TASKS_PER_ROUND] for t in task.triples]
             self._runner.label(
@@ -61,12 +72,32 @@ class _Stage:
             yield self._look()
             tasks = self._runner.tasks()
 
+    def _wait_for_visitor(self) -> Iterator[Event]:
+        shown = self._runner.estimate()
+        if shown.status == "sampling":
+            yield "Over to you: answer them on the labelling page."
+        while shown.status == "sampling":
+            if time.monotonic() > self._leave_at:
+                raise _TimeIsUpError
+            time.sleep(0.5)
+            if (sighting := self._look()).estimate.version != shown.version:
+                shown = sighting.estimate
+                yield sighting
+
     def _look(self) -> Sighting:
         time.sleep(self._pause)
         return Sighting(self._runner.estimate(), sum(self._live.values()) / len(self._live))
 
 
-def tell(runner: Runner, seed: int, seconds: float) -> Iterator[Event]:
+def tell(runner: Runner, seed: int, seconds: float | None, visitor: bool) -> Iterator[Event]:
+    """With `visitor`, someone else labels, and `seconds` is how long to wait for them."""
+    try:
+        yield from _scenes(runner, _Stage(runner, seconds, visitor), seed)
+    except _TimeIsUpError:
+        yield "The time is up."
+
+
+def _scenes(runner: Runner, stage: _Stage, seed: int) -> Iterator[Event]:
     rng = random.Random(seed)
     good = facts(range(10, 2000), "textbook", 0.98, _BATCH, rng) + facts(
         range(2000, 3500), "forum", 0.88, _BATCH, rng
@@ -77,11 +108,8 @@ def tell(runner: Runner, seed: int, seconds: float) -> Iterator[Event]:
         raise StateError(
             f"this deployment holds {found:,} triples of its own: run the demo under another --name"
         )
-    stage = _Stage(runner, seconds)
 
-    yield Scene(
-        f"1. Two sources add {len(good):,} facts about numbers. A simulated labeller checks a sample."
-    )
+    yield Scene(f"1. Two sources add {len(good):,} facts about numbers. A sample of them is checked.")
     yield from stage.change(good)
     yield from stage.label()
 

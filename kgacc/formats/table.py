@@ -7,6 +7,7 @@ from typing import NamedTuple, TextIO
 
 from ..core.errors import RecordError
 from ..core.records import DELTA_FIELDS, LABEL_FIELDS, field_name
+from . import label_studio
 from .output import unguarded
 from .rows import NOT_TEXT, Rows, is_text, lines
 
@@ -30,8 +31,10 @@ DELTAS = Layout(
     "s, p and o (or subject, predicate and object)",
 )
 LABELS = Layout(
-    LABEL_FIELDS,
-    lambda names: bool(names & {"verdict", "label"}) and ("id" in names or names >= _TERMS),
+    LABEL_FIELDS | label_studio.COLUMNS,
+    lambda names: (
+        bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
+    ),
     "verdict (or label), and either id or s, p and o",
 )
 LABELLED_TRIPLES = Layout(

@@ -13,15 +13,6 @@ from streams.broker import free_port
 from ..helpers import KGACC, data_path, graph, labelled_truth, run, schema, wait_for
 
 
-@pytest.fixture(params=["embedded", pytest.param("broker", marks=pytest.mark.kafka)])
-def target(request, tmp_path):
-    if request.param == "embedded":
-        return ["--state", tmp_path / "state"]
-    deployment = request.getfixturevalue("deployment")
-    deployment.start()
-    return deployment.flags
-
-
 @pytest.fixture
 def state(tmp_path):
     flags = ["--state", tmp_path / "state"]

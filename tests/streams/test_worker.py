@@ -142,7 +142,7 @@ def test_topics_keep_what_clients_need_even_if_made_by_someone_else(deployment):
     assert setting("tasks", "cleanup.policy") == setting("estimates", "cleanup.policy") == "compact"
 
 
-def test_it_listens_on_loopback_only_and_serves_only_health(deployment):
+def test_it_listens_on_loopback_only(deployment):
     port = free_port()
     worker = deployment.start(port=port).wait_ready()
     sockets = psutil.Process(worker.process.pid).net_connections()

@@ -1,0 +1,83 @@
+"""Label Studio's import and export formats."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+import msgspec
+
+from ..core.errors import RecordError, explain
+from ..core.records import field_name
+from ..core.results import Task
+from .output import write_json_lines
+
+ID = "kgacc_id"
+# The columns of its CSV export that matter, beside `verdict`.
+COLUMNS = frozenset({ID, "annotator", "created_at", "updated_at"})
+
+
+class _Result(msgspec.Struct):
+    from_name: str = ""
+    value: dict[str, Any] = {}
+
+
+class _Annotation(msgspec.Struct):
+    result: list[_Result] | None = None
+    completed_by: int | str | dict[str, Any] | None = None
+    was_cancelled: bool = False
+    created_at: str | None = None
+    updated_at: str | None = None
+
+
+class _Exported(msgspec.Struct):
+    data: dict[str, Any]
+    annotations: list[_Annotation]
+
+
+def write_tasks(tasks: Iterable[Task], out: TextIO) -> None:
+    rows = (
+        {ID: t.id, "s": t.s, "p": t.p, "o": t.o, "evidence": t.evidence or ""}
+        for task in tasks
+        for t in task.triples
+    )
+    write_json_lines([[{"data": row} for row in rows]], out)
+
+
+def labels_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The labels in one record of an export. Any other record is passed on as it is."""
+    if "annotations" in record:
+        yield from _annotations(record)
+    elif ID in (fields := {field_name(name): value for name, value in record.items()}):
+        # Its own `id` column numbers its tasks.
+        yield _label(fields, fields.get("verdict"), fields.get("annotator"), fields)
+    else:
+        yield record
+
+
+def _annotations(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    try:
+        task = msgspec.convert(record, _Exported)
+    except msgspec.ValidationError as error:
+        raise RecordError(f"not a Label Studio task: {explain(error)}") from None
+    if ID not in task.data:
+        raise RecordError(f"the task's data has no {ID}: import it from `kgacc tasks --format label-studio`")
+    for annotation in task.annotations:
+        if annotation.result and not annotation.was_cancelled:
+            choices = next(
+                (r.value.get("choices") for r in annotation.result if r.from_name == "verdict"), None
+            )
+            if not isinstance(choices, list) or len(choices) != 1:
+                raise RecordError('an annotation needs one choice from <Choices name="verdict">')
+            yield _label(task.data, choices[0], annotation.completed_by, msgspec.structs.asdict(annotation))
+
+
+def _label(data: dict[str, Any], verdict: object, who: object, times: dict[str, Any]) -> dict[str, Any]:
+    """With its own time, an old export cannot undo a later correction."""
+    if isinstance(who, dict):
+        who = who.get("email") or who.get("id")
+    return {
+        **{term: data[term] for term in "spo" if isinstance(data.get(term), str)},
+        "id": data[ID],
+        "verdict": verdict,
+        "by": None if who is None else str(who),
+        "time": times.get("updated_at") or times.get("created_at"),
+    }

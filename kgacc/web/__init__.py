@@ -1,0 +1,1 @@
+"""The dashboard, the labelling page and the HTTP API, over either runner."""

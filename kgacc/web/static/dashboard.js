@@ -1,0 +1,126 @@
+import { drawHistory } from "./chart.js";
+import { $, count, el, number, request, sleep, term, why } from "./common.js";
+
+const STRATA_SHOWN = 200;
+let page;
+
+// Rounding must not turn "nearly all" into "all".
+const percent = (x) => `${(100 * (x === 0 || x === 1 ? x : Math.min(0.999, Math.max(0.001, x)))).toFixed(1)}%`;
+const points = (x) => `±${+(100 * x).toFixed(x < 0.001 ? 3 : 1)}`;
+const hours = (h) => (h < 1 ? `${Math.ceil(h * 60)} min` : `${h.toFixed(1)} h`);
+const between = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
+const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const command = (words) => el("code", "", `kgacc ${words} ${page.flags}`.trim());
+const muted = (...children) => el("div", "muted", ...children);
+
+function range({ accuracy, low, high }) {
+  const [band, mark] = [el("span"), el("i")];
+  Object.assign(band.style, { left: `${100 * low}%`, width: `${100 * (high - low)}%` });
+  mark.style.left = `${100 * accuracy}%`;
+  return el("div", "range", band, accuracy !== null && mark);
+}
+
+function showHeadline(e) {
+  $("accuracy").textContent = e.accuracy === null ? "Unknown" : percent(e.accuracy);
+  $("interval").textContent =
+    e.accuracy === null ? "No sampled triple has a verdict yet."
+    : e.moe === 0 ? "Exact: every triple has a verdict."
+    : `${+(100 * e.confidence).toFixed(3)}% interval: ${between(e)}`;
+  $("range").replaceChildren(range(e));
+  const margin = `The margin is ${points(e.moe)} points, and the target is ${points(e.epsilon)}.`;
+  const cause = e.moe > e.epsilon ? margin : "A stratum is outside its own margin.";
+  const work = e.labels_needed ? `about ${count(e.labels_needed, "more triple")}` : `the first ${count(e.pending, "triple")}`;
+  const [tone, status, advice] = {
+    ok: ["good", "Within target", `${margin} Nothing needs labelling.`],
+    sampling: ["warn", "Needs labels", `${cause} Have someone check ${work}.`],
+    stalled: ["bad", "Stalled", `${cause} No labels are asked for: ${e.stalled_because}.`],
+  }[e.status];
+  Object.assign($("status"), { className: `pill ${tone}`, textContent: status });
+  $("advice").textContent = advice;
+  $("act").hidden = e.status !== "sampling";
+}
+
+function showTiles(e) {
+  const { triples, share, kappa } = page.agreement;
+  const tiles = [
+    ["Triples", number(e.triples), e.unmatched_deletes ? `${count(e.unmatched_deletes, "delete")} matched nothing` : "an exact count"],
+    ["Labelled", number(e.labelled), `${hours(e.hours)} of work, by ${count(page.labellers, "labeller")}`],
+    e.labels_needed === null
+      ? ["Still needed", "–", e.status === "stalled" ? "no forecast" : "known after the first labels"]
+      : ["Still needed", number(e.labels_needed), e.labels_needed ? `about ${hours(e.hours_needed)} of work` : "no labels"],
+    triples
+      ? ["Agreement", percent(share), `on ${count(triples, "triple")}${kappa === null ? "" : `, κ = ${kappa.toFixed(2)}`}`]
+      : ["Agreement", "–", "nothing is labelled twice"],
+  ];
+  if (e.recall) tiles.push(...recallTiles(e.recall));
+  $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
+}
+
+function recallTiles() {
+  return [];
+}
+
+function showStrata({ strata }) {
+  const worstFirst = strata.toSorted((a, b) => (a.accuracy ?? 2) - (b.accuracy ?? 2) || b.triples - a.triples);
+  const rows = worstFirst.slice(0, STRATA_SHOWN).map((s) =>
+    el("div", "stratum",
+      el("div", "", term(s.name), muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`)),
+      range(s),
+      s.accuracy === null ? muted("no labels yet") : el("div", "", percent(s.accuracy), muted(between(s)))));
+  if (strata.length > STRATA_SHOWN) rows.push(muted(`${number(strata.length - STRATA_SHOWN)} more are in `, command("estimate --json")));
+  if (strata.length === 1 && strata[0].name === "all") rows.push(muted("To compare sources, start a graph with ", el("code", "", "--stratify-by source")));
+  $("strata").replaceChildren(...rows);
+}
+
+function showLists({ wrong, refusals }) {
+  const tally = (shown, all) => (all > shown ? `the latest ${shown} of ${number(all)}` : all ? number(all) : "");
+  $("wrong-count").textContent = tally(wrong.latest.length, wrong.count);
+  $("wrong").replaceChildren(
+    ...wrong.latest.map(([s, p, o]) => el("div", "", term(s), " ", el("span", "muted", term(p, true)), " ", term(o))),
+    wrong.count ? muted("Get them all with ", command("export --wrong")) : muted("No triple has been found wrong."),
+  );
+  $("rejected-count").textContent = tally(refusals.latest.length, refusals.count);
+  const rows = refusals.latest.toReversed().map((r) =>
+    el("div", "", r.reason, muted(`${r.place} · ${when(r.seconds * 1000)}`), r.excerpt && el("code", "", r.excerpt)));
+  $("rejected").replaceChildren(...(rows.length ? rows : [muted("Nothing has been rejected.")]));
+}
+
+function show() {
+  const e = page.estimate;
+  const empty = !e || e.status === "empty";
+  document.title = `${page.title} · kgacc`;
+  $("title").textContent = page.title;
+  $("empty").hidden = !empty;
+  $("figures").hidden = empty;
+  $("lists").hidden = empty && !page.refusals.count;
+  showLists(page);
+  if (empty) {
+    $("empty").replaceChildren(
+      el("h1", "", e ? "The graph is empty" : "There is no estimate yet"),
+      e ? el("p", "", "Add some triples: ", command("load FILE")) : el("p", "", "Start a worker: ", command("worker")),
+      muted("This page will update by itself."),
+    );
+    return;
+  }
+  showHeadline(e);
+  showTiles(e);
+  showStrata(e);
+  $("updated").textContent = `Last change: ${when(e.time)}`;
+  drawHistory($("chart"), page.history);
+}
+
+function showStale(reason) {
+  document.body.classList.toggle("stale", Boolean(reason));
+  Object.assign($("stale"), { hidden: !reason, textContent: `These figures may be stale. ${reason}` });
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => page && show());
+for (;;) {
+  const answer = await request(`ui/overview?revision=${encodeURIComponent(page?.revision)}`).catch((error) => ({ stale: why(error) }));
+  showStale(answer.stale);
+  if ("estimate" in answer) {
+    page = answer;
+    show();
+  }
+  await sleep(1000);
+}

@@ -1,0 +1,36 @@
+groups:
+  - name: kgacc
+    rules:
+      - alert: KgaccAccuracyLow
+        # Set your own floor. Comparing the upper bound keeps noise from firing it.
+        expr: kgacc_accuracy_high < 0.8
+        labels: {severity: critical}
+        annotations: {summary: "The graph's whole interval is below 80%."}
+      - alert: KgaccStratumAccuracyLow
+        expr: kgacc_stratum_accuracy_high < 0.6
+        labels: {severity: warning}
+        annotations: {summary: "The whole interval of {{ $labels.stratum }} is below 60%."}
+      - alert: KgaccNeedsLabels
+        expr: kgacc_status{status="sampling"} == 1
+        for: 4h
+        labels: {severity: warning}
+        annotations: {summary: "Tasks have been open for four hours."}
+      - alert: KgaccStalled
+        expr: kgacc_status{status="stalled"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A margin is not met and no labels are asked for: `kgacc estimate` says why."}
+      - alert: KgaccStale
+        expr: kgacc_stale == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "The estimate is behind its input, or cannot be read."}
+      - alert: KgaccRejectsInput
+        expr: increase(kgacc_rejected_total[15m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Input was rejected: the dashboard gives the reasons."}
+      - alert: KgaccDown
+        expr: up{job=~"kgacc.*"} == 0 or kgacc_worker_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} is down or not ready."}

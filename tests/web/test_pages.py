@@ -1,0 +1,156 @@
+"""Both pages, in headless Chromium."""
+
+import json
+import re
+import subprocess
+
+from playwright.sync_api import expect
+
+from ..helpers import KGACC, graph, run, wait_for
+
+OPEN_TRIPLE = ".current:not(:has([aria-pressed=true]))"
+
+
+def sign_in(visit, url, name):
+    page = visit(f"{url}label")
+    page.keyboard.type(f"{name}\n")
+    return page
+
+
+def current(page):
+    """The id and object of the triple that waits for a verdict."""
+    script = "nodes => nodes.map(n => [n.dataset.id, n.querySelector('.object').textContent])[0]"
+    return page.locator(OPEN_TRIPLE).evaluate_all(script)
+
+
+def answer(page, key=None):
+    id_, text = wait_for(lambda: current(page))
+    page.keyboard.press(key or ("1" if text == "right" else "2"))
+    return id_
+
+
+def stored(target):
+    return {
+        (x["id"], x["by"]): x["verdict"] for x in map(json.loads, run("export", *target).stdout.splitlines())
+    }
+
+
+def test_labelling_by_keyboard_until_the_status_is_ok(target, serve, visit):
+    server = serve(*target)
+    dashboard = visit(server.url)
+    expect(dashboard.locator("#empty")).to_contain_text(f"kgacc load FILE {target[0]} {target[1]}")
+    run("load", *target, "-", input=json.dumps(graph(400, 0.97, score=0.4242)))
+    expect(dashboard.locator("#status")).to_have_text("Needs labels")
+    expect(dashboard.locator("#accuracy")).to_have_text("Unknown")
+
+    page, answered = sign_in(visit, server.url, "desk one"), []
+    while wait_for(lambda: current(page) or page.get_by_text("All done").is_visible()) is not True:
+        assert not re.search(r"%|4242", page.inner_text("body"))
+        answered.append(answer(page))
+    estimate = server.call("/api/estimate")
+    assert (estimate["status"], estimate["labelled"]) == ("ok", len(answered))
+    expect(dashboard.locator("#status")).to_have_text("Within target")
+    expect(dashboard.locator("#accuracy")).to_have_text(f"{estimate['accuracy']:.1%}")
+    wrong = list(stored(target).values()).count("wrong")
+    expect(dashboard.locator("#wrong > div:not(.muted)")).to_have_count(wrong)
+
+    drawn = "document.getElementById('chart').data.map(trace => trace.y)"
+    before = dashboard.evaluate(drawn)
+    assert (before[1][0], before[1][-1], len(before[3])) == (0, estimate["low"], 1)
+    server.kill()
+    expect(dashboard.locator("#stale")).to_contain_text("cannot be reached")
+    server.start()
+    expect(dashboard.locator("#stale")).to_be_hidden()
+    dashboard.reload()
+    expect(dashboard.locator("#status")).to_have_text("Within target")
+    assert dashboard.evaluate(drawn) == before
+
+
+def test_corrections_and_a_lost_connection(target, serve, visit):
+    run("load", *target, "-", input=json.dumps([d for d in graph(300) if d["p"] in ("p0", "p1", "p2")]))
+    server = serve(*target)
+    page = sign_in(visit, server.url, "a")
+    first = answer(page, "1")
+    expect(page.locator("#saving")).to_have_text("All saved")
+    while len(page.locator(".triple:not(:has([aria-pressed=true]))").all()) < 2:
+        answer(page, "1")
+        wait_for(lambda: current(page))
+    expect(page.locator("#saving")).to_have_text("All saved")
+    before = stored(target)
+
+    server.kill()
+    offline = answer(page, "3")
+    expect(page.locator(f"[data-id={offline}] .saved")).to_have_text("Not saved yet")
+    while page.locator("#back").is_enabled():
+        page.keyboard.press("ArrowLeft")
+    page.keyboard.press("w")
+    expect(page.locator("#trouble")).to_contain_text("keeps 2 unsent verdicts")
+    context = page.context
+    page.close()
+    assert stored(target) == before
+
+    server.start()
+    context.new_page().goto(f"{server.url}label")
+    wait_for(lambda: stored(target) == before | {(first, "a"): "wrong", (offline, "a"): "unsure"})
+
+
+def test_two_labellers_share_the_work_and_their_agreement_shows(embedded, serve, visit):
+    run("load", *embedded, "-", input=json.dumps(graph(400)))
+    server = serve(*embedded, "--double-share", "30%")
+    one, two = sign_in(visit, server.url, "one"), sign_in(visit, server.url, "two")
+    ids = [{answer(page) for _ in range(15)} for page in (one, two, one, two)]
+    twice = (ids[0] | ids[2]) & (ids[1] | ids[3])
+    assert 0 < len(twice) < 20
+    expect(visit(server.url).locator("#tiles")).to_contain_text(f"Agreement100.0%on {len(twice)} triples")
+
+
+def test_users_text_stays_text_and_iris_are_readable(embedded, serve, visit, tmp_path):
+    markup = "<img src=x onerror=document.title=1><b>"
+    (tmp_path / "guide.txt").write_text(f"Be strict. {markup}")
+    server = serve(*embedded, "--stratify-by", "source", "--guidelines", tmp_path / "guide.txt")
+    objects = {markup: markup, '"caf\\u00E9"@fr': "café fr", "javascript://x/%0Aalert(1)": "alert(1)"}
+    evidence = f"javascript:alert(1) {markup} see https://ex.org/a?b=1."
+    about = {"s": "http://ex.org/Ada_Lovelace%21", "p": "http://ex.org/ns#birthPlace", "source": markup}
+    server.call("/api/deltas", [{**about, "o": o, "evidence": evidence} for o in objects])
+    server.call("/api/deltas", markup.encode(), status=400)
+    page = sign_in(visit, server.url, markup)
+    expect(page.locator("#subject")).to_have_text("Ada Lovelace!")
+    expect(page.locator("#guidelines")).to_contain_text(markup)
+    assert {text.strip() for text in page.locator(".object").all_text_contents()} == set(objects.values())
+    assert page.locator(".predicate").first.inner_text() == "birth place"
+    links = set(page.locator("a").evaluate_all("links => links.map(a => a.href)"))
+    assert links == {about["s"], about["p"], "https://ex.org/a?b=1"}
+    assert page.locator("img, b").count() == 0
+    for _ in objects:
+        answer(page, "2")
+    dashboard = visit(server.url, viewport={"width": 360, "height": 700})
+    for part in ("#strata", "#wrong", "#rejected"):
+        expect(dashboard.locator(part)).to_contain_text(markup)
+    assert dashboard.locator("img, b, a[href^=javascript]").count() == 0
+    assert dashboard.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, serve, visit):
+    page = visit(serve(*deployment.flags).url)
+    expect(page.locator("#empty")).to_contain_text("kgacc worker --broker")
+    worker = deployment.start().wait_ready()
+    deployment.send("deltas", [graph(5), {"s": "alone"}])
+    expect(page.locator("#rejected")).to_contain_text("p is missing")
+    expect(page.locator("#status")).to_have_text("Needs labels")
+    worker.stop()
+    deployment.apply(graph(6))
+    expect(page.locator("#stale")).to_contain_text("Messages not yet reflected: 1.")
+    deployment.start()
+    expect(page.locator("#stale")).to_be_hidden()
+
+
+def test_the_demo_leaves_the_labelling_to_a_visitor(visit):
+    with subprocess.Popen([*KGACC, "demo", "--label-yourself"], stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page = sign_in(visit, demo.stdout.readline().split()[1], "visitor")
+            next(line for line in demo.stdout if "Over to you" in line)
+            answer(page, "1")
+            assert demo.stdout.readline().split()[1] == "1"
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
