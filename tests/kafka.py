@@ -4,6 +4,7 @@ import json
 import subprocess
 import uuid
 from contextlib import closing
+from functools import cached_property
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
@@ -52,7 +53,11 @@ class Deployment:
         self.workers = []
         self.admin = AdminClient(self.config)
         self.producer = Producer({**self.config, "enable.idempotence": True})
-        self.client = Client(Cluster(address), Topics(self.name), timeout=120)
+
+    @cached_property
+    def client(self):
+        # Made on demand, since it cannot run beside the event loop that Playwright keeps.
+        return Client(Cluster(self.address), Topics(self.name), timeout=120)
 
     def start(self, disk="a", *, launcher=KGACC, env=None, **settings):
         flags = [
@@ -119,5 +124,6 @@ class Deployment:
             worker.process.kill()
             worker.process.wait()
             print(f"--- worker {worker.directory.name}\n{worker.log}")
-        self.client.close()
+        if "client" in vars(self):
+            self.client.close()
         assert not any("Traceback" in worker.log for worker in self.workers)

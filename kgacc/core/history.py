@@ -1,5 +1,7 @@
 """Past estimates, thinned so that a chart of any span reads a bounded number of them."""
 
+from math import frexp
+
 import msgspec
 
 from . import keys
@@ -51,9 +53,10 @@ class History:
 
 def _thinned(points: list[Point]) -> set[int]:
     """The versions to keep: in each equal stretch of time, the last point, breach and recovery."""
-    start = min(point.seconds for point in points)
-    width = (max(point.seconds for point in points) - start) / _BUCKETS or 1
-    last = {(int((p.seconds - start) / width), p.breach, p.reason == "restored"): p.version for p in points}
+    span = max(point.seconds for point in points) - min(point.seconds for point in points)
+    # Widths that are powers of two nest, so thinning again widens no gap by more than one stretch.
+    width = 2.0 ** frexp(span / _BUCKETS)[1]
+    last = {(p.seconds // width, p.breach, p.reason == "restored"): p.version for p in points}
     return {points[0].version, *last.values()}
 
 

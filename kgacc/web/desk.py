@@ -44,7 +44,9 @@ class Desk:
         }
         self._leases = {name: lease for name, lease in self._leases.items() if lease.until > now}
         own = self._leases.pop(by).triples if by in self._leases else []
-        taken = {*unsent, *(t.id for lease in self._leases.values() for t in lease.triples)}
+        taken = set(unsent)
+        for name, lease in self._leases.items():
+            taken.update(t.id for t in lease.triples if name not in self._voters(state, t.id))
         resumed = {t.id for t in own}
         offers = [
             rest for offer in self._offers(state, by) if (rest := [t for t in offer if t.id not in taken])

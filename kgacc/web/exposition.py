@@ -23,8 +23,6 @@ _OVERALL_FIGURES = {
     "moe": ("moe", "Half the interval's width"),
     "labelled": ("labelled_triples", "Triples with a verdict"),
     "pending": ("pending_triples", "Triples in open tasks"),
-    "hours": ("labelling_hours", "Hours of labelling spent"),
-    "hours_needed": ("labelling_hours_needed", "Hours of labelling still needed"),
     "unmatched_deletes": ("unmatched_deletes", "Deletes that found nothing to delete"),
 }
 
@@ -46,6 +44,9 @@ def estimate_metrics(estimate: Estimate) -> Iterator[Metric]:
     yield metric("status", "1 for the current status", statuses, "status")
     for field, (name, help_) in (_FIGURES | _OVERALL_FIGURES).items():
         yield metric(name, help_, getattr(estimate, field))
+    needed = estimate.hours_needed
+    yield metric("labelling_seconds", "Labelling time spent", estimate.hours * 3600)
+    yield metric("labelling_needed_seconds", "Labelling time still needed", needed and needed * 3600)
     for field, (name, help_) in _FIGURES.items():
         values = {stratum.name: getattr(stratum, field) for stratum in estimate.strata[:_STRATA_EXPOSED]}
         yield metric(f"stratum_{name}", f"{help_}, by stratum", values, "stratum")

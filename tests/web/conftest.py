@@ -61,8 +61,9 @@ def embedded(tmp_path):
     return ["--state", tmp_path / "state"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
+    """Ask for it after `target`: a broker cannot start beside the event loop that Playwright keeps."""
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)

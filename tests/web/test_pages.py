@@ -137,6 +137,7 @@ def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, se
     deployment.send("deltas", [graph(5), {"s": "alone"}])
     expect(page.locator("#rejected")).to_contain_text("p is missing")
     expect(page.locator("#status")).to_have_text("Needs labels")
+    run("estimate", *deployment.flags)
     worker.stop()
     deployment.apply(graph(6))
     expect(page.locator("#stale")).to_contain_text("Messages not yet reflected: 1.")
