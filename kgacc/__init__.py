@@ -1,7 +1,7 @@
-"""A live estimate of a knowledge graph's accuracy. Only the names below are public."""
+"""A live estimate of a knowledge graph's accuracy. The names below and `metrics` are public."""
 
 from .core.errors import KgaccError, RecordError, SettingsError, StateError
-from .core.results import Estimate, LabelReceipt, Stratum, Task, Triple
+from .core.results import Estimate, LabelReceipt, RecallAtK, Stratum, Task, Triple
 from .monitor import Monitor
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "KgaccError",
     "LabelReceipt",
     "Monitor",
+    "RecallAtK",
     "RecordError",
     "SettingsError",
     "StateError",

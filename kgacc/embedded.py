@@ -13,6 +13,8 @@ from .core import keys
 from .core.board import stored_tasks
 from .core.errors import StateError
 from .core.evaluator import Evaluator, stored_estimate
+from .core.gold import stored_gold
+from .core.graph import stored_triples
 from .core.labels import Labels
 from .core.local import Local
 from .core.records import Delta, Label
@@ -48,9 +50,9 @@ class Embedded:
             self._store.write({keys.SETTINGS: msgspec.json.encode(settings)})
             self._open().settle(time.time())
 
-    def apply(self, deltas: Sequence[Delta]) -> None:
+    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
         with self._writing() as local:
-            local.apply(deltas)
+            local.apply(deltas, gold)
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt:
         with self._writing() as local:
@@ -81,6 +83,10 @@ class Embedded:
         with self._reading():
             return list(Labels(self._store))
 
+    def triples(self, gold: bool) -> Iterator[Delta]:
+        with self._reading():
+            yield from (stored_gold if gold else stored_triples)(self._store)
+
     def view(self) -> View:
         with self._reading():
             revision = self._store.revision()
@@ -100,7 +106,7 @@ class Embedded:
         with self._lock, self._store.transaction(write=True):
             self._local = None
             scratch = MemoryStore(self._store)
-            local = Local([Shard(self._store, settings)], Evaluator(scratch, settings))
+            local = Local([Shard(scratch, settings)], Evaluator(scratch, settings))
             estimate = local.settle(time.time())
             # Someone may answer these tasks, so their ids count as issued.
             self._store.write(

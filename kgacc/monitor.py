@@ -43,6 +43,10 @@ class Monitor:
         """Add and delete triples, in order."""
         self._runner.apply(_parse(deltas, parse_delta))
 
+    def apply_gold(self, deltas: Iterable[Record] | Record) -> None:
+        """Add and withdraw gold triples, against which recall is measured."""
+        self._runner.apply(_parse(deltas, parse_delta), gold=True)
+
     def label(self, labels: Iterable[Record] | Record) -> LabelReceipt:
         """Store verdicts."""
         return self._runner.label(_parse(labels, parse_label))

@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from .core.errors import StateError
 from .core.store import FORMAT_VERSION, check_format, prefix_end
@@ -103,3 +104,10 @@ class SqliteStore:
             yield
         except (sqlite3.Error, OSError) as error:
             raise StateError(f"cannot use {self._where}: {error}") from error
+
+
+@contextmanager
+def scratch_store() -> Iterator[SqliteStore]:
+    """A store on the temporary disk, for work that would not fit in memory."""
+    with TemporaryDirectory(prefix="kgacc-") as directory, closing(SqliteStore(Path(directory))) as store:
+        yield store

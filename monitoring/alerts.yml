@@ -29,6 +29,10 @@ groups:
         expr: increase(kgacc_rejected_total[15m]) > 0
         labels: {severity: warning}
         annotations: {summary: "Input was rejected: the dashboard gives the reasons."}
+      - alert: KgaccDeletesMatchNothing
+        expr: delta(kgacc_unmatched_deletes[1h]) > 100
+        labels: {severity: warning}
+        annotations: {summary: "Many deletes match nothing: was a snapshot loaded before the change feed?"}
       - alert: KgaccDown
         expr: up{job=~"kgacc.*"} == 0 or kgacc_worker_ready == 0
         for: 5m

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
@@ -13,11 +13,15 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.errors import StateError
+from kgacc.core.gold import stored_gold
+from kgacc.core.graph import stored_triples
 from kgacc.core.labels import Labels
 from kgacc.core.records import Delta, Label
 from kgacc.core.results import Estimate, LabelReceipt, Offsets, Task
 from kgacc.core.settings import Settings
 from kgacc.core.store import MemoryStore
+from kgacc.formats.message import OWN_TYPE
+from kgacc.sqlite import scratch_store
 from kgacc.view import View, messages_behind
 
 from .cluster import RECORD_BYTES, Cluster
@@ -28,6 +32,7 @@ from .topics import INPUTS, Topics
 
 T = TypeVar("T")
 _RECORDS_PER_MESSAGE = 1000
+_HEADERS = [("Content-Type", OWN_TYPE.encode())]
 
 
 class Client:
@@ -56,9 +61,9 @@ class Client:
         deployment = self._run(stored_deployment(self._cluster, self._topics))
         return deployment.settings if deployment else None
 
-    def apply(self, deltas: Sequence[Delta]) -> None:
+    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
         """Returns once the broker has the deltas."""
-        self._run(self._produce("deltas", deltas))
+        self._run(self._produce("gold" if gold else "deltas", deltas))
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt:
         self._run(self._produce("labels", labels))
@@ -79,6 +84,17 @@ class Client:
     def labels(self) -> list[Label]:
         """Reads the topics alone, so it works when no worker can run."""
         return self._run(self._read_labels())
+
+    def triples(self, gold: bool) -> Iterator[Delta]:
+        """Copies each shard's changelog to a temporary disk, once the workers have caught up."""
+        self.estimate()
+        for shard in range(self._partitions["graph-changelog"]):
+            with scratch_store() as store:
+                changelog = self._cluster.read(self._partition("graph-changelog", shard), 0)
+                while records := self._run(anext(changelog, None)):
+                    with store.transaction(write=True):
+                        store.write({record.key: record.value for record in records})
+                yield from (stored_gold if gold else stored_triples)(store)
 
     def follow(self) -> Iterator[Estimate]:
         """The current estimate, and then each one that is published."""
@@ -104,7 +120,7 @@ class Client:
         self._runner.run(self._open.aclose())
         self._runner.close()
 
-    def _run(self, job: Coroutine[Any, Any, T]) -> T:
+    def _run(self, job: Awaitable[T]) -> T:
         self._waiting_for = f"Kafka at {self._cluster.servers} to answer"
         try:
             return self._runner.run(asyncio.wait_for(job, self._timeout))
@@ -128,7 +144,7 @@ class Client:
         if kind not in self._partitions:
             self._partitions = await self._topics.ensure(self._admin, {kind: 1})
         batches: dict[int, list[Any]] = defaultdict(list)
-        partitions = list(range(self._partitions[kind] if kind == "deltas" else 1))
+        partitions = list(range(1 if kind == "labels" else self._partitions[kind]))
         if len(partitions) == 1:
             batches[0] = list(records)
         else:
@@ -141,12 +157,14 @@ class Client:
         for partition, batch in batches.items():
             for start in range(0, len(batch), _RECORDS_PER_MESSAGE):
                 for key, value in _messages(batch[start : start + _RECORDS_PER_MESSAGE]):
-                    sent.append(await self._producer.send(self._topics[kind], value, key, partition))
+                    sent.append(
+                        await self._producer.send(self._topics[kind], value, key, partition, headers=_HEADERS)
+                    )
         await asyncio.gather(*sent)
 
     async def _await_topics(self) -> None:
         self._waiting_for = f"a worker to create the topics {self._topics['*']}: is `kgacc worker` running?"
-        while not self._partitions.keys() >= {*INPUTS, "estimates", "tasks", "latest"}:
+        while not self._partitions.keys() >= {*INPUTS, "estimates", "tasks", "latest", "graph-changelog"}:
             await asyncio.sleep(0.1)
             self._partitions = await self._topics.partitions(self._admin)
 

@@ -10,6 +10,7 @@ from aiokafka import TopicPartition
 from kgacc.core.errors import SettingsError, StateError
 from kgacc.core.settings import Settings, resolve
 from kgacc.core.store import FORMAT_VERSION, check_format
+from kgacc.formats.decoding import Decoding
 
 from .cluster import Cluster
 from .topics import KINDS, SHARDED, Topics
@@ -26,6 +27,7 @@ class Deployment(_Versioned):
     id: str
     shards: int
     settings: Settings
+    decoding: Decoding = Decoding()
 
 
 async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | None:
@@ -46,7 +48,12 @@ async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | No
 
 
 async def join_deployment(
-    cluster: Cluster, topics: Topics, given: Mapping[str, Any], shards: int | None, partitions: int
+    cluster: Cluster,
+    topics: Topics,
+    given: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    shards: int | None,
+    partitions: int,
 ) -> Deployment:
     """Store the settings, or check them against the stored ones, and create the topics."""
     async with cluster.admin() as admin:
@@ -55,17 +62,18 @@ async def join_deployment(
         while True:
             stored = await stored_deployment(cluster, topics)
             settings = resolve(stored.settings if stored else None, given)
+            decoding = msgspec.structs.replace(stored.decoding if stored else Decoding(), **reading)
             if stored and shards not in (None, stored.shards):
                 raise SettingsError(
                     f"shards is {stored.shards} in the stored state, not {shards}. "
                     "It shapes the state: leave it out, or start under a new --name."
                 )
-            if stored and stored.settings == settings:
+            if stored and (stored.settings, stored.decoding) == (settings, decoding):
                 break
             record = stored or Deployment(
                 FORMAT_VERSION, uuid.uuid4().hex, shards or DEFAULT_SHARDS, settings
             )
-            record.settings = settings
+            record.settings, record.decoding = settings, decoding
             async with cluster.producer() as producer:
                 await producer.send_and_wait(topics["settings"], msgspec.json.encode(record), partition=0)
         wanted = {kind: stored.shards if kind in SHARDED else 1 for kind in KINDS}

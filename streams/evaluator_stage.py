@@ -4,7 +4,7 @@ import time
 
 from kgacc.core.evaluator import Evaluator, Outcome
 from kgacc.core.reports import Request
-from kgacc.core.results import Offsets
+from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Offsets
 from kgacc.formats.output import to_json
 
 from . import wire
@@ -29,6 +29,7 @@ class EvaluatorStage(Stage):
         self._parts: dict[int, tuple[int, list[bytes]]] = {}
         self._shard_offsets: dict[int, dict[int, int]] = {}
         self._asked: dict[int, tuple[Request, float]] = {}
+        self._warn_at = MANY_UNMATCHED
 
     async def fold(self, value: bytes) -> bool:
         record = wire.decode(value, wire.evaluator_decoder, self.site.topics[self.source])
@@ -40,13 +41,16 @@ class EvaluatorStage(Stage):
             if unmatched := receipt.unmatched:
                 log.warning("stored %d labels for ids never issued, such as %s", len(unmatched), unmatched[0])
         # While a request is open, each heartbeat is a chance to repeat it.
-        return self.progress.advance(record.partition, record.end) or bool(self._asked)
+        return self.progress.advance(record.lane, record.end) or bool(self._asked)
 
     async def publish(self) -> None:
         started = time.monotonic()
         outcome = self._evaluator.evaluate(time.time(), self._offsets())
         self.working_seconds = time.monotonic() - started
         await self.commit(self._outputs(outcome))
+        if outcome.estimate and (unmatched := outcome.estimate.unmatched_deletes) >= self._warn_at:
+            self._warn_at = 2 * unmatched
+            log.warning("%d deletes have matched nothing. %s", unmatched, SNAPSHOT_FIRST)
         asked, self._asked = self._asked, {}
         for shard, request in outcome.requests.items():
             if (
@@ -78,12 +82,16 @@ class EvaluatorStage(Stage):
 
     def _offsets(self) -> Offsets:
         shards = self._shard_offsets.values()
-        partitions = sorted({partition for offsets in shards for partition in offsets})
+        reflected = {lane: min(offsets.get(lane, 0) for offsets in shards) for lane in set().union(*shards)}
         return {
-            self.site.topics["deltas"]: {
-                str(p): min(offsets.get(p, 0) for offsets in shards) for p in partitions
-            },
-            self.site.topics["labels"]: {str(p): offset for p, offset in self.progress.offsets().items()},
+            self.site.topics[kind]: {
+                str(partition): at for partition, at in wire.by_topic(lanes, kind).items()
+            }
+            for kind, lanes in (
+                ("deltas", reflected),
+                ("labels", self.progress.offsets()),
+                ("gold", reflected),
+            )
         }
 
     def _outputs(self, outcome: Outcome) -> list[Output]:

@@ -4,12 +4,15 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
+from msgspec.structs import replace
 
 from kgacc.core.errors import StateError
+from kgacc.formats.message import DeltaMessages
 
 from . import wire
 from .cluster import keep_running, log
@@ -22,6 +25,7 @@ _ROUND_MESSAGES = 20_000
 # A trickle is gathered for this long, because each pack costs the next stage a transaction.
 _ROUND_SECONDS = 0.05
 _TRICKLE_MESSAGES = 1000
+_LONG_MESSAGE_BYTES = 2**18
 _HEARTBEAT_SECONDS = 2
 _WARNING_SECONDS = 60
 
@@ -31,6 +35,11 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self._site = site
         self.kind = kind
         self.name = f"{kind} intake"
+        decoding = site.deployment.decoding
+        # The format and columns are those of the change feed, which gold does not come from.
+        self._decoder = DeltaMessages(
+            replace(decoding, format=None, columns={}) if kind == "gold" else decoding
+        )
         self.ready = False
         self.messages = self.rejected = self.unkeyed_deletes = 0
         # The offset up to which each partition has been forwarded since it was assigned.
@@ -114,18 +123,17 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         topics = self._site.topics
         kind: type[wire.Pack]
-        if self.kind == "deltas":
-            kind, target, result = (
-                wire.DeltaPack,
-                "packs",
-                sort_deltas(messages, self._site.deployment.shards),
-            )
-        else:
+        if self.kind == "labels":
             kind, target, result = wire.LabelPack, "inbox", sort_labels(messages)
+        else:
+            kind, target = wire.GoldPack if self.kind == "gold" else wire.DeltaPack, "packs"
+            job = partial(sort_deltas, messages, self._decoder, self._site.deployment.shards)
+            # A long message can take longer to parse than the group waits for a heartbeat.
+            long = any(message.serialized_value_size > _LONG_MESSAGE_BYTES for message in messages)
+            result = await asyncio.to_thread(job) if long else job()
         sent = []
         for message, reason in result.rejected:
-            key = f"{message.topic}/{message.partition}/{message.offset}".encode()
-            sent.append(await producer.send(topics["rejected"], rejection(message, reason), key))
+            sent.append(await producer.send(topics["rejected"], *rejection(message, reason)))
         span = source.partition, start << wire.INDEX_BITS, end << wire.INDEX_BITS
         for partition, (positions, records) in enumerate(zip(result.positions, result.records, strict=True)):
             for value in wire.encode_pack(kind(*span, positions, records)):

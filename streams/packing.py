@@ -7,8 +7,8 @@ from aiokafka import ConsumerRecord
 
 from kgacc.core.errors import RecordError
 from kgacc.core.identity import shard_of
-from kgacc.core.records import parse_delta, parse_label
-from kgacc.formats.message import decode_message
+from kgacc.core.records import parse_label
+from kgacc.formats.message import DeltaMessages, decode_message
 
 from .wire import INDEX_BITS
 
@@ -22,14 +22,14 @@ class Sorted(NamedTuple):
     unkeyed_deletes: int = 0
 
 
-def sort_deltas(messages: Sequence[ConsumerRecord], shards: int) -> Sorted:
+def sort_deltas(messages: Sequence[ConsumerRecord], decoder: DeltaMessages, shards: int) -> Sorted:
     """Routing by our own hash of the subject makes the producer's partitioner irrelevant."""
     positions, records, rejected, unkeyed = Sorted(
         [[] for _ in range(shards)], [[] for _ in range(shards)], []
     )
     for message in messages:
         try:
-            deltas = decode_message(message.value, parse_delta)
+            deltas = decoder.decode(message.value, message.headers)
         except RecordError as error:
             rejected.append((message, str(error)))
             continue

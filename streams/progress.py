@@ -12,17 +12,17 @@ from .wire import INDEX_BITS, Pack
 
 class Progress(msgspec.Struct):
     next_offset: int = 0
-    # For each input partition, the position below which every record has been applied.
+    # For each lane, the position below which every record has been applied.
     marks: dict[int, int] = {}
     # For the evaluator, the version of each shard's newest report.
     versions: dict[int, int] = {}
 
     def offsets(self) -> dict[int, int]:
-        return {partition: mark >> INDEX_BITS for partition, mark in sorted(self.marks.items())}
+        return {lane: mark >> INDEX_BITS for lane, mark in sorted(self.marks.items())}
 
     def first_new(self, pack: Pack, topic: str, skip_lost: bool) -> int:
         """The index of the first record that is not a replay. Raises if records before it were lost."""
-        mark = self.marks.get(pack.partition, 0)
+        mark = self.marks.get(pack.lane, 0)
         if pack.start > mark:
             lost = (
                 f"offsets {mark >> INDEX_BITS} to {(pack.start - 1) >> INDEX_BITS} of {topic} partition "
@@ -33,9 +33,9 @@ class Progress(msgspec.Struct):
             log.warning("%s; going on without them", lost)
         return bisect_left(pack.positions, mark)
 
-    def advance(self, partition: int, position: int) -> bool:
+    def advance(self, lane: int, position: int) -> bool:
         """Raise the mark. Did it move?"""
-        if position <= self.marks.get(partition, -1):
+        if position <= self.marks.get(lane, -1):
             return False
-        self.marks[partition] = position
+        self.marks[lane] = position
         return True

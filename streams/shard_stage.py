@@ -2,10 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
+import msgspec
+
+from kgacc.core.graph import TOO_MANY_STRATA
+from kgacc.core.records import Delta
 from kgacc.core.shard import Shard
 
 from . import wire
+from .cluster import log
+from .rejected import Message, rejection
 from .stage import Stage
 
 _ROWS_PER_COMMIT = 10_000
@@ -28,15 +35,29 @@ class ShardStage(Stage):
         if isinstance(record, wire.ShardRequest):
             self._shard.obey(record.request)
             return True
-        first = self.progress.first_new(record, self.site.topics[self.input], self.site.skip_lost)
+        gold = isinstance(record, wire.GoldPack)
+        topic = self.site.topics["gold" if gold else self.input]
+        first = self.progress.first_new(record, topic, self.site.skip_lost)
         if deltas := record.records[first:]:
             next_positions = [*record.positions[first:], record.end]
-            for finished in self._shard.apply(deltas):
-                self.progress.advance(record.partition, next_positions[finished])
+            for finished in self._shard.apply(deltas, gold):
+                if refused := self._shard.take_refused():
+                    await self._reject(record, refused)
+                self.progress.advance(record.lane, next_positions[finished])
                 if len(self.changelog.store.changes) >= _ROWS_PER_COMMIT:
                     await self.commit()
                 await asyncio.sleep(0)
-        return self.progress.advance(record.partition, record.end) or bool(deltas)
+        return self.progress.advance(record.lane, record.end) or bool(deltas)
+
+    async def _reject(self, pack: wire.DeltaPack, refused: Sequence[Delta]) -> None:
+        topics, positions = self.site.topics, dict(zip(map(id, pack.records), pack.positions, strict=True))
+        log.warning("%s: rejected %d deltas: %s", self.name, len(refused), TOO_MANY_STRATA)
+        sent = []
+        for delta in refused:
+            offset = positions[id(delta)] >> wire.INDEX_BITS
+            alone = Message(topics[self.input], pack.partition, offset, None, msgspec.json.encode(delta), ())
+            sent.append(await self.producer.send(topics["rejected"], *rejection(alone, TOO_MANY_STRATA)))
+        await asyncio.gather(*sent)
 
     async def publish(self) -> None:
         job = self._shard.report()

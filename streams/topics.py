@@ -29,6 +29,7 @@ _CONFIGS: dict[str, dict[str, str]] = {
     "deltas": {},
     # A label without a time gets the broker's, which does not depend on the labellers' clocks.
     "labels": {**_FOR_EVER, "message.timestamp.type": "LogAppendTime"},
+    "gold": _FOR_EVER,
     "estimates": {**_COMPACT, "min.compaction.lag.ms": str(30 * DAY_MS)},
     "tasks": _BUSY_COMPACT,
     "rejected": {"max.message.bytes": str(REJECTED_BYTES + 2**20)},
@@ -40,7 +41,7 @@ _CONFIGS: dict[str, dict[str, str]] = {
     "evaluator-changelog": _CHANGELOG | _BUSY_COMPACT,
 }
 KINDS = tuple(_CONFIGS)
-INPUTS = ("deltas", "labels")
+INPUTS = ("deltas", "labels", "gold")
 SHARDED = ("packs", "graph-changelog")
 _SET_ON_TOPIC = 1
 

@@ -1,6 +1,6 @@
 """The records on the internal topics: a format version, then MessagePack that names its kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,9 +28,20 @@ class Pack(msgspec.Struct, tag=True):
     positions: list[int]
     records: list[Any]
 
+    @property
+    def lane(self) -> int:
+        """Names the input partition among those that one stage reads."""
+        return self.partition
+
 
 class DeltaPack(Pack):
     records: list[Delta]
+
+
+class GoldPack(DeltaPack):
+    @property
+    def lane(self) -> int:
+        return ~self.partition
 
 
 class LabelPack(Pack):
@@ -42,7 +53,7 @@ class ShardRequest(msgspec.Struct, tag=True):
 
 
 class PlacedReport(msgspec.Struct):
-    """A report, and the offset of each deltas partition that it reflects."""
+    """A report, and the offset in each lane that it reflects."""
 
     report: Report
     offsets: dict[int, int]
@@ -59,7 +70,7 @@ class ReportPart(msgspec.Struct, tag=True):
     data: bytes
 
 
-ForShard = DeltaPack | ShardRequest
+ForShard = DeltaPack | GoldPack | ShardRequest
 ForEvaluator = LabelPack | ReportPart
 T = TypeVar("T")
 
@@ -67,6 +78,12 @@ _encoder = msgspec.msgpack.Encoder()
 _VERSION = bytes([FORMAT_VERSION])
 shard_decoder: msgspec.msgpack.Decoder[ForShard] = msgspec.msgpack.Decoder(ForShard)
 evaluator_decoder: msgspec.msgpack.Decoder[ForEvaluator] = msgspec.msgpack.Decoder(ForEvaluator)
+
+
+def by_topic(lanes: Mapping[int, int], kind: str) -> dict[int, int]:
+    """The offsets in the partitions of one kind of input topic."""
+    gold = kind == "gold"
+    return dict(sorted((~lane if gold else lane, at) for lane, at in lanes.items() if (lane < 0) == gold))
 
 
 def encode(record: object) -> bytes:

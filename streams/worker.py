@@ -33,6 +33,7 @@ _STOP_SECONDS = 10
 class Options:
     directory: Path
     settings: Mapping[str, Any]
+    reading: Mapping[str, Any]
     shards: int | None
     partitions: int
     cache_mib: int
@@ -151,7 +152,7 @@ async def _serve(cluster: Cluster, topics: Topics, options: Options) -> None:
                 f"another worker is using {options.directory}: give each its own --dir"
             ) from None
         deployment = await join_deployment(
-            cluster, topics, options.settings, options.shards, options.partitions
+            cluster, topics, options.settings, options.reading, options.shards, options.partitions
         )
         site = Site(cluster, topics, deployment, options.skip_lost, options.session_seconds)
         worker = Worker(site, options)

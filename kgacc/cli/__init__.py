@@ -11,9 +11,11 @@ import click
 from ..core.errors import KgaccError, SettingsError
 from .demo import demo
 from .exporting import export
-from .feeding import label, load
 from .gate import check
+from .labelling import label
+from .loading import load
 from .reading import estimate, settings, tasks
+from .scoring import metrics
 from .services import broker, worker
 from .serving import serve
 from .simulate import simulate
@@ -35,7 +37,21 @@ class _Commands(click.Group):
 @click.group(
     "kgacc",
     cls=_Commands,
-    commands=[load, estimate, tasks, label, serve, check, export, settings, worker, broker, demo, simulate],
+    commands=[
+        load,
+        estimate,
+        tasks,
+        label,
+        serve,
+        check,
+        export,
+        settings,
+        worker,
+        broker,
+        demo,
+        simulate,
+        metrics,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="kgacc")

@@ -65,6 +65,11 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "entity_seconds": ("NUMBER", float, "The cost of identifying an entity."),
     "triple_seconds": ("NUMBER", float, "The cost of checking a triple."),
     "publish_changes": ("true|false", click.BOOL, "Publish estimates whose reason is `changed`."),
+    "recall_k": (
+        "K,K,...",
+        lambda text: tuple(map(int, text.split(","))),
+        "Where live mean recall cuts each list.",
+    ),
 }
 
 

@@ -1,26 +1,19 @@
 """Commands that show the state: estimate, tasks and settings."""
 
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TextIO
+from typing import get_args
 
 import click
 import msgspec
 
 from ..core.errors import SettingsError, StateError
-from ..core.results import Task
+from ..core.records import Verdict
 from ..formats import label_studio
-from ..formats.output import write_json_lines, write_tasks_csv
+from ..formats.output import TASK_COLUMNS, task_rows, write_csv, write_json_lines
 from .options import SEE_SETTINGS, json_option, output_options, setting_text
 from .target import Target, target_options
 from .text import describe, one_line, plain
-
-_TASK_WRITERS: dict[str, Callable[[list[Task], TextIO], None]] = {
-    "jsonl": write_json_lines,
-    "csv": write_tasks_csv,
-    "label-studio": label_studio.write_tasks,
-}
 
 
 @click.command(epilog=SEE_SETTINGS)
@@ -41,14 +34,23 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
 
 
 @click.command(epilog=SEE_SETTINGS)
-@output_options(*_TASK_WRITERS)
+@output_options("jsonl", "csv", "xlsx", "label-studio")
 @target_options()
 def tasks(target: Target, format_: str) -> None:
-    """Print the open tasks, most useful first. CSV has one row per triple, with a verdict to fill in."""
+    """Print the open tasks, most useful first. Tables have a row per triple, and a verdict to fill in."""
+    if format_ == "xlsx" and sys.stdout.isatty():
+        raise click.UsageError("a workbook is not text: add `> tasks.xlsx`")
     with target.open() as runner:
         preview = target.preview(runner)
         found = preview[1] if preview else runner.tasks()
-    _TASK_WRITERS[format_](found, sys.stdout)
+    if format_ == "xlsx":
+        from ..formats.xlsx import write_workbook
+
+        write_workbook(TASK_COLUMNS, task_rows(found), get_args(Verdict), sys.stdout.buffer)
+    elif format_ == "csv":
+        write_csv(TASK_COLUMNS, task_rows(found), sys.stdout)
+    else:
+        (write_json_lines if format_ == "jsonl" else label_studio.write_tasks)(found, sys.stdout)
     if not found:
         click.echo("There are no open tasks.", err=True)
 

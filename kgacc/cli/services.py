@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from ..core.settings import resolve
+from ..formats.message import MESSAGE_FORMATS
+from .file_options import decoding_options
 from .options import name_option, option, setting_options
 
 _DIRECTORY = click.Path(file_okay=False, path_type=Path)
@@ -61,9 +63,10 @@ _DIRECTORY = click.Path(file_okay=False, path_type=Path)
     help="How long a silent worker keeps its partitions. Brokers usually require 6 or more.",
 )
 @option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")
+@decoding_options(MESSAGE_FORMATS, worker=True)
 @setting_options()
 def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> None:
-    """Process NAME.deltas and NAME.labels, and publish NAME.estimates and NAME.tasks.
+    """Process NAME.deltas, NAME.labels and NAME.gold, and publish NAME.estimates and NAME.tasks.
 
     Start more workers, each with its own --dir, to share the work.
     """

@@ -14,14 +14,16 @@ from rich.table import Table
 from ..core.errors import RecordError, StateError
 from ..core.records import Delta, field_name, parse_delta, parse_label
 from ..core.settings import Settings, resolve
-from ..formats import table
+from ..formats import layouts
+from ..formats.decoding import RECORD_FORMATS, Decoding
 from ..formats.output import write_json_lines
 from ..simulation.designs import COMPARISONS, designs
 from ..simulation.graphs import Labelled, Recipe
 from ..simulation.scenarios import SCENARIOS
 from ..simulation.study import Study
 from ..simulation.summary import Summary
-from .inputs import Feed, format_options
+from .file_options import FILE, decoding_options
+from .inputs import Feed
 from .options import SEE_SETTINGS, json_option, setting_options
 from .text import count, plain
 
@@ -39,8 +41,8 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
 
 
 @click.command(epilog=SEE_SETTINGS)
-@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@format_options
+@click.argument("file", required=False, type=FILE)
+@decoding_options(RECORD_FORMATS)
 @click.option(
     "--runs", type=click.IntRange(1, 10**6), metavar="N", default=200, show_default=True, help="Seeds to try."
 )
@@ -90,8 +92,7 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
 @setting_options(hidden=True)
 def simulate(
     file: str | None,
-    format_: str | None,
-    encoding: str,
+    reading: dict[str, Any],
     runs: int,
     scenario: str,
     compare: Sequence[str],
@@ -117,7 +118,7 @@ def simulate(
             raise click.UsageError(f"--{name} takes a number")
     if plot:
         _check_plot(plot)
-    graph = _read(file, format_, encoding) if file else _recipe(recipe)
+    graph = _read(file, Decoding(**reading)) if file else _recipe(recipe)
     compare = compare or ("designs",) + ("intervals",) * (not evolving)
     study = Study(graph, designs(settings, compare, graph, evolving), scenario, answered)
     console = Console(stderr=True)
@@ -155,7 +156,7 @@ def _recipe(given: dict[str, Any]) -> Recipe:
     return recipe
 
 
-def _read(path: str, format_: str | None, encoding: str) -> Labelled:
+def _read(path: str, decoding: Decoding) -> Labelled:
     triples: dict[tuple[object, ...], tuple[Delta, bool]] = {}
 
     def parse(record: object) -> list[None]:
@@ -169,8 +170,8 @@ def _read(path: str, format_: str | None, encoding: str) -> Labelled:
             raise RecordError("this triple has the opposite label on an earlier line")
         return []
 
-    feed: Feed[None] = Feed(table.LABELLED_TRIPLES, parse, lambda _: None)
-    feed.read([path], format_, encoding)
+    feed: Feed[None] = Feed(layouts.LABELLED_TRIPLES, parse, lambda _: None)
+    feed.read([path], decoding)
     if feed.refused or not triples:
         raise RecordError(
             f"{path} has {'bad rows' if feed.refused else 'no triples'}, so nothing was simulated"

@@ -36,6 +36,10 @@ class Target:
             return ["--broker", self.broker, *(["--name", self.name] if self.name != DEFAULT_NAME else [])]
         return [] if self.state == _DEFAULT_STATE else ["--state", str(self.state)]
 
+    @property
+    def exists(self) -> bool:
+        return bool(self.broker) or (self.state / FILE_NAME).exists()
+
     def connect(self) -> Runner:
         if not self.broker:
             return Embedded(self.state)
@@ -48,7 +52,7 @@ class Target:
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator[Runner]:
         """With `create`, an embedded state is made if it is missing, and takes the given settings."""
-        if not self.broker and not (self.state / FILE_NAME).exists():
+        if not self.exists:
             if not create:
                 raise StateError(
                     f"there is no state in {self.state}: run `kgacc load FILE`, or give --state or --broker"

@@ -1,6 +1,8 @@
 """Estimates as people read them in a terminal."""
 
-from ..core.results import Estimate, Stratum
+from collections.abc import Sequence
+
+from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Stratum
 
 _STRATA_SHOWN = 20
 
@@ -12,6 +14,15 @@ def plain(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """A table whose columns are flush right, except those in `left`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{cell:{'<' if at in left else '>'}{widths[at]}}" for at, cell in enumerate(row)).rstrip()
+        for row in rows
+    ]
 
 
 def percent(share: float | None) -> str:
@@ -54,9 +65,13 @@ def describe(estimate: Estimate) -> str:
         rows["ghosts"] = f"{count(estimate.ghosts, 'triple')} deleted because of the audit, allowed for"
     if estimate.unmatched_deletes:
         rows["unmatched"] = f"{count(estimate.unmatched_deletes, 'delete')} found nothing to delete"
+        if estimate.unmatched_deletes >= MANY_UNMATCHED:
+            rows["warning"] = SNAPSHOT_FIRST
     lines = [f"{name:<10}{text}" for name, text in rows.items()]
     if len(estimate.strata) > 1:
         lines += ["", *_strata(estimate.strata)]
+    if estimate.gold:
+        lines += ["", *_recall(estimate)]
     return "\n".join(lines)
 
 
@@ -71,15 +86,31 @@ def _status(estimate: Estimate) -> str:
 
 def _strata(strata: tuple[Stratum, ...]) -> list[str]:
     shown = strata[:_STRATA_SHOWN]
-    names = [plain(stratum.name) for stratum in shown]
-    width = max(len(name) for name in ["stratum", *names])
-    lines = [f"{'stratum':<{width}}  {'triples':>12}  accuracy  interval"]
-    for name, stratum in zip(names, shown, strict=True):
-        note = "  pooled" if stratum.pooled else f"  target {stratum.epsilon:g}" if stratum.epsilon else ""
-        lines.append(
-            f"{name:<{width}}  {stratum.triples:>12,}  {percent(stratum.accuracy):>8}  "
-            f"{interval(stratum)}{note}"
+    rows = [["stratum", "triples", "accuracy", "interval", ""]]
+    for stratum in shown:
+        note = "pooled" if stratum.pooled else f"target {stratum.epsilon:g}" if stratum.epsilon else ""
+        rows.append(
+            [plain(stratum.name), f"{stratum.triples:,}", percent(stratum.accuracy), interval(stratum), note]
         )
+    lines = columns(rows, left=(0, 3, 4))
     if len(strata) > len(shown):
         lines.append(f"and {len(strata) - len(shown):,} more, which --json lists")
     return lines
+
+
+def _recall(estimate: Estimate) -> list[str]:
+    cuts = estimate.recall_at_k
+    return [
+        f"recall    {percent(estimate.recall)} of {count(estimate.gold, 'gold triple')}, "
+        f"interval {percent(estimate.recall_low)} to {percent(estimate.recall_high)}",
+        "          It holds for the whole domain only if the gold set is a fair sample of it.",
+        f"F1        {percent(estimate.f1)}, with accuracy as precision",
+        "",
+        *columns(
+            [
+                ["mean recall", *(f"K={cut.k}" for cut in cuts)],
+                ["over queries", *(percent(cut.mean_recall_over_queries) for cut in cuts)],
+                ["over predicates", *(percent(cut.mean_recall_over_predicates) for cut in cuts)],
+            ]
+        ),
+    ]

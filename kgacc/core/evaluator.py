@@ -15,9 +15,10 @@ from .history import History
 from .identity import name_key, shard_of
 from .interval import Rule, smoothed_wilson
 from .labels import Labels
+from .recall import Hits, f1
 from .records import Label
 from .reports import Depth, Report, Request, Watched
-from .results import Estimate, LabelReceipt, Offsets, Reason, Task
+from .results import Estimate, LabelReceipt, Offsets, Reason, RecallAtK, Task
 from .rows import encode
 from .sample import Group, Merged, draw_sample
 from .settings import Settings
@@ -111,6 +112,8 @@ class Evaluator:
         answered = sum(int((tally.pending[: tally.reach] == 0).sum()) for tally in assessment.tallies)
         outcome.tasks = self._board.update(assessment.asks, answered + 1, merged.strata)
         estimate = self._describe(assessment, merged, now, offsets)
+        if merged.hits:
+            estimate = _with_recall(estimate, merged.hits, self._settings)
         last = self.estimate
         if (
             last is None
@@ -155,6 +158,22 @@ class Evaluator:
             strata=list_strata(assessment.tallies, settings, self._rule),
             offsets=offsets,
         )
+
+
+def _with_recall(estimate: Estimate, hits: Hits, settings: Settings) -> Estimate:
+    low, high = hits.interval(settings.confidence)
+    return replace(
+        estimate,
+        gold=hits.gold,
+        recall=hits.recall,
+        recall_low=low,
+        recall_high=high,
+        f1=f1(estimate.accuracy, hits.recall),
+        recall_at_k=tuple(
+            RecallAtK(k, hits.mean_recall_over_queries(k), hits.mean_recall_over_predicates(k))
+            for k in sorted(set(settings.recall_k))
+        ),
+    )
 
 
 def _gone(report: Report) -> dict[str, Watched]:

@@ -15,7 +15,36 @@ from .rows import CHUNK, DEFAULT_GRAPH, Row, decode_row, encode, entity_prefix, 
 from .settings import Settings
 from .store import Changes, Store, get
 
+# Every report lists every stratum.
+MAX_STRATA = 100_000
+TOO_MANY_STRATA = (
+    f"this add would give a shard over {MAX_STRATA:,} strata: give it a source, batch or predicate that is "
+    "in use, or rebuild with another stratify_by"
+)
 _HELD = b""
+
+
+def stored_triples(store: Store) -> Iterator[Delta]:
+    """The live triples, as one add for each graph that holds them."""
+    for key, stored in store.scan(keys.TRIPLE):
+        if (row := decode_row(stored)).presence == "live":
+            graphs = [] if row.graph is None else [row.graph]
+            if row.other_graphs:
+                prefix = _membership(key, "")
+                graphs += [held[len(prefix) :].decode() for held, _ in store.scan(prefix)]
+            subject = key[1:].partition(SEPARATOR)[0].decode()
+            for graph in graphs:
+                yield Delta(
+                    subject,
+                    row.p,
+                    row.o,
+                    "add",
+                    row.source,
+                    row.batch,
+                    row.score,
+                    row.evidence,
+                    graph or None,
+                )
 
 
 class Graph:
@@ -29,6 +58,7 @@ class Graph:
         self.unmatched_deletes: int
         self.checksum, self.unmatched_deletes = msgspec.msgpack.decode(totals) if totals else (0, 0)
         self.watched = {keys.TRIPLE + key[1:]: id_.decode() for key, id_ in store.scan(keys.WATCHED)}
+        self.refused: list[Delta] = []
         self._changes: Changes = {}
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
@@ -83,6 +113,7 @@ class Graph:
             for s, body in zip(subjects, bodies, strict=True)
         ]
         enter, stratum_of = self._reservoirs.enter, self._stratum_of
+        crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
         for delta, body, key, stored in zip(
             deltas, bodies, row_keys, self._store.get_many(row_keys), strict=True
         ):
@@ -91,6 +122,8 @@ class Graph:
             if delta.op == "delete":
                 if old is None or not self._delete(key, old, body, delta, delta.graph or DEFAULT_GRAPH):
                     self.unmatched_deletes += 1
+            elif crowded and self._lacks_room(delta, old):
+                self.refused.append(delta)
             elif old is not None and old.presence == "live":
                 self._add_again(key, old, delta)
             else:
@@ -108,6 +141,13 @@ class Graph:
                 changes[key] = encode(row)
                 enter(stratum_of(row), key).triples += 1
                 self.checksum += xxh3_64_intdigest(body)
+
+    def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
+        row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
+        if old is not None and old.presence == "live":
+            row.source, row.batch = delta.source or old.source, old.batch
+        strata = self._reservoirs.strata
+        return len(strata) >= MAX_STRATA and self._stratum_of(row) not in strata
 
     def _add_again(self, key: bytes, row: Row, delta: Delta) -> None:
         before, stratum = encode(row), self._stratum_of(row)

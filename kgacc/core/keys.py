@@ -8,6 +8,10 @@ STRATUM = b"s"  # stratum key
 WATCHED = b"w"  # subject, separator, priority
 TOTALS = b"n"
 POOL_DEPTH = b"p"
+GOLD = b"o"  # subject, separator, hash
+GOLD_SUBJECT = b"u"  # subject
+GOLD_COUNT = b"c"  # cell
+GOLD_KS = b"k"
 
 # The evaluator's rows.
 VOTE = b"V"  # triple id, labeller

@@ -3,7 +3,9 @@
 from collections.abc import Generator, Sequence
 from typing import TypeVar
 
+from .errors import RecordError
 from .evaluator import Evaluator
+from .graph import TOO_MANY_STRATA
 from .identity import shard_of
 from .interval import Rule, smoothed_wilson
 from .records import Delta
@@ -26,12 +28,14 @@ class Local:
         parts = [Shard(MemoryStore(), settings, index, shards) for index in range(shards)]
         return cls(parts, Evaluator(MemoryStore(), settings, shards, rule))
 
-    def apply(self, deltas: Sequence[Delta]) -> None:
+    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
         count = len(self._shards)
         for index, shard in enumerate(self._shards):
             own = deltas if count == 1 else [delta for delta in deltas if shard_of(delta.s, count) == index]
-            for _ in shard.apply(own):
+            for _ in shard.apply(own, gold):
                 self._unreported.add(index)
+                if refused := shard.take_refused():
+                    raise RecordError(f"subject {refused[0].s!r:.60}: {TOO_MANY_STRATA}")
 
     def settle(self, now: float) -> Estimate:
         """Exchange reports and requests until the evaluator wants nothing more."""

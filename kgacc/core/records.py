@@ -14,7 +14,8 @@ from .errors import RecordError, explain
 from .identity import TRIPLE_ID, triple_id
 
 # In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
-Term = Annotated[str, Meta(min_length=1, max_length=4096)]
+TERM_LENGTH = 4096
+Term = Annotated[str, Meta(min_length=1, max_length=TERM_LENGTH)]
 Value = Annotated[str, Meta(max_length=65536)]
 Tag = Annotated[str, Meta(max_length=1024)]
 Evidence = Annotated[str, Meta(max_length=16384)]
@@ -44,7 +45,7 @@ class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
     batch: Tag | None = None
     score: Score | None = None
     evidence: Evidence | None = None
-    graph: Annotated[str, Meta(max_length=4096)] | None = None
+    graph: Annotated[str, Meta(max_length=TERM_LENGTH)] | None = None
     cause: Tag | None = None
 
 
@@ -73,14 +74,14 @@ def parse_delta(record: object) -> Delta:
     try:
         delta = msgspec.convert(record, Delta)
     except msgspec.ValidationError:
-        fields = _known_fields(record, DELTA_FIELDS)
+        fields = known_fields(record, DELTA_FIELDS)
         if isinstance(op := fields.get("op"), str):
             fields["op"] = op.strip().lower()
         for tag in ("source", "batch"):
             if type(fields.get(tag)) is int:
                 fields[tag] = str(fields[tag])
         if isinstance(score := fields.get("score"), str | float):
-            fields["score"] = _score(score)
+            fields["score"] = parse_score(score)
         delta = _convert(fields, Delta)
     if delta.p is None or delta.o is None:
         if delta.op == "add":
@@ -91,7 +92,7 @@ def parse_delta(record: object) -> Delta:
 
 
 def parse_label(record: object) -> Label:
-    fields = _known_fields(record, LABEL_FIELDS)
+    fields = known_fields(record, LABEL_FIELDS)
     said = fields.get("verdict", fields.get("label"))
     if said is None:
         raise RecordError("missing field `verdict`")
@@ -134,7 +135,7 @@ def parse_all(records: Iterable[object], parse: Callable[[object], R]) -> list[R
     return parsed
 
 
-def _known_fields(record: object, known: frozenset[str]) -> dict[str, Any]:
+def known_fields(record: object, known: frozenset[str]) -> dict[str, Any]:
     if not isinstance(record, Mapping):
         raise RecordError(f"expected an object with named fields, got {record!r:.60}")
     fields: dict[str, Any] = {}
@@ -154,7 +155,7 @@ def _convert(fields: dict[str, Any], kind: type[R]) -> R:
         raise RecordError(explain(error)) from None
 
 
-def _score(score: str | float) -> float:
+def parse_score(score: str | float) -> float:
     text = str(score).strip()
     if _THOUSANDS.fullmatch(text):
         raise RecordError(f"score: {text!r} could be a decimal or thousands: write it with a point")

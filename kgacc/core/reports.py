@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .recall import Cell
+
 # A deleted triple keeps its row if the delete was marked as an audit's, or if it was watched.
 Presence = Literal["live", "marked", "gone"]
 
@@ -48,6 +50,7 @@ class Report(Struct):
     watched: dict[str, Watched]
     checksum: int
     unmatched_deletes: int
+    gold: dict[Cell, int]
 
 
 class Depth(Struct, array_like=True):

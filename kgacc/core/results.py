@@ -7,6 +7,12 @@ Status = Literal["empty", "sampling", "ok", "stalled"]
 Reason = Literal["exceeded", "restored", "changed"]
 Offsets = dict[str, dict[str, int]]
 
+# From this many unmatched deletes on, kgacc gives this advice.
+MANY_UNMATCHED = 100
+SNAPSHOT_FIRST = (
+    "A change feed does not give the whole graph: was a snapshot loaded first, with the same terms?"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Triple:
@@ -38,6 +44,13 @@ class Stratum:
 
 
 @dataclass(frozen=True, slots=True)
+class RecallAtK:
+    k: int
+    mean_recall_over_queries: float | None
+    mean_recall_over_predicates: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class Estimate:
     version: int
     time: str
@@ -62,6 +75,12 @@ class Estimate:
     checksum: str
     strata: tuple[Stratum, ...]
     offsets: Offsets | None
+    gold: int = 0
+    recall: float | None = None
+    recall_low: float | None = None
+    recall_high: float | None = None
+    f1: float | None = None
+    recall_at_k: tuple[RecallAtK, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

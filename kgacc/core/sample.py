@@ -1,5 +1,6 @@
 """Merges shard reports into one sequence of draws for each sampled stratum."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Set
 from dataclasses import dataclass, field
 from math import inf
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .recall import Cell, Hits
 from .reports import Entity, Member, Report, StratumView, Watched
 from .settings import Settings
 
@@ -26,7 +28,9 @@ class Merged:
         self.entities = [entity for report in reports for entity in report.entities]
         self.watched: dict[str, Watched] = {}
         self.strata: dict[str, StratumView] = {}
+        gold: Counter[Cell] = Counter()
         for report in reports:
+            gold.update(report.gold)
             self.watched.update(report.watched)
             for name, view in report.strata.items():
                 total = self.strata.setdefault(name, StratumView())
@@ -34,6 +38,7 @@ class Merged:
                 total.marked += view.marked
                 total.deletes += view.deletes
                 total.frontier = min(total.frontier, view.frontier)
+        self.hits = Hits(gold) if gold else None
         self.triples = sum(view.triples for view in self.strata.values())
         self.checksum = sum(report.checksum for report in reports) % 2**64
         self.unmatched_deletes = sum(report.unmatched_deletes for report in reports)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from .errors import SettingsError, explain
+from .recall import DEFAULT_KS
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
@@ -40,11 +41,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     entity_seconds: Amount = 45.0
     triple_seconds: Amount = 25.0
     publish_changes: bool = True
+    recall_k: tuple[Annotated[int, Meta(ge=1, le=100_000)], ...] = DEFAULT_KS
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
         if not bands or not all(map(math.isfinite, bands)) or bands != sorted(set(bands)):
             raise ValueError("score_bands: expected one or more rising numbers, such as 0.5,0.7,0.9")
+        if not 1 <= len(self.recall_k) <= 20:
+            raise ValueError("recall_k: expected from 1 to 20 numbers, such as 20,50,100")
         if self.stratify_by is None and (self.margins or self.stratum_epsilon):
             raise ValueError("a margin on strata needs stratify_by")
 

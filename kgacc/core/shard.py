@@ -7,6 +7,7 @@ when `apply` yields, but must leave it alone until `report` has returned.
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 
+from .gold import Gold
 from .graph import Graph
 from .identity import priority_of, triple_id
 from .records import Delta
@@ -25,15 +26,25 @@ class Shard:
         self._stratum_of = stratifier(settings)
         self._reservoirs = Reservoirs(store, settings, shards)
         self._graph = Graph(store, settings, self._reservoirs)
+        self._gold = Gold(store, settings.recall_k)
         # The last report's entities by subject, with the anchors per stratum that they were read for.
         self._reported: dict[str, tuple[dict[str, int], list[Entity]]] = {}
         # Its frontiers, for as long as no row has changed.
         self._frontiers: dict[str, float] | None = None
 
-    def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
+    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> Iterator[int]:
         """Yields the number of deltas finished. Applying the rest again later is safe."""
-        self._forget({delta.s for delta in deltas})
+        if gold:
+            return self._gold.apply(deltas)
+        subjects = {delta.s for delta in deltas}
+        self._forget(subjects)
+        self._gold.touch(subjects)
         return self._graph.apply(deltas)
+
+    def take_refused(self) -> list[Delta]:
+        """The adds that were left out since the last call, because of TOO_MANY_STRATA."""
+        refused, self._graph.refused = self._graph.refused, []
+        return refused
 
     def obey(self, request: Request) -> None:
         if request.watch:
@@ -46,6 +57,7 @@ class Shard:
             yield from self._reservoirs.refill(frontiers, self._stratum_of)
             yield from self._read_sample(frontiers)
             self._frontiers = frontiers
+        yield from self._gold.settle()
         return Report(
             self._index,
             {
@@ -56,6 +68,7 @@ class Shard:
             self._graph.watched_now(),
             self._graph.checksum,
             self._graph.unmatched_deletes,
+            self._gold.counts,
         )
 
     def _forget(self, subjects: set[str]) -> None:

@@ -1,1 +1,1 @@
-"""Files and messages in and out. Readers yield plain records; the core validates them."""
+"""Files and messages in and out. One set of readers serves the commands and the worker."""

@@ -1,25 +1,106 @@
-"""Decodes one Kafka message: a JSON object, an array of them, or JSON Lines."""
+"""Decodes one Kafka message or request body, whole or not at all."""
 
 import codecs
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import orjson
+from msgspec.structs import replace
 
 from ..core.errors import RecordError
-from ..core.records import parse_all
+from ..core.records import Delta, parse_all, parse_delta
+from . import debezium
+from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
+from .deltas import DeltaParser
+from .files import read_records
+from .layouts import DELTAS
+from .rows import MAX_MESSAGE_RECORDS, collect
 
+MESSAGE_FORMATS = tuple(name for name in FORMATS if name != "xlsx")
+# What kgacc's own clients send, so that a worker reads it as deltas whatever its --format.
+OWN_TYPE = "application/vnd.kgacc+json"
+_BY_TYPE = {
+    OWN_TYPE: "json",
+    "application/n-triples": "nt",
+    "application/n-quads": "nq",
+    "text/turtle": "ttl",
+    "application/rdf-patch": "rdfp",
+    "text/rdf-patch": "rdfp",
+    "text/csv": "csv",
+    "text/tab-separated-values": "tsv",
+}
+_JSON_TYPES = ("application/json", "application/jsonl", "application/x-ndjson")
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream")
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 R = TypeVar("R")
 
 
-def decode_message(value: bytes | None, parse: Callable[[object], R]) -> list[R]:
-    """Every record in the message, or an error if any one is bad."""
+class DeltaMessages:
+    """Decodes messages of deltas in the format that their headers name, or else in the given one."""
+
+    def __init__(self, decoding: Decoding) -> None:
+        self._format = decoding.format or "json"
+        self._decodings = {name: replace(decoding, format=name) for name in MESSAGE_FORMATS}
+        self._parsers = {name: DeltaParser(decoding) for name, decoding in self._decodings.items()}
+        self._plain = self._format == "json" and not (
+            decoding.columns or decoding.include or decoding.exclude
+        )
+
+    def decode(self, value: bytes | None, headers: Sequence[tuple[str, bytes | None]] = ()) -> list[Delta]:
+        if self._plain and not headers:
+            return decode_message(value, parse_delta)
+        named = {name.lower(): (text or b"").decode(errors="replace").strip() for name, text in headers}
+        media_type = named.get("content-type", "").partition(";")[0].strip().lower()
+        deltas = self._decode(value, self._format_of(media_type), own=media_type == OWN_TYPE)
+        if len(deltas) > MAX_MESSAGE_RECORDS:
+            raise RecordError(f"the message has over {MAX_MESSAGE_RECORDS:,} deltas")
+        if source := named.get("data-source-name"):
+            parse_delta({"op": "delete", "s": "any", "source": source})
+            for delta in deltas:
+                delta.source = delta.source or source
+        return deltas
+
+    def _format_of(self, media_type: str) -> str:
+        if media_type in _VAGUE_TYPES:
+            return self._format
+        if media_type in _JSON_TYPES:
+            return self._format if self._format in JSON_FORMATS else "json"
+        if media_type not in _BY_TYPE:
+            known = ", ".join([_JSON_TYPES[0], *_BY_TYPE])
+            raise RecordError(f"Content-Type {media_type!r:.60} is not one of {known}")
+        return _BY_TYPE[media_type]
+
+    def _decode(self, value: bytes | None, format_: str, own: bool) -> list[Delta]:
+        decoding, parse = self._decodings[format_], self._parsers[format_]
+        if format_ == "debezium":
+            if not value:
+                return []
+            if debezium.is_avro(value):
+                raise RecordError(debezium.AVRO)
+        if own or format_ in EVENT_FORMATS:
+            parsed = decode_message(value, parse)
+        elif format_ in JSON_FORMATS:
+            parsed = decode_message(value, lambda record: parse(decoding.renamed(record)))
+        else:
+            value = _within_limit(value)
+            data: io.BufferedReader = io.BufferedReader(io.BytesIO(value))
+            parsed = parse_all(collect(read_records(data, "", DELTAS, decoding), len(value)), parse)
+        return [delta for deltas in parsed for delta in deltas]
+
+
+def _within_limit(value: bytes | None) -> bytes:
     if not value:
         raise RecordError("the message is empty")
     if len(value) > MAX_MESSAGE_BYTES:
         raise RecordError(f"the message has {len(value):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}")
+    return value
+
+
+def decode_message(value: bytes | None, parse: Callable[[object], R]) -> list[R]:
+    """Every record in a JSON object, an array of them or JSON Lines, or an error if any one is bad."""
+    value = _within_limit(value)
     try:
         decoded = orjson.loads(value)
     except orjson.JSONDecodeError:

@@ -9,6 +9,7 @@ import orjson
 
 from ..core.results import Task
 
+TASK_COLUMNS = ("task", "id", "s", "p", "o", "evidence", "verdict")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
@@ -40,6 +41,5 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | None]], out: 
         )
 
 
-def write_tasks_csv(tasks: Iterable[Task], out: TextIO) -> None:
-    rows = ((task.id, t.id, t.s, t.p, t.o, t.evidence, "") for task in tasks for t in task.triples)
-    write_csv(("task", "id", "s", "p", "o", "evidence", "verdict"), rows, out)
+def task_rows(tasks: Iterable[Task]) -> Iterable[Sequence[str | None]]:
+    return ((task.id, t.id, t.s, t.p, t.o, t.evidence, "") for task in tasks for t in task.triples)

@@ -2,46 +2,15 @@
 
 import csv
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TextIO
+from collections.abc import Iterator
+from typing import TextIO
 
 from ..core.errors import RecordError
-from ..core.records import DELTA_FIELDS, LABEL_FIELDS, field_name
-from . import label_studio
-from .output import unguarded
+from .decoding import Decoding
+from .layouts import TITLE_ROWS, Header, Layout
 from .rows import NOT_TEXT, Rows, is_text, lines
 
 _SEPARATORS = ",\t;|"
-_TITLE_LINES = 100
-_TERMS = {"s", "p", "o"}
-
-
-class Layout(NamedTuple):
-    """The columns of one kind of table."""
-
-    known: frozenset[str]
-    is_header: Callable[[set[str]], bool]
-    expected: str
-
-
-DELTAS = Layout(
-    DELTA_FIELDS,
-    # Subjects alone list entities to delete. Beside unknown columns they may be misnamed triples.
-    lambda names: names >= _TERMS or ("s" in names and names <= DELTA_FIELDS - {"p", "o"}),
-    "s, p and o (or subject, predicate and object)",
-)
-LABELS = Layout(
-    LABEL_FIELDS | label_studio.COLUMNS,
-    lambda names: (
-        bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
-    ),
-    "verdict (or label), and either id or s, p and o",
-)
-LABELLED_TRIPLES = Layout(
-    DELTA_FIELDS | {"verdict", "label"},
-    lambda names: bool(names & {"verdict", "label"}) and names >= _TERMS,
-    "s, p and o (or subject, predicate and object), and label",
-)
 
 
 class _Lines:
@@ -70,20 +39,11 @@ class _Lines:
         return first
 
 
-def read_table(text: TextIO, layout: Layout) -> Rows:
+def read_table(text: TextIO, layout: Layout, decoding: Decoding) -> Rows:
     source = _Lines(text)
-    if (found := _find_header(source, layout)) is None:
+    if (found := _find_header(source, layout, decoding)) is None:
         return
-    separator, header = found
-    names = [field_name(cell) for cell in header]
-    columns = [(at, name) for at, name in enumerate(names) if name in layout.known]
-    for at, name in columns:
-        if name in names[:at]:
-            raise RecordError(f"line {source.number - 1}: two columns are both {name}")
-    # A row that ends before its terms could pass for the delete of a whole entity.
-    shortest = max((at + 1 for at, name in columns if name in _TERMS), default=0)
-    padded = all(cell.startswith(" ") for cell in header[1:] if cell) and len(header) > 1
-    titles = "".join(header).replace(" ", "")
+    header, separator, padded = found
     reader = csv.reader(source, delimiter=separator, strict=True, skipinitialspace=padded)
     while True:
         try:
@@ -95,46 +55,37 @@ def read_table(text: TextIO, layout: Layout) -> Rows:
             yield source.advance(keep=1), RecordError(f"cannot split the row ({error}): {hint}")
             continue
         number, joined = source.advance(), "".join(cells)
-        if not joined or joined.isspace() or joined.replace(" ", "") == titles:
+        if header.skips(joined):
             continue
         if not is_text(joined):
             yield number, RecordError(NOT_TEXT)
-        elif len(cells) < shortest or (len(cells) > len(header) and "".join(cells[len(header) :]).strip()):
+        elif len(cells) < header.shortest or "".join(cells[header.width :]).strip():
             yield (
                 number,
-                RecordError(f"{len(cells)} cells under a header of {len(header)}, split at {separator!r}"),
+                RecordError(f"{len(cells)} cells under a header of {header.width}, split at {separator!r}"),
             )
         else:
-            yield number, _record(cells, columns)
+            yield number, header.record(cells)
 
 
-def _find_header(source: _Lines, layout: Layout) -> tuple[str, list[str]] | None:
-    """Skip any title. Returns None for a file with nothing in it."""
+def _find_header(source: _Lines, layout: Layout, decoding: Decoding) -> tuple[Header, str, bool] | None:
+    """Skip any title. Gives the header, its separator and whether spaces pad it. None if empty."""
     first = ""
     for line in source:
         number = source.advance()
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:100_000].rstrip("\r\n")], delimiter=separator), [])
-            if layout.is_header({field_name(cell.strip().strip('"')) for cell in cells} - {""}):
-                return separator, [cell.replace('"', "") for cell in cells]
+            if header := Header.of(cells, layout, decoding):
+                padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
+                return header, separator, padded
         first = first or line.strip()
-        if number >= _TITLE_LINES:
+        if number >= TITLE_ROWS:
             break
     if not first:
         return None
     if not is_text(first) or "\0" in first:
         raise RecordError(NOT_TEXT)
     raise RecordError(
-        f"no header row with the columns {layout.expected}; the file starts with {first[:80]!r}"
+        f"no header row with the columns {layout.expected}; the file starts with {first[:80]!r}. "
+        "If it is not a table, give --format"
     )
-
-
-def _record(cells: Sequence[str], columns: Sequence[tuple[int, str]]) -> dict[str, str]:
-    record = {}
-    for at, name in columns:
-        cell = cells[at] if at < len(cells) else ""
-        if name not in _TERMS:
-            cell = unguarded(cell.strip())
-        if cell or name in ("verdict", "label"):
-            record[name] = cell
-    return record

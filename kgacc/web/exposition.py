@@ -23,6 +23,11 @@ _OVERALL_FIGURES = {
     "moe": ("moe", "Half the interval's width"),
     "labelled": ("labelled_triples", "Triples with a verdict"),
     "pending": ("pending_triples", "Triples in open tasks"),
+    "gold": ("gold_triples", "Triples in the gold set"),
+    "recall": ("recall", "The share of gold triples that are in the graph"),
+    "recall_low": ("recall_low", "The lower bound of recall"),
+    "recall_high": ("recall_high", "The upper bound of recall"),
+    "f1": ("f1", "The harmonic mean of accuracy and recall"),
     "unmatched_deletes": ("unmatched_deletes", "Deletes that found nothing to delete"),
 }
 
@@ -44,6 +49,10 @@ def estimate_metrics(estimate: Estimate) -> Iterator[Metric]:
     yield metric("status", "1 for the current status", statuses, "status")
     for field, (name, help_) in (_FIGURES | _OVERALL_FIGURES).items():
         yield metric(name, help_, getattr(estimate, field))
+    for over in ("queries", "predicates"):
+        name = f"mean_recall_over_{over}"
+        means = {str(cut.k): getattr(cut, name) for cut in estimate.recall_at_k}
+        yield metric(name, f"Recall at K, averaged over {over}", means, "k")
     needed = estimate.hours_needed
     yield metric("labelling_seconds", "Labelling time spent", estimate.hours * 3600)
     yield metric("labelling_needed_seconds", "Labelling time still needed", needed and needed * 3600)

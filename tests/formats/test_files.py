@@ -1,29 +1,18 @@
-import io
 import json
+from datetime import datetime
 
+import openpyxl
 import pytest
 
 from kgacc import RecordError
-from kgacc.core.records import Delta, parse_delta
-from kgacc.formats import jsonfile, table
-from kgacc.formats.files import read_records
+from kgacc.core.records import Delta
+from kgacc.formats import jsonfile
+
+from .reading import read
 
 CLEAN = [Delta("josé", "code", "007", score=0.5), Delta("bob", "NA", "1e5")]
 OBJECTS = [{"s": "josé", "p": "code", "o": "007", "score": 0.5}, {"s": "bob", "p": "NA", "o": "1e5"}]
 LINES = "".join(json.dumps(record) + "\n" for record in OBJECTS)
-
-
-def read(content, name):
-    data = io.BufferedReader(io.BytesIO(content if isinstance(content, bytes) else content.encode()))
-    good, bad = [], {}
-    for line, record in read_records(data, name, table.DELTAS, None, "utf-8-sig"):
-        try:
-            if isinstance(record, RecordError):
-                raise record
-            good.append(parse_delta(record))
-        except RecordError as error:
-            bad[line] = str(error)
-    return good, bad
 
 
 @pytest.mark.parametrize(
@@ -91,3 +80,44 @@ def test_an_array_streams_with_line_numbers(block, monkeypatch):
     good, bad = read(text, "a.json")
     assert (good, list(bad)) == (CLEAN * 40, [text[: text.index('"x"')].count("\n")])
     assert "cut short" in next(iter(read(json.dumps(OBJECTS)[:-1], "a.json")[1].values()))
+
+
+def test_columns_can_have_other_names():
+    columns = {"s": "Head", "p": "relation", "o": "tail"}
+    expected = [Delta("a", "b", "c")], {}
+    assert read("s,head,relation,tail\nx,a,b,c\n", "a.csv", columns=columns) == expected
+    assert (
+        read('{"head": "a", "relation": "b", "tail": "c", "s": "x"}', "a.json", columns=columns) == expected
+    )
+
+
+def test_a_workbook_gives_its_cells_as_typed(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the next sheet"])
+    sheet = book.create_sheet("Facts")
+    for row in (
+        ["Facts, 2026"],
+        [],
+        [None, "Subject", "Predicate", "Object", "Score"],
+        [None, "josé", "code", "007", 0.5],
+        [None, "bob", "NA", "1e5"],
+        [],
+        [None, 12, "code", 7],
+        [None, 1.5, True, datetime(1915, 12, 10)],
+        [None, "bob", "knows"],
+    ):
+        sheet.append(row)
+    sheet["D7"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    good, bad = read((tmp_path / "a.xlsx").read_bytes(), "a.xlsx")
+    assert good == [*CLEAN, Delta("12", "code", "007"), Delta("1.5", "TRUE", "1915-12-10")]
+    assert bad == {"sheet Facts, row 9": "an add needs s, p and o, and o is missing"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a.xlsx", "not a readable xlsx"), ("a.xls", "save it as"), ("a.txt", "give --format")],
+)
+def test_a_file_of_another_kind_says_so(name, cause):
+    with pytest.raises(RecordError, match=cause):
+        read("<x:s> <x:p> <x:o> .", name)

@@ -1,4 +1,3 @@
-import io
 import json
 from contextlib import suppress
 
@@ -8,10 +7,11 @@ from hypothesis import strategies as st
 
 from kgacc import Monitor, RecordError
 from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, parse_delta, parse_label
-from kgacc.formats import table
-from kgacc.formats.files import FORMATS, read_records
-from kgacc.formats.message import decode_message
+from kgacc.formats.decoding import FORMATS, Decoding
+from kgacc.formats.message import MESSAGE_FORMATS, DeltaMessages, decode_message
 from streams import wire
+
+from .reading import read
 
 ONE = b'{"s": "a", "p": "b", "o": "c"}'
 
@@ -89,14 +89,34 @@ def test_any_python_record_is_refused_or_applied(record):
         assert monitor.estimate().triples + monitor.estimate().unmatched_deletes == 1
 
 
-@settings(max_examples=500)
-@given(noise, st.sampled_from([None, *FORMATS]))
-def test_any_file_gives_rows_in_order_or_a_clear_error(content, format_):
-    lines = []
-    with suppress(RecordError):
-        for line, _ in read_records(
-            io.BufferedReader(io.BytesIO(content)), "-", table.DELTAS, format_, "utf-8"
-        ):
-            lines.append(line)
-    assert lines == sorted(lines)
-    assert all(1 <= line <= len(content.splitlines()) + 1 for line in lines)
+rdf_pieces = st.sampled_from(
+    [*b"""A D TX TC TA H . ; , <x:a> <_:b> _:c <> " ' \\ # [ ] ( ) <<( )>> @en ^^ 1 \xff""".split(), b"\n"]
+)
+rdf_noise = st.lists(rdf_pieces | st.just(b"<x:s> <x:p>"), max_size=12).map(b" ".join)
+events = st.fixed_dictionaries(
+    {"op": st.sampled_from("rcudtm") | values, "operation": st.just("diff"), "entity_id": st.text()},
+    optional={
+        "before": records | values,
+        "after": records | values,
+        "rdf_added_data": st.builds(lambda data: {"data": data.decode(errors="replace")}, rdf_noise) | values,
+    },
+).map(lambda event: json.dumps(event).encode())
+
+
+@settings(max_examples=300)
+@given(noise | rdf_noise | events)
+def test_any_message_in_any_format_is_refused_or_can_be_packed(value):
+    for format_ in MESSAGE_FORMATS:
+        with suppress(RecordError):
+            deltas = DeltaMessages(Decoding(format_, include=("*",))).decode(value)
+            pack = wire.DeltaPack(0, 0, 1, [0] * len(deltas), deltas)
+            assert wire.decode(wire.encode(pack), wire.shard_decoder, "topic") == pack
+
+
+@settings(max_examples=300)
+@given(noise | rdf_noise)
+def test_any_file_names_its_bad_lines_or_gives_a_clear_error(content):
+    for format_ in (None, *FORMATS):
+        with suppress(RecordError):
+            lines = [place for place in read(content, "-", format=format_)[1] if isinstance(place, int)]
+            assert all(1 <= line <= len(content.splitlines()) + 1 for line in lines)

@@ -155,3 +155,23 @@ def test_the_demo_leaves_the_labelling_to_a_visitor(visit):
         finally:
             demo.terminate()
     assert demo.returncode == 0
+
+
+def test_recall_shows_on_the_dashboard_and_in_the_metrics(target, serve, visit):
+    def load(records, *flags):
+        run("load", *target, *flags, "-", input=json.dumps(records))
+
+    adds, server = graph(100), serve(*target)
+    load(adds[10:])
+    page = visit(server.url)
+    expect(page.locator("#status")).to_be_visible()
+    expect(page.locator("#recall")).to_be_hidden()
+    load(adds[:50], "--gold")
+    expect(page.locator("#recall-share")).to_contain_text("80.0% of the gold set")
+    expect(page.locator("#recall")).to_contain_text("fair sample")
+    load(adds[10:50], "--gold", "--replace")
+    expect(page.locator("#recall-at-k tr").last).to_have_text("over predicates" + "100.0%" * 3)
+    assert {"kgacc_recall 1.0", 'kgacc_mean_recall_over_queries{k="20"} 1.0'} < set(
+        server.call("/metrics").splitlines()
+    )
+    assert "100.0% of 40 gold triples" in run("estimate", *target).stdout

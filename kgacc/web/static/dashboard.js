@@ -52,12 +52,23 @@ function showTiles(e) {
       ? ["Agreement", percent(share), `on ${count(triples, "triple")}${kappa === null ? "" : `, κ = ${kappa.toFixed(2)}`}`]
       : ["Agreement", "–", "nothing is labelled twice"],
   ];
-  if (e.recall) tiles.push(...recallTiles(e.recall));
   $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
 }
 
-function recallTiles() {
-  return [];
+function showRecall(e) {
+  $("recall").hidden = !e.gold;
+  if (!e.gold) return;
+  const recall = { accuracy: e.recall, low: e.recall_low, high: e.recall_high };
+  const f1 = e.f1 === null ? "F1 is known after the first labels." : `F1 is ${percent(e.f1)}, with accuracy as precision.`;
+  $("gold-count").textContent = count(e.gold, "gold triple");
+  $("recall-share").replaceChildren(el("strong", "", percent(e.recall)), ` of the gold set is in the graph (${between(recall)}). ${f1}`);
+  $("recall-range").replaceChildren(range(recall));
+  const row = (name, tag, cell) => el("tr", "", el("th", "", name), ...e.recall_at_k.map((cut) => el(tag, "", cell(cut))));
+  $("recall-at-k").replaceChildren(
+    row("Mean recall", "th", (cut) => `K = ${cut.k}`),
+    row("over queries", "td", (cut) => percent(cut.mean_recall_over_queries)),
+    row("over predicates", "td", (cut) => percent(cut.mean_recall_over_predicates)),
+  );
 }
 
 function showStrata({ strata }) {
@@ -105,6 +116,7 @@ function show() {
   showHeadline(e);
   showTiles(e);
   showStrata(e);
+  showRecall(e);
   $("updated").textContent = `Last change: ${when(e.time)}`;
   drawHistory($("chart"), page.history);
 }

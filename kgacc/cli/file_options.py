@@ -1,0 +1,72 @@
+"""The options that say how to read files, and a worker's messages."""
+
+import codecs
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from ..core.records import field_name
+from ..formats.decoding import Decoding
+from ..formats.layouts import DELTAS, LABELS, RANKINGS
+from .options import Command
+
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+files_argument = click.argument("files", nargs=-1, required=True, type=FILE)
+_FIELDS = DELTAS.known | LABELS.known | RANKINGS.known
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise click.BadParameter(f"{name!r} is not a known encoding") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _columns(text: str) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
+    columns = {field_name(field): column.strip() for field, _, column in pairs}
+    if not (columns.keys() <= _FIELDS and all(columns.values())):
+        raise click.BadParameter("expected FIELD=COLUMN pairs, such as s=head,p=relation,o=tail")
+    return columns
+
+
+def decoding_options(formats: Sequence[str], *, worker: bool = False) -> Callable[[Command], Command]:
+    """Passes the fields of a `Decoding` that were given as the dict `reading`."""
+    default = (
+        "For messages without a Content-Type.  [default: json]"
+        if worker
+        else "By default, from the extension."
+    )
+    options: dict[str, dict[str, Any]] = {
+        "--format": {"type": click.Choice(formats, case_sensitive=False), "help": default},
+        "--encoding": {"type": _encoding, "metavar": "NAME", "help": "The text encoding.  [default: utf-8]"},
+        "--columns": {"type": _columns, "metavar": "FIELD=COLUMN,...", "help": "Columns with other names."},
+    }
+    if worker:
+        del options["--encoding"]
+    if "nt" in formats:
+        patterns = {"multiple": True, "metavar": "PATTERN"}
+        options["--strict/--lenient"] = {
+            "default": None,
+            "help": "Hold RDF to its standard.  [default: lenient]",
+        }
+        options["--include"] = {**patterns, "help": "Keep only predicates that match, with * as a wildcard."}
+        options["--exclude"] = {**patterns, "help": "Leave out predicates that match. Both can be repeated."}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def collect(**arguments: Any) -> Any:
+            values = {name: arguments.pop(name, None) for name in Decoding.__struct_fields__}
+            return command(reading={k: v for k, v in values.items() if v not in (None, ())}, **arguments)
+
+        result: Command = collect
+        for name, details in reversed(options.items()):
+            # A variable would also reach the files of other commands, so only the worker has them.
+            variable = "KGACC_" + name[2:].partition("/")[0].upper() if worker else None
+            result = click.option(name, envvar=variable, **details)(result)
+        return result
+
+    return decorate

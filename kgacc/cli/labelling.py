@@ -1,0 +1,63 @@
+"""The label command."""
+
+from typing import Any
+
+import click
+
+from ..core.records import Label, field_name, parse_label
+from ..formats import label_studio, layouts
+from ..formats.decoding import RECORD_FORMATS, Decoding
+from .file_options import decoding_options, files_argument
+from .inputs import Feed
+from .options import SEE_SETTINGS
+from .target import Target, target_options
+from .text import count
+
+_UNMATCHED_SHOWN = 5
+
+
+@click.command(epilog=SEE_SETTINGS)
+@files_argument
+@decoding_options(RECORD_FORMATS)
+@click.option("--by", metavar="NAME", help="The labeller of rows that name none.")
+@target_options()
+def label(target: Target, files: tuple[str, ...], reading: dict[str, Any], by: str | None) -> None:
+    """Take the verdicts in FILES. `-` is standard input.
+
+    A row has `verdict` (correct, wrong, unsure) or `label` (1/0, true/false), and either `id` or `s`,
+    `p` and `o`. Rows without a verdict stay pending. Bad rows are named, and make the exit status 1.
+    """
+    unmatched: list[str] = []
+
+    def parse(record: object) -> list[Label]:
+        if not isinstance(record, dict):
+            return [parse_label(record)]
+        labels = []
+        for said in label_studio.labels_in(record):
+            asked = {field_name(name) for name in said} & {"verdict", "label"}
+            said = {name: value for name, value in said.items() if value not in (None, "") or name == "o"}
+            given = {field_name(name) for name in said}
+            if not asked or asked & given:
+                labels.append(parse_label(said if "by" in given else {**said, "by": by}))
+        return labels
+
+    with target.open(create=True) as runner:
+        feed: Feed[Label] = Feed(
+            layouts.LABELS, parse, lambda labels: unmatched.extend(runner.label(labels).unmatched)
+        )
+        try:
+            feed.read(files, Decoding(**reading))
+        finally:
+            feed.keep_refusals(runner)
+            click.echo(
+                f"Stored {count(feed.delivered, 'label')}; {feed.skipped:,} left blank; "
+                f"{feed.refused:,} refused."
+            )
+    if unmatched:
+        click.echo(
+            f"Unmatched: {count(len(unmatched), 'id')} that this kgacc never issued, stored all the same. "
+            f"Is this the right state? {', '.join(unmatched[:_UNMATCHED_SHOWN])}",
+            err=True,
+        )
+    if feed.refused:
+        raise SystemExit(1)

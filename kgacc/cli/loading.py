@@ -1,0 +1,145 @@
+"""The load command."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from ..core.errors import RecordError
+from ..core.records import Delta, parse_delta
+from ..core.results import SNAPSHOT_FIRST, Estimate
+from ..formats import layouts
+from ..formats.decoding import FORMATS, Decoding
+from ..formats.deltas import EXAMPLES, DeltaParser
+from ..runner import Runner
+from ..snapshot import Snapshot
+from ..sqlite import scratch_store
+from .file_options import decoding_options, files_argument
+from .inputs import Feed
+from .options import SEE_SETTINGS
+from .target import Target, target_options
+from .text import count, plain
+
+_MANY_UNMATCHED = 0.1
+_EXAMPLE_LENGTH = 200
+
+
+class _Sink:
+    """Counts deltas on their way to the runner. A dry run has none."""
+
+    def __init__(self, runner: Runner | None, gold: bool) -> None:
+        self._runner, self._gold = runner, gold
+        self.counts: Counter[str] = Counter()
+        self.examples: list[Delta] = []
+
+    def send(self, deltas: Sequence[Delta]) -> None:
+        if self._runner and deltas:
+            self._runner.apply(deltas, self._gold)
+        self.counts.update([delta.op for delta in deltas])
+        self.examples += deltas[: EXAMPLES - len(self.examples)]
+
+    def __str__(self) -> str:
+        return f"{count(self.counts['add'], 'add')} and {count(self.counts['delete'], 'delete')}"
+
+
+@click.command(epilog=SEE_SETTINGS)
+@files_argument
+@decoding_options(FORMATS)
+@click.option("--source", help="The source of rows that name none.")
+@click.option("--batch", help="The batch of rows that name none.")
+@click.option("--delete", is_flag=True, help="Treat every row as a delete.")
+@click.option("--cause", help="The cause of deletes that name none: `audit` if their labels led to them.")
+@click.option("--replace", is_flag=True, help="FILES are a full snapshot: apply only the difference.")
+@click.option("--keep-other-sources", is_flag=True, help="With --replace, delete only triples of --source.")
+@click.option("--gold", is_flag=True, help="Change the gold set, against which recall is measured.")
+@click.option("--dry-run", is_flag=True, help="Show what would be applied, filtered and refused.")
+@target_options()
+def load(
+    target: Target,
+    files: tuple[str, ...],
+    reading: dict[str, Any],
+    delete: bool,
+    replace: bool,
+    keep_other_sources: bool,
+    gold: bool,
+    dry_run: bool,
+    **tags: str | None,
+) -> None:
+    """Apply the deltas in FILES, or produce them to Kafka. `-` is standard input.
+
+    Good rows are kept. Bad rows are named by line, and make the exit status 1.
+    """
+    if replace and delete:
+        raise click.UsageError("give --replace or --delete, not both")
+    if keep_other_sources and (gold or not (replace and tags["source"])):
+        raise click.UsageError("--keep-other-sources needs --replace and --source, and is not for --gold")
+    decoding, defaults = Decoding(**reading), {name: value for name, value in tags.items() if value}
+    parse_delta({"op": "delete", "s": "any", **defaults})
+    parser = DeltaParser(decoding, delete, defaults)
+
+    with ExitStack() as stack:
+        runner = None
+        if not dry_run or (replace and target.exists):
+            runner = stack.enter_context(target.open(create=not dry_run))
+        sink = _Sink(None if dry_run else runner, gold)
+        before = runner.estimate() if runner and not (dry_run or target.broker) else None
+        feed = Feed(layouts.DELTAS, parser, sink.send, EXAMPLES if dry_run else None)
+        try:
+            if replace:
+                snapshot = Snapshot(
+                    stack.enter_context(scratch_store()), runner.triples(gold) if runner else iter(())
+                )
+                feed = Feed(
+                    layouts.DELTAS,
+                    lambda record: _only_adds(parser(record)),
+                    lambda adds: sink.send(snapshot.news(adds)),
+                    EXAMPLES if dry_run else None,
+                )
+                feed.read(files, decoding)
+                if feed.refused or not feed.delivered:
+                    why = "has errors" if feed.refused else "is empty"
+                    raise RecordError(f"the snapshot {why}, so nothing is deleted")
+                for deletes in snapshot.missing(
+                    tags["source"] if keep_other_sources else None, tags["cause"]
+                ):
+                    sink.send(deletes)
+            else:
+                feed.read(files, decoding)
+        finally:
+            if runner and not dry_run:
+                feed.keep_refusals(runner)
+            topic = f"{target.name}.{'gold' if gold else 'deltas'}"
+            done = f"Produced {sink} to {topic}" if target.broker else f"Applied {sink}"
+            filtered = f"{parser.filtered:,} filtered out; " if parser.filtered else ""
+            click.echo(f"{f'Would apply {sink}' if dry_run else done}; {filtered}{feed.refused:,} refused.")
+        if dry_run:
+            _show_examples(sink.examples, parser.filtered_examples)
+        elif runner and before:
+            _show_change(before, runner.estimate(), sink.counts["delete"], gold)
+    if feed.refused:
+        raise SystemExit(1)
+
+
+def _only_adds(deltas: list[Delta]) -> list[Delta]:
+    if any(delta.op == "delete" for delta in deltas):
+        raise RecordError("a snapshot cannot hold a delete")
+    return deltas
+
+
+def _show_examples(deltas: Sequence[Delta], predicates: Sequence[str]) -> None:
+    lines = [f"{d.op:<9}{' | '.join(x for x in (d.s, d.p, d.o) if x is not None)}" for d in deltas]
+    for line in [*lines, *(f"filtered {predicate}" for predicate in predicates)]:
+        click.echo(f"  {plain(line[:_EXAMPLE_LENGTH])}")
+
+
+def _show_change(before: Estimate, after: Estimate, deletes: int, gold: bool) -> None:
+    if unmatched := after.unmatched_deletes - before.unmatched_deletes:
+        click.echo(f"{count(unmatched, 'delete')} found nothing to delete.")
+        if unmatched > max(1, _MANY_UNMATCHED * deletes):
+            click.echo(f"Warning: many deletes match nothing. {SNAPSHOT_FIRST}", err=True)
+    name, was, now = (
+        ("gold set", before.gold, after.gold) if gold else ("graph", before.triples, after.triples)
+    )
+    click.echo(f"The {name} has {count(now, 'triple')} ({now - was:+,}).")

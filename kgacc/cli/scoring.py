@@ -1,0 +1,115 @@
+"""The metrics command."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ..core.errors import RecordError
+from ..core.rankings import Rankings
+from ..core.recall import DEFAULT_KS
+from ..formats import layouts
+from ..formats.decoding import FORMATS, Decoding
+from ..formats.deltas import DeltaParser
+from ..formats.output import write_json_lines
+from ..metrics import Metrics, evaluate
+from .file_options import FILE, decoding_options
+from .inputs import Feed
+from .options import json_option
+from .text import columns, plain
+
+_PREDICATES_SHOWN = 30
+_AT_K = {
+    "precision_at_k": "precision at K",
+    "mean_recall_over_queries": "mean recall at K over queries",
+    "mean_recall_over_predicates": "mean recall at K over predicates",
+}
+
+
+@click.command()
+@click.option("--gold", type=FILE, required=True, help="What should have been found.")
+@click.option("--predicted", type=FILE, required=True, help="What was found, with a score or best first.")
+@click.option(
+    "-k",
+    "ks",
+    type=click.IntRange(1),
+    metavar="K",
+    multiple=True,
+    default=DEFAULT_KS,
+    show_default=True,
+    help="Where to cut each query's list. Can be repeated.",
+)
+@click.option(
+    "--graph-constraint", is_flag=True, help="Keep only the best predicate for a subject and object."
+)
+@decoding_options(FORMATS)
+@json_option
+def metrics(
+    gold: str,
+    predicted: str,
+    ks: Sequence[int],
+    graph_constraint: bool,
+    reading: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Score predictions against a gold set.
+
+    Rows have s, p and o, or an item, and may have a query and a score. Without a query, the subject is one.
+    """
+    if gold == predicted == "-":
+        raise click.UsageError("only one of the files can be standard input")
+    decoding = Decoding(**reading)
+    results = evaluate(
+        _read(gold, decoding), _read(predicted, decoding), ks, graph_constraint=graph_constraint
+    )
+    if as_json:
+        write_json_lines(results, sys.stdout)
+    else:
+        click.echo("\n".join(_table(results)))
+    if results[0].skipped_queries and results[0].recall == 0:
+        click.echo(
+            "Note: nothing matches. Do both files name their queries and terms in the same way?", err=True
+        )
+
+
+def _read(path: str, decoding: Decoding) -> dict[Any, Any]:
+    rankings, parser = Rankings(), DeltaParser(decoding)
+
+    def take(record: object) -> list[None]:
+        for change in parser.changes(record):
+            rankings.take(change)
+        return []
+
+    feed: Feed[None] = Feed(layouts.RANKINGS, take, lambda _: None)
+    feed.read([path], decoding)
+    if feed.refused:
+        raise RecordError(f"{path} has bad rows, so nothing was scored")
+    return rankings.scores()
+
+
+def _table(results: Sequence[Metrics]) -> list[str]:
+    first, ks = results[0], [f"K={result.k}" for result in results]
+    lines = [
+        f"{first.gold:,} gold and {first.predicted:,} predicted. Queries with gold: {first.queries:,}.",
+        f"Over all predictions: precision {_share(first.precision)}, recall {_share(first.recall)}, "
+        f"F1 {_share(first.f1)}",
+        "",
+        *columns(
+            [["", *ks], *([name, *(_share(getattr(r, x)) for r in results)] for x, name in _AT_K.items())]
+        ),
+    ]
+    if worst := first.predicates[:_PREDICATES_SHOWN]:
+        recalls = [{x.predicate: _share(x.recall_at_k) for x in result.predicates} for result in results]
+        rows = ([plain(x.predicate), f"{x.gold:,}", *(at_k[x.predicate] for at_k in recalls)] for x in worst)
+        lines += ["", *columns([["recall by predicate, worst first", "gold", *ks], *rows])]
+    if more := len(first.predicates) - len(worst):
+        lines.append(f"and {more:,} more, which --json lists")
+    if first.skipped_queries or first.skipped_predicates:
+        skipped = f"queries {first.skipped_queries:,}, predicates {first.skipped_predicates:,}"
+        lines += ["", f"Left out of the means, having no gold: {skipped}."]
+    return lines
+
+
+def _share(value: float | None) -> str:
+    return "none" if value is None else f"{value:.3f}"

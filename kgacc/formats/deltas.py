@@ -1,0 +1,81 @@
+"""From what a reader yields to deltas: events are unpacked, predicates filtered, and tags filled in."""
+
+import fnmatch
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from ..core.errors import RecordError
+from ..core.records import Delta, field_name, parse_delta
+from . import debezium, wikidata
+from .decoding import Decoding
+
+EXAMPLES = 5
+
+
+class DeltaParser:
+    """With `delete`, every record is a removal. `tags` fill the fields that a record leaves out."""
+
+    def __init__(
+        self, decoding: Decoding, delete: bool = False, tags: Mapping[str, str] | None = None
+    ) -> None:
+        self._delete, self._tags = delete, tags or {}
+        self._unpack: Callable[[object], Sequence[object]] | None = None
+        include = decoding.include
+        if decoding.format == "debezium":
+            self._unpack = partial(debezium.changes, decoding=decoding)
+        elif decoding.format == "wikidata":
+            self._unpack = partial(wikidata.changes, strict=decoding.strict)
+            include = include or (wikidata.DIRECT_CLAIMS,)
+        self._include, self._exclude = _pattern(include), _pattern(decoding.exclude)
+        self._filters = bool(self._include or self._exclude)
+        self.filtered = 0
+        self.filtered_examples: list[str] = []
+
+    def changes(self, record: object) -> Sequence[object]:
+        """The record's changes that pass the filter. One that does not need not be valid."""
+        changes = (record,) if self._unpack is None else self._unpack(record)
+        return [change for change in changes if not self._leaves_out(change)] if self._filters else changes
+
+    def __call__(self, record: object) -> list[Delta]:
+        """All of the record's deltas, or an error."""
+        deltas = []
+        for change in self.changes(record):
+            if self._delete and isinstance(change, dict):
+                change = {k: v for k, v in change.items() if field_name(k) != "op"} | {"op": "delete"}
+            try:
+                delta = parse_delta(change)
+            except RecordError as error:
+                raise RecordError(f"{error}{_hint(change)}") from None
+            if self._delete:
+                delta.op = "delete"
+            for name in self._tags:
+                if getattr(delta, name) is None:
+                    setattr(delta, name, self._tags[name])
+            deltas.append(delta)
+        return deltas
+
+    def _leaves_out(self, change: object) -> bool:
+        p = change.p if isinstance(change, Delta) else None
+        if isinstance(change, dict):
+            p = next((value for name, value in change.items() if field_name(name) == "p"), None)
+        if not isinstance(p, str):
+            return False
+        if (not self._include or self._include.match(p)) and not (self._exclude and self._exclude.match(p)):
+            return False
+        self.filtered += 1
+        if len(self.filtered_examples) < EXAMPLES and p not in self.filtered_examples:
+            self.filtered_examples.append(p)
+        return True
+
+
+def _pattern(globs: Sequence[str]) -> re.Pattern[str] | None:
+    globs = [glob.removeprefix("<").removesuffix(">") for glob in globs if glob]
+    return re.compile("|".join(map(fnmatch.translate, globs))) if globs else None
+
+
+def _hint(record: object) -> str:
+    names = record.keys() if isinstance(record, dict) else set()
+    if names & {"before", "after", "payload"}:
+        return ". For Debezium's events, give --format debezium"
+    return ". For Wikidata's events, give --format wikidata" if "entity_id" in names else ""

@@ -1,0 +1,36 @@
+import io
+
+from kgacc import Monitor, RecordError
+from kgacc.formats import layouts
+from kgacc.formats.decoding import Decoding
+from kgacc.formats.deltas import DeltaParser
+from kgacc.formats.files import read_records
+
+
+def read(content, name, **choices):
+    """A file's good deltas, and its errors by place."""
+    decoding = Decoding(**choices)
+    data = io.BufferedReader(io.BytesIO(content if isinstance(content, bytes) else content.encode()))
+    good, bad, parse = [], {}, DeltaParser(decoding)
+    for place, record in read_records(data, name, layouts.DELTAS, decoding):
+        try:
+            if isinstance(record, RecordError):
+                raise record
+            good += parse(record)
+        except RecordError as error:
+            bad[place] = str(error)
+    return good, bad
+
+
+def applied(*files, **choices):
+    """A monitor after these pairs of content and name, none of which has an error."""
+    monitor = Monitor()
+    for content, name in files:
+        good, bad = read(content, name, **choices)
+        assert bad == {}
+        monitor.apply(good)
+    return monitor
+
+
+def live(monitor):
+    return {(d.s, d.p, d.o) for d in monitor._runner.triples(gold=False)}
