@@ -84,7 +84,7 @@ def scoring(queries: int) -> None:
         raise RuntimeError("the results differ")
     kgacc, trec = seconds(ours, theirs)
     print(
-        f"A million predictions in {queries:,} queries: {kgacc:.2f} s, {trec / kgacc:.2f} × pytrec_eval's rate"
+        f"A million predictions, {queries:,} queries: {kgacc:.2f} s, {trec / kgacc:.2f} × pytrec_eval's rate"
     )
 
 

@@ -1,7 +1,7 @@
 """Precision, recall, Recall@K and mean recall against a gold set. Only the names in `__all__` are public."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import chain
 from math import isnan
@@ -62,7 +62,7 @@ def evaluate(
         raise SettingsError(f"K must be a whole number from 1 to {_MAX_K:,}, got {given!r:.60}")
     ks = list(dict.fromkeys(map(int, given)))
     rising = sorted(ks)
-    wanted = {query: set(_items(query, items)) for query, items in _by_query(gold).items() if len(items)}
+    wanted = {query: _gold(query, items) for query, items in _by_query(gold).items() if len(items)}
     rankings = {query: _scores(query, items) for query, items in _by_query(predicted).items() if len(items)}
     triples = _are_triples([*wanted.values(), *rankings.values()])
     if graph_constraint and triples:
@@ -109,34 +109,35 @@ def _by_query(given: Queries) -> Mapping[Hashable, Collection[Any]]:
     return rankings.scores()
 
 
-def _items(query: object, items: Collection[Any]) -> Collection[Any]:
+def _items(query: object, items: Collection[Any]) -> list[Any]:
     if isinstance(items, str):
         raise RecordError(f"query {query!r:.60}: expected a collection of items, got text")
-    if isinstance(items, dict | set):
-        return items
     return [tuple(item) if isinstance(item, list) else item for item in items]
 
 
+def _gold(query: object, items: Collection[Any]) -> Collection[Any]:
+    return items if isinstance(items, (set, dict)) else set(_items(query, items))
+
+
 def _scores(query: object, items: Collection[Any]) -> Mapping[Any, float]:
-    if not isinstance(items, Mapping):
-        if isinstance(items, set | frozenset):
-            return dict.fromkeys(items, 0)
-        return {item: -rank for rank, item in enumerate(dict.fromkeys(_items(query, items)))}
-    try:
-        if not (isnan(sum(items.values())) and any(map(isnan, items.values()))):
-            return items
-    except TypeError:
-        pass
-    raise RecordError(f"query {query!r:.60}: every score must be a number, and none NaN")
+    if isinstance(items, (dict, Mapping)):
+        try:
+            if not (isnan(sum(items.values())) and any(map(isnan, items.values()))):
+                return items
+        except TypeError:
+            pass
+        raise RecordError(f"query {query!r:.60}: every score must be a number, and none NaN")
+    if isinstance(items, Set):
+        return dict.fromkeys(items, 0)
+    return {item: -rank for rank, item in enumerate(dict.fromkeys(_items(query, items)))}
 
 
 def _are_triples(queries: Collection[Collection[Any]]) -> bool:
-    kinds = {issubclass(kind, tuple) for kind in set(map(type, chain.from_iterable(queries)))}
-    if len(kinds) > 1:
-        raise RecordError("gold and predictions must all be triples, or all be plain items")
-    if True in kinds and set(map(len, chain.from_iterable(queries))) != {3}:
-        raise RecordError("a triple must be (s, p, o)")
-    return True in kinds
+    """Judged by one item of each query."""
+    shapes = {len(item) if isinstance(item, tuple) else None for item in map(next, map(iter, queries))}
+    if not (shapes <= {None} or shapes == {3}):
+        raise RecordError("gold and predictions must all be triples (s, p, o), or all be plain items")
+    return shapes == {3}
 
 
 def _one_predicate_to_a_pair(scores: Mapping[Any, float]) -> dict[Any, float]:

@@ -92,6 +92,7 @@ def test_nothing_left_gives_null():
         ({"q": {"a": "high"}}, 1, RecordError),
         ([{"item": "a", "score": math.nan}], 1, RecordError),
         ({"q": [("a", "b", "c")]}, 1, RecordError),
+        ([{"item": "a"}, {"s": "a", "p": "b", "o": "c"}], 1, RecordError),
         ({"q": "abc"}, 1, RecordError),
         ({}, 0, SettingsError),
         ({}, [2.5], SettingsError),

@@ -15,6 +15,7 @@ class Rankings:
     def __init__(self) -> None:
         self._queries: defaultdict[Hashable, dict[Any, float]] = defaultdict(dict)
         self._scored = False
+        self._kind: type | None = None
 
     def take(self, record: object) -> None:
         """A delta with an optional `query`, or a record with an `item` in place of the triple."""
@@ -43,6 +44,9 @@ class Rankings:
         return {query: items if self._scored else list(items) for query, items in self._queries.items()}
 
     def _add(self, query: str, item: Hashable, score: float | None) -> None:
+        self._kind = self._kind or type(item)
+        if type(item) is not self._kind:
+            raise RecordError("records must all have s, p and o, or all have an item")
         items = self._queries[query]
         self._scored |= score is not None
         items[item] = max(items.get(item, -inf), -inf if score is None else score)

@@ -30,6 +30,8 @@ def best_first(scores: Mapping[Item, float]) -> list[Item]:
 
 def places(gold: Iterable[Item], scores: Mapping[Item, float], ks: Sequence[int]) -> list[int]:
     """The place of each of one query's gold items among its predictions. `ks` rise."""
+    if len(scores) <= ks[0]:
+        return [ks[0] if item in scores else MISSING for item in gold]
     ordered, result = sorted(scores.values()), []
     ranks: dict[Item, int] = {}
     for item in gold:

@@ -29,6 +29,7 @@ class DeltaParser:
             include = include or (wikidata.DIRECT_CLAIMS,)
         self._include, self._exclude = _pattern(include), _pattern(decoding.exclude)
         self._filters = bool(self._include or self._exclude)
+        self._as_read = not (delete or tags or self._filters)
         self.filtered = 0
         self.filtered_examples: list[str] = []
 
@@ -39,6 +40,8 @@ class DeltaParser:
 
     def __call__(self, record: object) -> list[Delta]:
         """All of the record's deltas, or an error."""
+        if type(record) is Delta and self._as_read:
+            return [record]
         deltas = []
         for change in self.changes(record):
             if self._delete and isinstance(change, dict):

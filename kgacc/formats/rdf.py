@@ -1,18 +1,19 @@
 """Reads N-Triples and N-Quads, and turns pyoxigraph's statements into deltas."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, Triple, parse
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from ..core.errors import RecordError
 from ..core.records import TERM_LENGTH, Delta
-from .rows import NOT_TEXT, Rows, blocks, is_text
+from .rows import NOT_TEXT, Rows, blocks
 
 # pyoxigraph ends the whole process on triple terms that are nested thousands deep.
 MAX_NESTING = 200
 TOO_DEEP = f"triple terms are nested over {MAX_NESTING} deep"
-_BLOCK = 2**16
+_BLOCK = 2**14
+_STRETCH = 1024
 
 # One that may be over a limit is left as a record, for the parser to check.
 Statement = Delta | dict[str, Any]
@@ -21,21 +22,27 @@ Statement = Delta | dict[str, Any]
 def term(node: object) -> str:
     """An IRI is its bare text, and anything else its canonical N-Triples form."""
     if isinstance(node, NamedNode):
-        return node.value
+        return node.value or "<>"
     return f"<<( {node} )>>" if isinstance(node, Triple) else str(node)
 
 
-def statements(quads: Iterable[Quad], *, graphs: bool) -> Iterator[Statement]:
-    for quad in quads:
-        subject, object_, graph = quad.subject, quad.object, None
-        s, p = subject.value if type(subject) is NamedNode else str(subject), quad.predicate.value
-        o = object_.value if type(object_) is NamedNode else term(object_)
-        if graphs and type(name := quad.graph_name) is not DefaultGraph:
-            graph = term(name)
-        if not (s and p) or len(s) + len(p) + len(o) + len(graph or "") > TERM_LENGTH:
-            yield {"s": s, "p": p, "o": o, "graph": graph}
-        else:
-            yield Delta(s, p, o) if graph is None else Delta(s, p, o, graph=graph)
+def as_deltas(quads: Iterable[Quad]) -> list[Delta]:
+    # The hot loop: the common cases of `term` are spelled out.
+    return [
+        Delta(
+            (type(s := quad.subject) is NamedNode and s.value) or term(s),
+            quad.predicate.value or "<>",
+            str(o) if type(o := quad.object) is Literal else (type(o) is NamedNode and o.value) or term(o),
+        )
+        for quad in quads
+    ]
+
+
+def left_to_check(delta: Delta) -> Statement:
+    length = sum(len(text or "") for text in (delta.s, delta.p, delta.o, delta.graph))
+    return (
+        delta if length <= TERM_LENGTH else {"s": delta.s, "p": delta.p, "o": delta.o, "graph": delta.graph}
+    )
 
 
 def cause(error: SyntaxError) -> str:
@@ -43,16 +50,26 @@ def cause(error: SyntaxError) -> str:
     return error.msg.partition(": ")[2][:200]
 
 
-def parse_lines(text: str, syntax: RdfFormat, strict: bool) -> list[Statement]:
+def parse_lines(text: str, syntax: RdfFormat, strict: bool) -> Sequence[Statement]:
     """All of the text's statements, or an error."""
-    if text.count(")>>") > MAX_NESTING:
+    # With a newline in every stretch, no line is long enough to pass a limit.
+    short = all(text.find("\n", at, at + _STRETCH) >= 0 for at in range(0, len(text) - _STRETCH, _STRETCH))
+    if not short and text.count(")>>") > MAX_NESTING:
         raise RecordError(TOO_DEEP)
-    if not is_text(text):
-        raise RecordError(NOT_TEXT)
     try:
-        return list(statements(parse(text, syntax, lenient=not strict), graphs=syntax == RdfFormat.N_QUADS))
+        parsed = parse(text.encode(), syntax, lenient=not strict)
+        if syntax == RdfFormat.N_QUADS:
+            quads = list(parsed)
+            deltas = as_deltas(quads)
+            for delta, quad in zip(deltas, quads, strict=True):
+                delta.graph = None if isinstance(name := quad.graph_name, DefaultGraph) else term(name)
+        else:
+            deltas = as_deltas(parsed)
     except SyntaxError as error:
         raise RecordError(f"not valid RDF: {cause(error)}") from None
+    except UnicodeEncodeError:
+        raise RecordError(NOT_TEXT) from None
+    return deltas if short else list(map(left_to_check, deltas))
 
 
 def read_lines(text: TextIO, syntax: RdfFormat, strict: bool, live: bool) -> Rows:

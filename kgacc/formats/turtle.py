@@ -11,7 +11,7 @@ from pyoxigraph import BlankNode, Quad, RdfFormat, Triple, parse
 from xxhash import xxh3_64
 
 from ..core.errors import RecordError
-from .rdf import MAX_NESTING, TOO_DEEP, cause, statements
+from .rdf import MAX_NESTING, TOO_DEEP, as_deltas, cause, left_to_check
 from .rows import NOT_TEXT, Rows, blocks
 
 MAX_BRACKETS = 100_000
@@ -84,8 +84,8 @@ def read_turtle(text: TextIO, strict: bool) -> Rows:
     number = 0
     rest = "; the rest was not read"
     try:
-        for number, statement in enumerate(statements(_Document(text).quads(strict), graphs=False), 1):
-            yield f"triple {number}", statement
+        for number, quad in enumerate(_Document(text).quads(strict), 1):
+            yield f"triple {number}", left_to_check(*as_deltas([quad]))
     except SyntaxError as error:
         why = NOT_TEXT if "UTF-8" in error.msg else f"not valid Turtle: {cause(error)}"
         yield error.lineno or 1, RecordError(why + rest)
