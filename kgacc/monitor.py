@@ -9,7 +9,7 @@ from .core.errors import RecordError
 from .core.records import parse_all, parse_delta, parse_label
 from .core.results import Estimate, LabelReceipt, Task
 from .core.rows import encode
-from .embedded import Embedded
+from .runners.embedded import Embedded
 
 Record = Mapping[str, Any]
 R = TypeVar("R")

@@ -21,8 +21,8 @@ from kgacc.core.results import Estimate, LabelReceipt, Offsets, Task
 from kgacc.core.settings import Settings
 from kgacc.core.store import MemoryStore
 from kgacc.formats.message import OWN_TYPE
-from kgacc.sqlite import scratch_store
-from kgacc.view import View, messages_behind
+from kgacc.runners.sqlite import scratch_store
+from kgacc.runners.view import View, messages_behind
 
 from .cluster import RECORD_BYTES, Cluster
 from .deployment import stored_deployment

@@ -7,7 +7,7 @@ import orjson
 from aiokafka import TopicPartition
 
 from kgacc.core.store import MemoryStore
-from kgacc.view import REFUSALS_KEPT, Refusal, Refusals, State
+from kgacc.runners.view import REFUSALS_KEPT, Refusal, Refusals, State
 
 from .cluster import Cluster
 from .topics import Topics

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import kgacc
+import kgacc.metrics
 from kgacc.cli import cli
 from kgacc.core.settings import Settings
 
@@ -38,8 +39,9 @@ def test_examples(page, tmp_path):
 
 
 def test_docstring_examples():
-    failed, tried = doctest.testmod(kgacc.monitor)
-    assert (failed, tried > 0) == (0, True)
+    for module in (kgacc.monitor, kgacc.metrics):
+        failed, tried = doctest.testmod(module)
+        assert (failed, tried > 0) == (0, True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -59,6 +61,8 @@ def test_every_public_name_is_in_the_manual_and_the_schemas():
     assert all(f"`{name}`" in page("settings") for name in Settings.__struct_fields__)
     assert all(f"`kgacc {name}" in page("commands") for name in cli.commands)
     assert all(f"`{name}" in page("python") for name in kgacc.__all__)
+    scores = [*kgacc.metrics.__all__, *(field.name for field in fields(kgacc.metrics.Metrics))]
+    assert all(re.search(rf"[`.]{name}[`(]", page("recall")) for name in scores)
     for record, name in ((kgacc.Estimate, "estimate"), (kgacc.Task, "task")):
         names = [field.name for field in fields(record)]
         assert names == list(schema(name).schema["properties"])

@@ -7,8 +7,8 @@ import click
 from ..core.records import Label, field_name, parse_label
 from ..formats import label_studio, layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
+from .feed import Feed
 from .file_options import decoding_options, files_argument
-from .inputs import Feed
 from .options import SEE_SETTINGS
 from .target import Target, target_options
 from .text import count

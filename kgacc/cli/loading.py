@@ -13,11 +13,11 @@ from ..core.results import SNAPSHOT_FIRST, Estimate
 from ..formats import layouts
 from ..formats.decoding import FORMATS, Decoding
 from ..formats.deltas import EXAMPLES, DeltaParser
-from ..runner import Runner
-from ..snapshot import Snapshot
-from ..sqlite import scratch_store
+from ..runners.protocol import Runner
+from ..runners.snapshot import Snapshot
+from ..runners.sqlite import scratch_store
+from .feed import Feed
 from .file_options import decoding_options, files_argument
-from .inputs import Feed
 from .options import SEE_SETTINGS
 from .target import Target, target_options
 from .text import count, plain

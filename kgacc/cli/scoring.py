@@ -14,8 +14,8 @@ from ..formats.decoding import FORMATS, Decoding
 from ..formats.deltas import DeltaParser
 from ..formats.output import write_json_lines
 from ..metrics import Metrics, evaluate
+from .feed import Feed
 from .file_options import FILE, decoding_options
-from .inputs import Feed
 from .options import json_option
 from .text import columns, plain
 

@@ -22,8 +22,8 @@ from ..simulation.graphs import Labelled, Recipe
 from ..simulation.scenarios import SCENARIOS
 from ..simulation.study import Study
 from ..simulation.summary import Summary
+from .feed import Feed
 from .file_options import FILE, decoding_options
-from .inputs import Feed
 from .options import SEE_SETTINGS, json_option, setting_options
 from .text import count, plain
 

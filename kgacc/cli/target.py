@@ -13,9 +13,9 @@ from click.core import ParameterSource
 from ..core.errors import SettingsError, StateError
 from ..core.results import Estimate, Task
 from ..core.settings import resolve
-from ..embedded import Embedded
-from ..runner import Runner
-from ..sqlite import FILE_NAME
+from ..runners.embedded import Embedded
+from ..runners.protocol import Runner
+from ..runners.sqlite import FILE_NAME
 from .options import DEFAULT_NAME, Command, name_option, option, setting_options, setting_text
 
 _DEFAULT_STATE = Path("kgacc-state")

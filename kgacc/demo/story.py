@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.errors import StateError
 from ..core.records import Delta, Label
 from ..core.results import Estimate
-from ..runner import Runner
+from ..runners.protocol import Runner
 from .facts import facts, is_correct
 
 _BATCH = "demo"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core.identity import entity_of
 from ..core.records import Label
 from ..core.results import Triple
-from ..view import State
+from ..runners.view import State
 
 LEASE_SECONDS = 300
 _SECOND_OPINION_TRIPLES = 10

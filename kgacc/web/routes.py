@@ -10,10 +10,10 @@ from aiohttp import web
 
 from ..core.errors import RecordError, StateError, explain
 from ..core.records import Tag, parse_delta, parse_label
-from ..embedded import Embedded
 from ..formats.message import decode_message
-from ..runner import Runner
-from ..view import Refusal, Refusals
+from ..runners.embedded import Embedded
+from ..runners.protocol import Runner
+from ..runners.view import Refusal, Refusals
 from . import overview
 from .desk import Desk
 from .exposition import estimate_metrics, metric, metrics_response

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 
 from ..core.errors import RecordError, StateError
 from ..formats.message import MAX_MESSAGE_BYTES
-from ..runner import Runner
+from ..runners.protocol import Runner
 from .guard import Guard, NoTokenError
 from .listening import listening
 from .routes import Routes, Site, json_response

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from ..core.errors import KgaccError, StateError
 from ..core.results import Offsets
-from ..runner import Runner
-from ..view import View, messages_behind
+from ..runners.protocol import Runner
+from ..runners.view import View, messages_behind
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.5

@@ -6,7 +6,7 @@ import pytest
 import rocksdict
 
 from kgacc.core.store import MemoryStore
-from kgacc.sqlite import SqliteStore
+from kgacc.runners.sqlite import SqliteStore
 from streams.rocks import RocksStore
 
 

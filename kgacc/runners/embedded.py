@@ -9,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from .core import keys
-from .core.board import stored_tasks
-from .core.errors import StateError
-from .core.evaluator import Evaluator, stored_estimate
-from .core.gold import stored_gold
-from .core.graph import stored_triples
-from .core.labels import Labels
-from .core.local import Local
-from .core.records import Delta, Label
-from .core.results import Estimate, LabelReceipt, Task
-from .core.settings import Settings, resolve
-from .core.shard import Shard
-from .core.store import MemoryStore, get
+from ..core import keys
+from ..core.board import stored_tasks
+from ..core.errors import StateError
+from ..core.evaluator import Evaluator, stored_estimate
+from ..core.gold import stored_gold
+from ..core.graph import stored_triples
+from ..core.labels import Labels
+from ..core.local import Local
+from ..core.records import Delta, Label
+from ..core.results import Estimate, LabelReceipt, Task
+from ..core.settings import Settings, resolve
+from ..core.shard import Shard
+from ..core.store import MemoryStore, get
 from .sqlite import SqliteStore
 from .view import Refusals, State, View
 

@@ -14,13 +14,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from ..core.errors import RecordError
-from ..embedded import Embedded
 from ..formats.decoding import Decoding
 from ..formats.files import read_records, unpacked
 from ..formats.layouts import Layout
 from ..formats.rows import place
-from ..runner import Runner
-from ..view import Refusal, Refusals
+from ..runners.embedded import Embedded
+from ..runners.protocol import Runner
+from ..runners.view import Refusal, Refusals
 from .text import plain
 
 R = TypeVar("R")

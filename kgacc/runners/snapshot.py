@@ -6,9 +6,9 @@ from itertools import islice
 import msgspec
 from xxhash import xxh3_128_digest
 
-from .core.identity import SEPARATOR, triple_bytes
-from .core.records import Delta
-from .core.rows import CHUNK, encode
+from ..core.identity import SEPARATOR, triple_bytes
+from ..core.records import Delta
+from ..core.rows import CHUNK, encode
 from .sqlite import SqliteStore
 
 _PREFIX = b"q"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from .core.records import Delta, Label
-from .core.results import Estimate, LabelReceipt, Task
-from .core.settings import Settings
+from ..core.records import Delta, Label
+from ..core.results import Estimate, LabelReceipt, Task
+from ..core.settings import Settings
 from .view import View
 
 

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .core.errors import StateError
-from .core.store import FORMAT_VERSION, check_format, prefix_end
+from ..core.errors import StateError
+from ..core.store import FORMAT_VERSION, check_format, prefix_end
 
 FILE_NAME = "kgacc.sqlite"
 _LOCK_WAIT_SECONDS = 600
