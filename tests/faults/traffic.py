@@ -1,4 +1,4 @@
-"""Seeded deltas and labels that flow to a deployment, and to a Monitor that says what must come of them."""
+"""Seeded deltas, labels and gold that flow to a deployment, and to a Monitor that says what must result."""
 
 import json
 import random
@@ -59,7 +59,8 @@ class Traffic:
 
     def _send(self, deltas, labels):
         labels = [{**label, "by": self._rng.choice("xy")} for label in labels]
-        for kind, records in (("deltas", deltas), ("labels", labels)):
+        gold = [self._delta() for _ in range(3)]
+        for kind, records in (("deltas", deltas), ("labels", labels), ("gold", gold)):
             for record in records:
                 self._deployment.producer.produce(
                     f"{self._deployment.name}.{kind}",
@@ -70,5 +71,6 @@ class Traffic:
         self._deployment.producer.poll(0)
         self.monitor.apply(deltas)
         self.monitor.label(labels)
+        self.monitor.apply_gold(gold)
         self.deltas += len(deltas)
         self.labels += len(labels)
