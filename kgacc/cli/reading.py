@@ -22,7 +22,8 @@ from .text import describe, one_line, plain
 @target_options()
 def estimate(target: Target, as_json: bool, follow: bool) -> None:
     """Print the current estimate."""
-    with target.open() as runner, suppress(*[KeyboardInterrupt] if follow else []):
+    # An interrupt that lands in one of the Kafka client's tasks is raised again when the client closes.
+    with suppress(*[KeyboardInterrupt] if follow else []), target.open() as runner:
         preview = target.preview(runner)
         if preview and follow:
             raise SettingsError("--follow shows the stored settings: change them with `kgacc settings`")

@@ -50,7 +50,6 @@ class Gold:
         }
         if get(store, keys.GOLD_KS) != encode(self._ks):
             self.touch(self._subjects)
-            store.write({keys.GOLD_KS: encode(self._ks)})
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Gold is a plain set: attributes and named graphs are ignored."""
@@ -99,6 +98,7 @@ class Gold:
             if number % 100 == 0:
                 yield
         self._stale = set()
+        changes[keys.GOLD_KS] = encode(self._ks) if self._subjects else None
         self.counts = dict(Counter(self.counts) + moved)
         for cell in [cell for cell, change in moved.items() if change]:
             changes[keys.GOLD_COUNT + encode(cell)] = (

@@ -7,12 +7,9 @@ from .errors import RecordError
 from .evaluator import Evaluator
 from .graph import TOO_MANY_STRATA
 from .identity import shard_of
-from .interval import Rule, smoothed_wilson
 from .records import Delta
 from .results import Estimate
-from .settings import Settings
 from .shard import Shard
-from .store import MemoryStore
 
 T = TypeVar("T")
 
@@ -22,11 +19,6 @@ class Local:
         self._shards = shards
         self.evaluator = evaluator
         self._unreported = set(range(len(shards)))
-
-    @classmethod
-    def in_memory(cls, settings: Settings, shards: int = 1, rule: Rule = smoothed_wilson) -> "Local":
-        parts = [Shard(MemoryStore(), settings, index, shards) for index in range(shards)]
-        return cls(parts, Evaluator(MemoryStore(), settings, shards, rule))
 
     def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
         count = len(self._shards)

@@ -153,7 +153,7 @@ def test_an_emptied_graph_leaves_no_rows_behind():
 
 
 def test_terms_cannot_run_into_each_other():
-    local = Local.in_memory(Settings())
+    local = System(Settings(), 1).local
     local.apply(
         [Delta("a", "b\0c", "d"), Delta("a\0b", "c", "d"), Delta("a", "b", "c\0d"), Delta("ab", "c", "d")]
     )
