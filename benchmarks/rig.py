@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import psutil
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
@@ -24,6 +25,8 @@ from .workload import Workload
 
 KGACC = [sys.executable, "-m", "kgacc"]
 PARTITIONS = 4
+# Enough to reach every partition.
+_FIRST_DELTAS = 100
 _PEERS = Path(__file__).parent / "peers"
 
 
@@ -36,7 +39,7 @@ class Run:
     peak_mib: float
     # The most resident memory in each fifth of the run.
     memory_mib: list[int]
-    wall_seconds: float
+    start_seconds: float
 
 
 def folder_bytes(*folders: Path) -> int:
@@ -45,7 +48,11 @@ def folder_bytes(*folders: Path) -> int:
 
 
 class Rig:
-    """Fresh topics that hold the workload."""
+    """Fresh topics that hold the workload.
+
+    All but its first messages wait in an open transaction until the program's first count. Otherwise a
+    program could work ahead of that count, outside the time that is measured.
+    """
 
     def __init__(self, broker: Broker, scratch: Path, workload: Workload, per_message: int = 1) -> None:
         self.name, self.broker, self.workload = f"bench-{uuid.uuid4().hex[:8]}", broker, workload
@@ -58,14 +65,23 @@ class Rig:
         topics = [NewTopic(f"{self.name}.deltas", partitions), NewTopic(f"{self.name}.counts", 1)]
         for created in self._admin.create_topics(topics).values():
             created.result()
-        producer = Producer({**self.config, "enable.idempotence": True, "linger.ms": 50})
-        deltas, self.messages = iter(workload), 0
+        self._producer = producer = Producer(
+            {**self.config, "transactional.id": self.name, "transaction.timeout.ms": 900_000, "linger.ms": 50}
+        )
+        producer.init_transactions()
+        producer.begin_transaction()
+        deltas, self.messages, self._first_deltas = iter(workload), 0, 0
         while chunk := list(islice(deltas, per_message)):
             producer.produce(topics[0].topic, b"\n".join(value for _, value in chunk), chunk[0][0])
             self.messages += 1
+            if self.messages == -(-_FIRST_DELTAS // per_message):
+                producer.commit_transaction()
+                producer.begin_transaction()
+                self._first_deltas = self.messages * per_message
             if self.messages * per_message % 50_000 == 0:
                 producer.flush()
         producer.flush()
+        self._partitions = partitions
 
     def kgacc(self, *flags: str, workers: int = 1) -> Run:
         return self._measure([self.worker(n, *flags) for n in range(workers)], "estimates")
@@ -125,26 +141,34 @@ class Rig:
 
     def _measure(self, commands: list[list[str]], output: str) -> Run:
         with ExitStack() as stack:
-            launched, first, counts, memory = time.monotonic(), None, {}, []
+            launched, started, counts, memory = time.monotonic(), None, {}, []
             processes = [stack.enter_context(self.running(command))[0] for command in commands]
             consumer = stack.enter_context(self.reading(output))
-            while sum(seen for _, seen in counts.values()) < self.messages:
+            while not self._finished(counts.values()):
                 if any(process.status() == psutil.STATUS_ZOMBIE for process in processes):
                     raise RuntimeError("the program ended early")
                 memory.append(max(process.memory_info().rss for process in processes) >> 20)
                 if message := consumer.poll(0.05):
-                    record = json.loads(message.value())
-                    seen = record.get("seen") or sum(record["offsets"][f"{self.name}.deltas"].values())
-                    counts[message.key()] = record["triples"], seen
-                    first = first or (time.monotonic(), seen)
+                    counts[message.key()] = record = json.loads(message.value())
+                    if started is None and record["triples"]:
+                        started = time.monotonic()
+                        self._producer.commit_transaction()
             ended = time.monotonic()
-            if (found := sum(triples for triples, _ in counts.values())) != self.workload.triples:
+            if (found := sum(record["triples"] for record in counts.values())) != self.workload.triples:
                 raise RuntimeError(f"it counted {found} triples, not {self.workload.triples}")
             fifth = -(-len(memory) // 5)
             return Run(
-                self.workload.deltas * (1 - first[1] / self.messages) / (ended - first[0]),
+                (self.workload.deltas - self._first_deltas) / (ended - started),
                 [sum(process.cpu_times()[:2]) for process in processes],
                 max(memory),
                 [max(memory[at : at + fifth]) for at in range(0, len(memory), fifth)],
-                ended - launched,
+                started - launched,
             )
+
+    def _finished(self, counts: Iterable[dict[str, Any]]) -> bool:
+        """The peers count messages. kgacc gives offsets, and each partition holds two commit markers."""
+        seen = 0
+        for record in counts:
+            offsets = record.get("offsets", {}).get(f"{self.name}.deltas", {})
+            seen += record.get("seen") or sum(offsets.values()) - 2 * self._partitions
+        return seen >= self.messages

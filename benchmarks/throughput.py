@@ -105,7 +105,7 @@ class Benchmark:
         cpu = " + ".join(f"{seconds:.1f}" for seconds in run.cpu_seconds)
         print(
             f"{name}: {run.rate:,.0f} a second, {cpu} s of CPU, MiB by fifths {run.memory_mib}, "
-            f"{run.wall_seconds:.1f} s from launch",
+            f"{run.start_seconds:.1f} s to its first count",
             flush=True,
         )
         return run

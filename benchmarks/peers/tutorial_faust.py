@@ -1,6 +1,7 @@
 """Faust as its tutorial would write it. usage: tutorial_faust.py BROKER NAME DIR worker --without-web"""
 
 import sys
+from collections import Counter
 
 import faust
 
@@ -19,7 +20,7 @@ deltas = app.topic(f"{name}.deltas", key_type=bytes, value_type=Delta, partition
 counts = app.topic(f"{name}.counts", partitions=1)
 triples = app.Table("triples")
 totals = app.Table("totals", default=int)
-latest = {}
+latest, seen = {}, Counter()
 
 
 @app.agent(deltas)
@@ -33,7 +34,8 @@ async def count(stream):
         elif delta.op == "delete" and key in triples:
             del triples[key]
             totals[partition] -= 1
-        latest[partition] = {"triples": totals[partition], "seen": event.message.offset + 1}
+        seen[partition] += 1
+        latest[partition] = {"triples": totals[partition], "seen": seen[partition]}
 
 
 @app.timer(0.1)

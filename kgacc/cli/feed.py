@@ -24,7 +24,8 @@ from ..runners.view import Refusal, Refusals
 from .text import plain
 
 R = TypeVar("R")
-_BATCH_RECORDS = 50_000
+# Large, because each commit rewrites every page of the state that its batch touched.
+_BATCH_RECORDS = 250_000
 _BATCH_BYTES = 32 * 2**20
 # A pipe that has gone quiet still gets its records applied.
 _FLUSH_SECONDS = 1

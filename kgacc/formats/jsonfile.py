@@ -33,6 +33,13 @@ class _Window:
         self.text, self.at = "".join(parts), 0
         return len(parts) > 1
 
+    def whole_lines(self) -> Rows:
+        """The quick way through JSON Lines: for as long as each line is one object."""
+        while not self.at and self.text[-2:] == "}\n" and type(record := _load(self.text)) is dict:
+            yield self.line, record
+            self.line += self.text.count("\n")
+            self.text = self._source.readline(_BLOCK)
+
     def move_to(self, position: int) -> None:
         self.line += self.text.count("\n", self.at, position)
         self.at = position
@@ -50,11 +57,11 @@ class _Window:
 def read_json(source: TextIO) -> Rows:
     window, in_array = _Window(source), False
     while window.at < len(window.text) or window.read_more():
+        yield from window.whole_lines()
         text, at = window.text, window.at
-        if not at and text.startswith("{") and text.endswith("}\n") and type(record := _load(text)) is dict:
-            yield window.line, record
-            window.move_to(len(text))
-        elif (gap := _BETWEEN_RECORDS.match(text, at)) and gap.end() > at:
+        if not text:
+            break
+        if (gap := _BETWEEN_RECORDS.match(text, at)) and gap.end() > at:
             window.move_to(gap.end())
         elif text[at] == ("]" if in_array else "["):
             in_array = not in_array

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ class Embedded:
 
     def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
         with self._writing() as local:
-            local.apply(deltas, gold)
+            # Rows are stored by subject, and order matters only within one.
+            local.apply(sorted(deltas, key=attrgetter("s")), gold)
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt:
         with self._writing() as local:
