@@ -5,6 +5,7 @@ usage: python -m benchmarks.throughput [--messages N] [--rounds N] [PART ...]
 
 import argparse
 import json
+import shutil
 import subprocess
 import tempfile
 import time
@@ -27,12 +28,11 @@ _LATENCY_RATE, _LATENCY_SECONDS = 1000, 30
 class Benchmark:
     def __init__(self, broker: Broker, scratch: Path, messages: int, rounds: int) -> None:
         self._broker, self._scratch, self._messages, self._rounds = broker, scratch, messages, rounds
-        self._runs: list[Run] = []
 
     def peers(self) -> None:
-        streams = []
+        runs, streams = [], []
         for _ in range(self._rounds):
-            self._runs.append(self._run("kgacc", Rig.kgacc))
+            runs.append(self._run("kgacc", Rig.kgacc))
             streams.append(self._run("Kafka Streams", Rig.kafka_streams))
         faust = self._run("tutorial Faust", Rig.tutorial_faust, min(self._messages, _FAUST_MESSAGES))
         for name, figure in (
@@ -40,39 +40,35 @@ class Benchmark:
             ("CPU time", lambda run: sum(run.cpu_seconds)),
             ("peak memory", lambda run: run.peak_mib),
         ):
-            ours, theirs = median(map(figure, self._runs)), median(map(figure, streams))
+            ours, theirs = median(map(figure, runs)), median(map(figure, streams))
             print(f"= {name}: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.2f} × Kafka Streams")
-        print(f"= rate: {self._rate() / faust.rate:.0f} × tutorial Faust")
+        print(f"= rate: {median(run.rate for run in runs) / faust.rate:.0f} × tutorial Faust")
 
     def storage(self) -> None:
         with self._rig(Workload(self._messages)) as rig:
-            self._runs.append(rig.kgacc())
+            ingest = rig.kgacc().rate
             sizes = {kind: rig.kafka_bytes(kind) for kind in ("deltas", "packs", "graph-changelog")}
             sizes["disk"] = folder_bytes(rig.directory / "0")
             print("= bytes a triple:", {name: size // rig.workload.triples for name, size in sizes.items()})
             rate = rig.rebuild()
-        print(f"= rebuild: {rate:,.0f} rows a second, {rate / self._rate():.2f} × the rate")
+        print(f"= rebuild: {rate:,.0f} rows a second, {rate / ingest:.2f} × the rate")
 
     def shapes(self) -> None:
-        self._relative("one entity", Rig.kgacc, hub=True)
-        self._relative("1,000 strata", lambda rig: rig.kgacc("--stratify-by", "source"), strata=True)
-        self._relative("1,000 deltas a message", Rig.kgacc, per_message=1000)
-        self._relative("two workers", lambda rig: rig.kgacc(workers=2))
+        self._relative(
+            self._rounds,
+            {
+                "one entity": lambda name: self._run(name, Rig.kgacc, hub=True).rate,
+                "1,000 strata": lambda name: self._run(name, _by_source, strata=True).rate,
+                "1,000 deltas a message": lambda name: self._run(name, Rig.kgacc, per_message=1000).rate,
+                "two workers": lambda name: self._run(name, lambda rig: rig.kgacc(workers=2)).rate,
+            },
+        )
 
     def tenfold(self) -> None:
-        self._relative("ten times the input", Rig.kgacc, 10 * self._messages)
+        self._relative(1, {"ten times": lambda name: self._run(name, Rig.kgacc, 10 * self._messages).rate})
 
     def embedded(self) -> None:
-        workload, file = Workload(self._messages), self._scratch / "deltas.jsonl"
-        with file.open("wb") as lines:
-            lines.writelines(value + b"\n" for _, value in workload)
-        started, state = time.monotonic(), self._scratch / "state"
-        output = subprocess.check_output([*KGACC, "load", "--state", state, file], text=True)
-        rate = self._messages / (time.monotonic() - started)
-        if f"has {workload.triples:,} triples" not in output:
-            raise RuntimeError(output)
-        print(f"= embedded load, with its start: {rate:,.0f} a second, {rate / self._rate():.2f} × the rate")
-        print(f"= bytes a triple in SQLite: {folder_bytes(state) // workload.triples}")
+        self._relative(self._rounds, {"embedded load": self._load})
 
     def latency(self) -> None:
         deltas, sent, waits = list(Workload(_LATENCY_RATE * _LATENCY_SECONDS)), [], []
@@ -92,10 +88,19 @@ class Benchmark:
     def _rig(self, workload: Workload, per_message: int = 1) -> "closing[Rig]":
         return closing(Rig(self._broker, self._scratch, workload, per_message))
 
-    def _rate(self) -> float:
-        if not self._runs:
-            self._runs.append(self._run("kgacc", Rig.kgacc))
-        return median(run.rate for run in self._runs)
+    def _load(self, name: str) -> float:
+        """The rate of `kgacc load`, its start included."""
+        workload, file, state = Workload(self._messages), self._scratch / "d.jsonl", self._scratch / "state"
+        with file.open("wb") as lines:
+            lines.writelines(value + b"\n" for _, value in workload)
+        started = time.monotonic()
+        output = subprocess.check_output([*KGACC, "load", "--state", state, file], text=True)
+        rate = self._messages / (time.monotonic() - started)
+        if f"has {workload.triples:,} triples" not in output:
+            raise RuntimeError(output)
+        print(f"{name}: {rate:,.0f} a second, {folder_bytes(state) // workload.triples} bytes a triple")
+        shutil.rmtree(state)
+        return rate
 
     def _run(
         self, name: str, program: Callable[[Rig], Run], deltas: int = 0, per_message: int = 1, **shape: bool
@@ -110,9 +115,19 @@ class Benchmark:
         )
         return run
 
-    def _relative(self, name: str, *arguments: object, **named: object) -> None:
-        base = self._rate()
-        print(f"= {name}: {self._run(name, *arguments, **named).rate / base:.2f} × the rate", flush=True)
+    def _relative(self, rounds: int, cases: dict[str, Callable[[str], float]]) -> None:
+        """A shared machine's speed drifts, so each round has its own plain run to compare with."""
+        ratios: dict[str, list[float]] = {name: [] for name in cases}
+        for _ in range(rounds):
+            base = self._run("kgacc", Rig.kgacc).rate
+            for name, rate in cases.items():
+                ratios[name].append(rate(name) / base)
+        for name, own in ratios.items():
+            print(f"= {name}: {median(own):.2f} × the rate ({min(own):.2f} to {max(own):.2f})", flush=True)
+
+
+def _by_source(rig: Rig) -> Run:
+    return rig.kgacc("--stratify-by", "source")
 
 
 def main() -> None:

@@ -77,6 +77,9 @@ class RocksStore:
         options.create_if_missing(True)
         options.set_block_based_table_factory(table)
         options.set_write_buffer_size(_WRITE_BUFFER_BYTES)
+        # Most lookups are for new triples, and a filter spares them a search of the write buffer.
+        options.set_memtable_prefix_bloom_ratio(0.03)
+        options.set_memtable_whole_key_filtering(True)
         options.set_compression_type(rocksdict.DBCompressionType.lz4())
         options.set_keep_log_file_num(3)
         # The changelog is the write-ahead log.

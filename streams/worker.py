@@ -159,7 +159,5 @@ async def _serve(cluster: Cluster, topics: Topics, options: Options) -> None:
         if options.port is not None:
             await stack.enter_async_context(listening(health_app(site, worker), options.host, options.port))
         log.info("reading %s and %s at %s", topics["deltas"], topics["labels"], cluster.servers)
-        # The collector would rescan every batch of deltas, none of which holds a cycle.
         gc.freeze()
-        gc.set_threshold(200_000, 50, 50)
         await worker.run()

@@ -1,5 +1,6 @@
 """The `kgacc` command. Commands import Kafka code only when they need it, to start quickly."""
 
+import gc
 import io
 import logging
 import signal
@@ -66,4 +67,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # The collector would rescan every batch of deltas, none of which holds a cycle.
+    gc.set_threshold(200_000, 50, 50)
     cli()

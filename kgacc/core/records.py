@@ -63,6 +63,7 @@ class Label(msgspec.Struct, omit_defaults=True):
 
 DELTA_FIELDS = frozenset(Delta.__struct_fields__)
 LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
+_decode_delta = msgspec.json.Decoder(Delta).decode
 
 
 def field_name(name: object) -> str:
@@ -89,6 +90,15 @@ def parse_delta(record: object) -> Delta:
         if delta.p is not None or delta.o is not None:
             raise RecordError("a delete needs both p and o, or neither to delete the whole entity")
     return delta
+
+
+def exact_delta(json: str | bytes) -> Delta | None:
+    """The quick way for one whole triple, spelled as the schema has it. Leave the rest to `parse_delta`."""
+    try:
+        delta = _decode_delta(json)
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    return None if delta.p is None or delta.o is None else delta
 
 
 def parse_label(record: object) -> Label:

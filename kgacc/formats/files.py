@@ -9,10 +9,11 @@ from typing import TextIO
 from pyoxigraph import RdfFormat
 
 from ..core.errors import RecordError
+from ..core.records import exact_delta
 from . import debezium
-from .decoding import FORMATS, JSON_FORMATS, Decoding
+from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
 from .jsonfile import read_json
-from .layouts import Layout
+from .layouts import DELTAS, Layout
 from .patch import read_patch
 from .rdf import read_lines
 from .rows import Rows
@@ -82,7 +83,7 @@ def _read_text(text: TextIO, format_: str, layout: Layout, decoding: Decoding, l
     if format_ in ("json", "jsonl") and decoding.columns:
         return ((line, decoding.renamed(record)) for line, record in read_json(text))
     if format_ in JSON_FORMATS:
-        return read_json(text)
+        return read_json(text, exact_delta if layout is DELTAS and format_ not in EVENT_FORMATS else None)
     if format_ in ("nt", "nq"):
         syntax = RdfFormat.N_TRIPLES if format_ == "nt" else RdfFormat.N_QUADS
         return read_lines(text, syntax, decoding.strict, live)

@@ -2,12 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import TextIO
 
 import orjson
 
 from ..core.errors import RecordError
 from .rows import MAX_LINE, NOT_TEXT, Rows, is_text
+
+# Decodes a line straight into its record, or gives None.
+Exact = Callable[[str], object]
 
 _BLOCK = 2**20
 _SMALL_RECORD = 4096
@@ -33,12 +37,15 @@ class _Window:
         self.text, self.at = "".join(parts), 0
         return len(parts) > 1
 
-    def whole_lines(self) -> Rows:
+    def whole_lines(self, exact: Exact | None) -> Rows:
         """The quick way through JSON Lines: for as long as each line is one object."""
-        while not self.at and self.text[-2:] == "}\n" and type(record := _load(self.text)) is dict:
+        text, readline = self.text, self._source.readline
+        while not self.at and text[-2:] == "}\n":
+            if not (record := exact and exact(text)) and type(record := _load(text)) is not dict:
+                return
             yield self.line, record
-            self.line += self.text.count("\n")
-            self.text = self._source.readline(_BLOCK)
+            self.line += text.count("\n")
+            self.text = text = readline(_BLOCK)
 
     def move_to(self, position: int) -> None:
         self.line += self.text.count("\n", self.at, position)
@@ -54,10 +61,10 @@ class _Window:
         return True
 
 
-def read_json(source: TextIO) -> Rows:
+def read_json(source: TextIO, exact: Exact | None = None) -> Rows:
     window, in_array = _Window(source), False
     while window.at < len(window.text) or window.read_more():
-        yield from window.whole_lines()
+        yield from window.whole_lines(exact)
         text, at = window.text, window.at
         if not text:
             break

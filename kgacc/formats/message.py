@@ -9,7 +9,7 @@ import orjson
 from msgspec.structs import replace
 
 from ..core.errors import RecordError
-from ..core.records import Delta, parse_all, parse_delta
+from ..core.records import Delta, exact_delta, parse_all, parse_delta
 from . import debezium
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
 from .deltas import DeltaParser
@@ -50,6 +50,8 @@ class DeltaMessages:
 
     def decode(self, value: bytes | None, headers: Sequence[tuple[str, bytes | None]] = ()) -> list[Delta]:
         if self._plain and not headers:
+            if value and len(value) <= MAX_MESSAGE_BYTES and (delta := exact_delta(value)):
+                return [delta]
             return decode_message(value, parse_delta)
         named = {name.lower(): (text or b"").decode(errors="replace").strip() for name, text in headers}
         media_type = named.get("content-type", "").partition(";")[0].strip().lower()

@@ -11,7 +11,7 @@ from ..core.store import FORMAT_VERSION, check_format, prefix_end
 
 FILE_NAME = "kgacc.sqlite"
 _LOCK_WAIT_SECONDS = 600
-_KEYS_PER_QUERY = 500
+_KEYS_PER_QUERY = 400
 _CACHE_KIB = 131_072
 
 
@@ -59,9 +59,7 @@ class SqliteStore:
         ordered = sorted(keys)
         for start in range(0, len(ordered), _KEYS_PER_QUERY):
             some = ordered[start : start + _KEYS_PER_QUERY]
-            found.update(
-                self._db.execute(f"SELECT k, v FROM kv WHERE k IN ({','.join('?' * len(some))})", some)
-            )
+            found.update(self._execute(f"SELECT k, v FROM kv WHERE k IN ({','.join('?' * len(some))})", some))
         return list(map(found.get, keys))
 
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
@@ -70,14 +68,21 @@ class SqliteStore:
         )
 
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
-        rows = [(key, changes[key]) for key in sorted(changes)]
-        self._db.executemany("DELETE FROM kv WHERE k = ?", [row[:1] for row in rows if row[1] is None])
+        ordered = sorted(changes)
         self._db.executemany(
-            "INSERT OR REPLACE INTO kv VALUES (?, ?)", [row for row in rows if row[1] is not None]
+            "DELETE FROM kv WHERE k = ?", [(key,) for key in ordered if changes[key] is None]
         )
+        cells = [cell for key in ordered if (value := changes[key]) is not None for cell in (key, value)]
+        for start in range(0, len(cells), 2 * _KEYS_PER_QUERY):
+            some = cells[start : start + 2 * _KEYS_PER_QUERY]
+            self._execute(f"INSERT OR REPLACE INTO kv VALUES {','.join(['(?,?)'] * (len(some) // 2))}", some)
 
     def close(self) -> None:
         self._db.close()
+
+    def _execute(self, statement: str, blobs: list[bytes]) -> sqlite3.Cursor:
+        # sqlite3 binds a bytearray directly, but looks for an adapter for each bytes object.
+        return self._db.execute(statement, list(map(bytearray, blobs)))
 
     def _create(self) -> None:
         # Switching to WAL does not wait for locks, so processes that start together may have to retry.

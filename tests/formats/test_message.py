@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgacc import Monitor, RecordError
-from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, parse_delta, parse_label
+from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, exact_delta, parse_delta, parse_label
 from kgacc.formats.decoding import FORMATS, Decoding
 from kgacc.formats.message import MESSAGE_FORMATS, DeltaMessages, decode_message
 from streams import wire
@@ -75,6 +75,15 @@ def test_any_message_is_refused_or_can_be_processed(value):
         else:
             pack = kind(0, 0, 1, [0] * len(parsed), parsed)
             assert wire.decode(wire.encode(pack), decoder, "topic") == pack
+
+
+@settings(max_examples=500)
+@given(st.dictionaries(st.sampled_from(sorted(DELTA_FIELDS)), values | st.just("\ud800"), max_size=2))
+def test_the_quick_decoder_agrees_with_the_full_one(fields):
+    value = json.dumps({"s": "a", "p": "b", "o": "c"} | fields).encode()
+    if delta := exact_delta(value):
+        assert [delta] == decode_message(value, parse_delta)
+    assert delta or fields
 
 
 @settings(max_examples=100)
