@@ -81,7 +81,6 @@ class Rig:
             if self.messages * per_message % 50_000 == 0:
                 producer.flush()
         producer.flush()
-        self._partitions = partitions
 
     def kgacc(self, *flags: str, workers: int = 1) -> Run:
         return self._measure([self.worker(n, *flags) for n in range(workers)], "estimates")
@@ -166,9 +165,9 @@ class Rig:
             )
 
     def _finished(self, counts: Iterable[dict[str, Any]]) -> bool:
-        """The peers count messages. kgacc gives offsets, and each partition holds two commit markers."""
+        """The peers count messages. kgacc gives offsets, and a partition in use holds two commit markers."""
         seen = 0
         for record in counts:
             offsets = record.get("offsets", {}).get(f"{self.name}.deltas", {})
-            seen += record.get("seen") or sum(offsets.values()) - 2 * self._partitions
+            seen += record.get("seen") or sum(end - 2 for end in offsets.values() if end)
         return seen >= self.messages

@@ -1,9 +1,14 @@
 import subprocess
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from ipaddress import ip_address
+from threading import Thread
 
 import psutil
 import pytest
+
+from kgacc import StateError
+from streams.java import class_path
 
 from ..helpers import KGACC, run
 from ..kafka import Deployment
@@ -38,3 +43,25 @@ def test_the_command_serves_loopback_and_keeps_its_topics(tmp_path):
         reader.name = "kgacc"
         assert reader.records("deltas") == [[{"s": "a", "p": "b", "o": "c"}]]
         reader.close()
+
+
+def test_a_download_that_is_cut_short_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
+    asked = []
+
+    class CutShort(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Length", "100000")
+            self.end_headers()
+            self.wfile.write(b" " * 50_000)
+
+    with HTTPServer(("127.0.0.1", 0), CutShort) as mirror:
+        Thread(target=mirror.serve_forever, daemon=True).start()
+        monkeypatch.setenv("KGACC_MAVEN_MIRROR", f"http://127.0.0.1:{mirror.server_port}")
+        monkeypatch.setattr("streams.java.user_cache_path", lambda name: tmp_path / name)
+        with pytest.raises(StateError, match=r"cannot fetch org\.example:thing"):
+            class_path(["org.example:thing:1.0"])
+        mirror.shutdown()
+    assert asked
+    assert list((tmp_path / "kgacc").iterdir()) == []
