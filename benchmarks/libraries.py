@@ -21,8 +21,8 @@ from kgacc.formats.deltas import DeltaParser
 from kgacc.formats.files import read_records
 from kgacc.metrics import evaluate
 
-_ROUNDS = 5
-_NT_BYTES = 50 * 2**20
+_ROUNDS = 21
+_NT_BYTES = 10 * 2**20
 _PREDICTIONS = 1_000_000
 _KS = (20, 50, 100)
 

@@ -68,14 +68,16 @@ def evaluate(
     if graph_constraint and triples:
         rankings = {query: _one_predicate_to_a_pair(scores) for query, scores in rankings.items()}
 
-    counts: Counter[Cell] = Counter(
-        chain.from_iterable(
-            cells(
-                places(items, rankings.get(query, {}), rising),
-                list(map(_PREDICATE, items)) if triples else (),
-            )
-            for query, items in wanted.items()
+    # Short queries often come out alike, and are then turned into cells only once.
+    outcomes = Counter(
+        (
+            tuple(places(items, rankings.get(query, {}), rising)),
+            tuple(map(_PREDICATE, items if triples else ())),
         )
+        for query, items in wanted.items()
+    )
+    counts: Counter[Cell] = Counter(
+        chain.from_iterable(cells(*outcome) * n for outcome, n in outcomes.items())
     )
     hits, total = Hits(counts), sum(map(len, rankings.values()))
     precision = hits.found / total if total else None
