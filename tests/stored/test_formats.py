@@ -1,0 +1,44 @@
+"""Each N.sql.gz is a dump of the state that `history` left under format version N. Never make one again."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from kgacc import Monitor
+from kgacc.core.store import FORMAT_VERSION
+
+from ..helpers import answer_all, deletes, figures
+
+SETTINGS = {"seed": 3, "stratify_by": "source", "epsilon": 0.1}
+ADDS = [
+    {"s": f"é{n // 4}", "p": f"p{n % 4}", "o": "right" if n % 7 else "wrong"}
+    | {"source": "ab"[n // 600], "batch": "1", "score": n / 1200, "evidence": f"page {n}"}
+    for n in range(1200)
+]
+
+
+def history(monitor):
+    monitor.apply(ADDS)
+    monitor.apply({**add, "graph": "copy"} for add in ADDS[:20])
+    monitor.apply_gold([*ADDS[::100], {"s": "é0", "p": "p", "o": "absent"}])
+    monitor.label({**add, "label": add["o"] == "right", "by": "desk 1", "time": 1} for add in ADDS[:600])
+    monitor.label({**add, "verdict": "unsure", "by": "desk 2", "time": 2} for add in ADDS[:10])
+    monitor.apply(deletes(ADDS[:350:7], cause="audit"))
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
+        db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())
+    with Monitor(state=tmp_path) as stored, Monitor(**SETTINGS) as fresh:
+        history(fresh)
+        assert stored.tasks() == fresh.tasks() != []
+        assert stored._runner.labels() == fresh._runner.labels()
+        for monitor in (stored, fresh):
+            monitor.apply(deletes(ADDS[::3]))
+            answer_all(monitor)
+        assert figures(stored.estimate()) == figures(fresh.estimate())
+        assert stored.estimate().ghosts and stored.estimate().gold == 13
