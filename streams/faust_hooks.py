@@ -59,8 +59,11 @@ def create_app(site: Site, directory: Path) -> Any:
         broker=[f"kafka://{server}" for server in site.cluster.servers.split(",")],
         broker_credentials=_credentials(site.cluster.security),
         store="rocksdb://",
-        datadir=directory,
-        tabledir=directory,
+        # Faust reads `datadir` as a template, and puts a relative `tabledir` inside it.
+        datadir=str(directory).replace("{", "{{").replace("}", "}}"),
+        tabledir=directory.absolute(),
+        # Common variables, such as BROKER_URL and APP_VERSION, would override these settings.
+        env={},
         Table=Table,
         TableManager=_Tables,
         table_standby_replicas=0,

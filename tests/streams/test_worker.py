@@ -1,5 +1,7 @@
 import base64
 import json
+import os
+import subprocess
 import urllib.request
 
 import psutil
@@ -9,7 +11,7 @@ from confluent_kafka.admin import ConfigResource, NewTopic
 from kgacc import Monitor
 from streams.broker import free_port
 
-from ..helpers import answer_all, deletes, figures, graph, run, schema, wait_for
+from ..helpers import KGACC, answer_all, deletes, figures, graph, run, schema, wait_for
 
 T = {"s": "a", "p": "b", "o": "c"}
 
@@ -154,3 +156,18 @@ def test_it_listens_on_loopback_only(deployment):
 def test_reading_without_a_worker_says_so(deployment):
     run("load", *deployment.flags, "-", input=json.dumps(T))
     assert "is `kgacc worker` running?" in run("estimate", *deployment.flags, "--timeout", 1, status=1).stderr
+
+
+def test_it_runs_on_its_defaults_in_any_folder_and_ignores_fausts_variables(deployment, tmp_path):
+    (folder := tmp_path / "a {b} é").mkdir()
+    others = {"APP_VERSION": "1.2.3", "BROKER_URL": "memory://", "PROCESSING_GUARANTEE": "exactly_once"}
+    with subprocess.Popen(
+        [*KGACC, "worker", *deployment.flags], cwd=folder, env=os.environ | others
+    ) as worker:
+        try:
+            run("load", *deployment.flags, "-", input=json.dumps(T))
+            assert "1 triple" in run("estimate", *deployment.flags).stdout
+        finally:
+            worker.terminate()
+    assert worker.returncode == 0
+    assert [path.name for path in folder.iterdir()] == ["kgacc-worker"]
