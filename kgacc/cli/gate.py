@@ -54,4 +54,4 @@ def _advice(estimate: Estimate, stratum: str | None) -> str:
         return "Answer the open tasks."
     if estimate.stalled_because:
         return f"Labelling has stalled: {plain(estimate.stalled_because)}"
-    return f"To ask for more labels, set smaller {'--epsilon' if stratum is None else '--margins'}."
+    return f"To ask for more labels, set {'a smaller --epsilon' if stratum is None else 'smaller --margins'}."
