@@ -17,6 +17,11 @@ for variable in [name for name in os.environ if name.startswith("KGACC_")]:
     if variable not in ("KGACC_TEST_DATA", "KGACC_MAVEN_MIRROR"):
         del os.environ[variable]
 
+# The tests' brokers end before the optimising compiler has paid for itself.
+os.environ["JAVA_TOOL_OPTIONS"] = (
+    f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+)
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
