@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -84,6 +85,16 @@ def run(*arguments, status=0, **options):
     assert "Traceback" not in result.stderr, result.stderr
     assert result.returncode == status, result.stdout + result.stderr
     return result
+
+
+@contextmanager
+def running(*arguments, **options):
+    """A command that runs until the block ends, and then gets SIGTERM."""
+    with subprocess.Popen([*KGACC, *arguments], **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
 
 
 def wait_for(condition, seconds=90):

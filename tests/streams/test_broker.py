@@ -10,21 +10,16 @@ import pytest
 from kgacc import StateError
 from streams.java import class_path
 
-from ..helpers import KGACC, run
+from ..helpers import run, running
 from ..kafka import Deployment
 
 
 @contextmanager
 def broker_command(directory):
-    with subprocess.Popen(
-        [*KGACC, "broker", "--port", "0", "--dir", directory], stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            address = process.stdout.readline().split()[4].rstrip(".")
-            [java] = psutil.Process(process.pid).children()
-            yield address, java
-        finally:
-            process.terminate()
+    with running("broker", "--port", "0", "--dir", directory, stdout=subprocess.PIPE, text=True) as process:
+        address = process.stdout.readline().split()[4].rstrip(".")
+        [java] = psutil.Process(process.pid).children()
+        yield address, java
     assert (process.returncode, java.is_running()) == (0, False)
 
 

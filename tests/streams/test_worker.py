@@ -1,7 +1,6 @@
 import base64
 import json
 import os
-import subprocess
 import urllib.request
 
 import psutil
@@ -11,7 +10,7 @@ from confluent_kafka.admin import ConfigResource, NewTopic
 from kgacc import Monitor
 from streams.broker import free_port
 
-from ..helpers import KGACC, answer_all, deletes, figures, graph, run, schema, wait_for
+from ..helpers import answer_all, deletes, figures, graph, run, running, schema, wait_for
 
 T = {"s": "a", "p": "b", "o": "c"}
 
@@ -161,13 +160,8 @@ def test_reading_without_a_worker_says_so(deployment):
 def test_it_runs_on_its_defaults_in_any_folder_and_ignores_fausts_variables(deployment, tmp_path):
     (folder := tmp_path / "a {b} é").mkdir()
     others = {"APP_VERSION": "1.2.3", "BROKER_URL": "memory://", "PROCESSING_GUARANTEE": "exactly_once"}
-    with subprocess.Popen(
-        [*KGACC, "worker", *deployment.flags], cwd=folder, env=os.environ | others
-    ) as worker:
-        try:
-            run("load", *deployment.flags, "-", input=json.dumps(T))
-            assert "1 triple" in run("estimate", *deployment.flags).stdout
-        finally:
-            worker.terminate()
+    with running("worker", *deployment.flags, cwd=folder, env=os.environ | others) as worker:
+        run("load", *deployment.flags, "-", input=json.dumps(T))
+        assert "1 triple" in run("estimate", *deployment.flags).stdout
     assert worker.returncode == 0
     assert [path.name for path in folder.iterdir()] == ["kgacc-worker"]

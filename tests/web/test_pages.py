@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from ..helpers import KGACC, graph, run, wait_for
+from ..helpers import graph, run, running, wait_for
 
 OPEN_TRIPLE = ".current:not(:has([aria-pressed=true]))"
 
@@ -146,14 +146,11 @@ def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, se
 
 
 def test_the_demo_leaves_the_labelling_to_a_visitor(visit):
-    with subprocess.Popen([*KGACC, "demo", "--label-yourself"], stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            page = sign_in(visit, demo.stdout.readline().split()[1], "visitor")
-            next(line for line in demo.stdout if "Over to you" in line)
-            answer(page, "1")
-            assert demo.stdout.readline().split()[1] == "1"
-        finally:
-            demo.terminate()
+    with running("demo", "--label-yourself", stdout=subprocess.PIPE, text=True) as demo:
+        page = sign_in(visit, demo.stdout.readline().split()[1], "visitor")
+        next(line for line in demo.stdout if "Over to you" in line)
+        answer(page, "1")
+        assert demo.stdout.readline().split()[1] == "1"
     assert demo.returncode == 0
 
 
