@@ -67,7 +67,8 @@ services:
 
   feed:
     <<: *kgacc
-    command: [kgacc, demo, --broker, "kafka:19092", --seconds, "20"]
+    # Slow enough that the bad batch stays for longer than Prometheus's scrape interval.
+    command: [kgacc, demo, --broker, "kafka:19092", --seconds, "60"]
     depends_on:
       worker-1: {condition: service_healthy}
       worker-2: {condition: service_healthy}
