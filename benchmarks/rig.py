@@ -19,7 +19,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from streams.broker import KAFKA_VERSION, LOGGER, Broker, end_process
-from streams.java import class_path, find_java
+from streams.broker.java import class_path, find_java
 
 from .workload import Workload
 

@@ -10,9 +10,11 @@ from operator import itemgetter
 from typing import Any
 
 from .core.errors import RecordError, SettingsError
-from .core.rankings import Rankings
-from .core.recall import DEFAULT_KS, Cell, Hits, best_first, cells, f1, places
+from .core.recall.hits import Hits, best_first, cells, f1, places
+from .core.recall.rankings import Rankings
 from .core.records import parse_all
+from .core.reports import Cell
+from .core.settings import DEFAULT_KS
 
 __all__ = ["Metrics", "PredicateRecall", "evaluate"]
 

@@ -1,14 +1,15 @@
 """The Python interface."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from .core.errors import RecordError
-from .core.records import parse_all, parse_delta, parse_label
+from .core.inputs import DELTAS, GOLD, LABELS, Input
+from .core.records import parse_all
 from .core.results import Estimate, LabelReceipt, Task
-from .core.rows import encode
+from .core.storage.store import encode
 from .runners.embedded import Embedded
 
 Record = Mapping[str, Any]
@@ -41,15 +42,15 @@ class Monitor:
 
     def apply(self, deltas: Iterable[Record] | Record) -> None:
         """Add and delete triples, in order."""
-        self._runner.apply(_parse(deltas, parse_delta))
+        self._runner.apply(DELTAS, _parse(deltas, DELTAS))
 
     def apply_gold(self, deltas: Iterable[Record] | Record) -> None:
         """Add and withdraw gold triples, against which recall is measured."""
-        self._runner.apply(_parse(deltas, parse_delta), gold=True)
+        self._runner.apply(GOLD, _parse(deltas, GOLD))
 
     def label(self, labels: Iterable[Record] | Record) -> LabelReceipt:
         """Store verdicts."""
-        return self._runner.label(_parse(labels, parse_label))
+        return self._runner.label(_parse(labels, LABELS))
 
     def estimate(self) -> Estimate:
         return self._runner.estimate()
@@ -68,11 +69,11 @@ class Monitor:
         self.close()
 
 
-def _parse(records: Iterable[Record] | Record, parse: Callable[[object], R]) -> list[R]:
+def _parse(records: Iterable[Record] | Record, kind: Input[R]) -> list[R]:
     def parse_text(record: object) -> R:
         # Unlike JSON and files, a Python string can hold half a surrogate pair.
         try:
-            encode(parsed := parse(record))
+            encode(parsed := kind.parse(record))
         except UnicodeEncodeError as error:
             raise RecordError(f"{error.object!r:.60} is not valid Unicode") from None
         return parsed

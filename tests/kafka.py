@@ -10,8 +10,8 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streams.client import Client
-from streams.cluster import Cluster
-from streams.topics import Topics
+from streams.kafka.cluster import Cluster
+from streams.kafka.topics import Topics
 
 from .helpers import KGACC, wait_for
 

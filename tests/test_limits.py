@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core import graph
+from kgacc.core.shard import graph
 
 from .helpers import run
 
@@ -55,7 +55,7 @@ def test_a_call_with_one_stratum_too_many_changes_nothing(monkeypatch):
 
 
 def test_a_worker_rejects_the_adds_of_one_stratum_too_many_and_goes_on(deployment):
-    lowered = "from kgacc.core import graph; graph.MAX_STRATA = 4; from kgacc.cli import main; main()"
+    lowered = "from kgacc.core.shard import graph; graph.MAX_STRATA = 4; from kgacc.cli import main; main()"
     deployment.start(launcher=[sys.executable, "-c", lowered], stratify_by="source")
     deployment.send("deltas", ADDS)
     assert deployment.estimate().triples == 8

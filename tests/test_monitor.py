@@ -9,7 +9,7 @@ import pytest
 
 import kgacc
 from kgacc import Monitor, RecordError, SettingsError, StateError
-from kgacc.core.evaluator import Evaluator
+from kgacc.core.evaluator.evaluator import Evaluator
 
 from .helpers import answer_all, figures, graph, verdicts
 

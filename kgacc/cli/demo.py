@@ -59,7 +59,7 @@ def demo(
     It serves the dashboard and the labelling page too.
     """
     from ..web.guard import Guard
-    from ..web.routes import Site
+    from ..web.routes import PageOptions
     from ..web.server import serving
 
     if kafka and broker:
@@ -71,8 +71,8 @@ def demo(
             broker = stack.enter_context(_own_worker(scratch, name, settings))
         target = Target(scratch / "state", broker, name, _TIMEOUT_SECONDS, {} if broker else settings)
         runner = stack.enter_context(target.open(create=True))
-        site = Site("demo: facts about numbers", shlex.join(target.flags), GUIDELINES)
-        address = stack.enter_context(serving(target.connect, site, Guard(), port))
+        pages = PageOptions("demo: facts about numbers", shlex.join(target.flags), GUIDELINES)
+        address = stack.enter_context(serving(target.connect, pages, Guard(), port))
         click.echo(f"Dashboard: {address}  Labelling: {address}label")
         for event in tell(runner, seed, seconds, label_yourself):
             _show(event)

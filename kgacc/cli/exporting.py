@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from ..core.evaluator import iso_time
-from ..core.labels import found_wrong
+from ..core.evaluator.evaluator import iso_time
+from ..core.labels.labels import found_wrong
 from ..formats.output import write_csv, write_json_lines
 from .options import output_options
 from .target import Target, target_options

@@ -18,7 +18,6 @@ from ..formats.decoding import Decoding
 from ..formats.files import read_records, unpacked
 from ..formats.layouts import Layout
 from ..formats.rows import place
-from ..runners.embedded import Embedded
 from ..runners.protocol import Runner
 from ..runners.view import Refusal, Refusals
 from .text import plain
@@ -89,7 +88,7 @@ class Feed(Generic[R]):
         return self._refusals.count
 
     def keep_refusals(self, runner: Runner) -> None:
-        if self.refused and isinstance(runner, Embedded):
+        if self.refused:
             runner.keep_refusals(self._refusals)
 
     def read(self, paths: Sequence[str], decoding: Decoding) -> None:

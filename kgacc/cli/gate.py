@@ -22,8 +22,8 @@ def check(target: Target, least: float, stratum: str | None) -> None:
     """
     try:
         with target.open() as runner:
-            preview = target.preview(runner)
-            estimate = preview[0] if preview else runner.estimate()
+            preview = runner.preview(target.given)
+            estimate = preview.estimate if preview else runner.estimate()
     except (KgaccError, OSError) as error:
         raise SettingsError(str(error)) from error
     figures = estimate if stratum is None else _stratum(estimate, stratum)

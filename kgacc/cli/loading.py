@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..core.errors import RecordError
+from ..core.inputs import DELTAS, GOLD, ShardInput
 from ..core.records import Delta, parse_delta
 from ..core.results import SNAPSHOT_FIRST, Estimate
 from ..formats import layouts
@@ -29,14 +30,14 @@ _EXAMPLE_LENGTH = 200
 class _Sink:
     """Counts deltas on their way to the runner. A dry run has none."""
 
-    def __init__(self, runner: Runner | None, gold: bool) -> None:
-        self._runner, self._gold = runner, gold
+    def __init__(self, runner: Runner | None, kind: ShardInput[Delta]) -> None:
+        self._runner, self._kind = runner, kind
         self.counts: Counter[str] = Counter()
         self.examples: list[Delta] = []
 
     def send(self, deltas: Sequence[Delta]) -> None:
         if self._runner and deltas:
-            self._runner.apply(deltas, self._gold)
+            self._runner.apply(self._kind, deltas)
         self.counts.update([delta.op for delta in deltas])
         self.examples += deltas[: EXAMPLES - len(self.examples)]
 
@@ -78,18 +79,19 @@ def load(
     decoding, defaults = Decoding(**reading), {name: value for name, value in tags.items() if value}
     parse_delta({"op": "delete", "s": "any", **defaults})
     parser = DeltaParser(decoding, delete, defaults)
+    kind = GOLD if gold else DELTAS
 
     with ExitStack() as stack:
         runner = None
         if not dry_run or (replace and target.exists):
             runner = stack.enter_context(target.open(create=not dry_run))
-        sink = _Sink(None if dry_run else runner, gold)
+        sink = _Sink(None if dry_run else runner, kind)
         before = runner.estimate() if runner and not (dry_run or target.broker) else None
         feed = Feed(layouts.DELTAS, parser, sink.send, EXAMPLES if dry_run else None)
         try:
             if replace:
                 snapshot = Snapshot(
-                    stack.enter_context(scratch_store()), runner.triples(gold) if runner else iter(())
+                    stack.enter_context(scratch_store()), runner.stored(kind) if runner else iter(())
                 )
                 feed = Feed(
                     layouts.DELTAS,
@@ -110,7 +112,7 @@ def load(
         finally:
             if runner and not dry_run:
                 feed.keep_refusals(runner)
-            topic = f"{target.name}.{'gold' if gold else 'deltas'}"
+            topic = f"{target.name}.{kind.name}"
             done = f"Produced {sink} to {topic}" if target.broker else f"Applied {sink}"
             filtered = f"{parser.filtered:,} filtered out; " if parser.filtered else ""
             click.echo(f"{f'Would apply {sink}' if dry_run else done}; {filtered}{feed.refused:,} refused.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..core.settings import Settings
+from ..core.settings import Settings, setting_text
 
 Command = Callable[..., Any]
 DEFAULT_NAME = "kgacc"
@@ -71,15 +71,6 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
         "Where live mean recall cuts each list.",
     ),
 }
-
-
-def setting_text(name: str, value: object) -> str:
-    """A setting's value as its option takes it."""
-    if isinstance(value, dict):
-        return ",".join(f"{stratum}={margin}" for stratum, margin in value.items()) or "none"
-    if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    return "all" if name == "m" and value is None else str(value).lower()
 
 
 def setting_options(*, hidden: bool = False) -> Callable[[Command], Command]:

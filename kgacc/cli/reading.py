@@ -9,9 +9,10 @@ import msgspec
 
 from ..core.errors import SettingsError, StateError
 from ..core.records import Verdict
+from ..core.settings import setting_text
 from ..formats import label_studio
 from ..formats.output import TASK_COLUMNS, task_rows, write_csv, write_json_lines
-from .options import SEE_SETTINGS, json_option, output_options, setting_text
+from .options import SEE_SETTINGS, json_option, output_options
 from .target import Target, target_options
 from .text import describe, one_line, plain
 
@@ -24,10 +25,10 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
     """Print the current estimate."""
     # An interrupt that lands in one of the Kafka client's tasks is raised again when the client closes.
     with suppress(*[KeyboardInterrupt] if follow else []), target.open() as runner:
-        preview = target.preview(runner)
+        preview = runner.preview(target.given)
         if preview and follow:
             raise SettingsError("--follow shows the stored settings: change them with `kgacc settings`")
-        for current in runner.follow() if follow else [preview[0] if preview else runner.estimate()]:
+        for current in runner.follow() if follow else [preview.estimate if preview else runner.estimate()]:
             if as_json:
                 write_json_lines([current], sys.stdout)
             else:
@@ -42,8 +43,8 @@ def tasks(target: Target, format_: str) -> None:
     if format_ == "xlsx" and sys.stdout.isatty():
         raise click.UsageError("a workbook is not text: add `> tasks.xlsx`")
     with target.open() as runner:
-        preview = target.preview(runner)
-        found = preview[1] if preview else runner.tasks()
+        preview = runner.preview(target.given)
+        found = preview.tasks if preview else runner.tasks()
     if format_ == "xlsx":
         from ..formats.xlsx import write_workbook
 

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from ..core.errors import RecordError
-from ..core.rankings import Rankings
-from ..core.recall import DEFAULT_KS
+from ..core.recall.rankings import Rankings
+from ..core.settings import DEFAULT_KS
 from ..formats import layouts
 from ..formats.decoding import FORMATS, Decoding
 from ..formats.deltas import DeltaParser

@@ -72,9 +72,9 @@ def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> Non
     """
     import uvloop
 
-    from streams.cluster import Cluster
-    from streams.topics import Topics
-    from streams.worker import Options, run_worker
+    from streams.kafka.cluster import Cluster
+    from streams.kafka.topics import Topics
+    from streams.worker.process import Options, run_worker
 
     # Refuse a bad value before any topic is made. The stored settings may supply the stratification.
     resolve(None, {"stratify_by": "source", **given})

@@ -51,14 +51,16 @@ def serve(
 ) -> None:
     """Serve the dashboard, the labelling page, the HTTP API and Prometheus metrics."""
     from ..web.guard import Guard
-    from ..web.routes import Site
+    from ..web.routes import PageOptions
     from ..web.server import serving
 
     guard = Guard(host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN"), allow_host)
     title = target.name if target.broker else target.state.resolve().name
-    site = Site(title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share)
+    pages = PageOptions(
+        title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
+    )
     with target.open(create=True):
         pass
-    with suppress(KeyboardInterrupt), serving(target.connect, site, guard, port) as address:
+    with suppress(KeyboardInterrupt), serving(target.connect, pages, guard, port) as address:
         click.echo(f"Dashboard: {address}\nLabelling: {address}label\nStop it with Ctrl-C.")
         threading.Event().wait()

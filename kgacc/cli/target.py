@@ -10,13 +10,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..core.errors import SettingsError, StateError
-from ..core.results import Estimate, Task
+from ..core.errors import StateError
 from ..core.settings import resolve
 from ..runners.embedded import Embedded
 from ..runners.protocol import Runner
 from ..runners.sqlite import FILE_NAME
-from .options import DEFAULT_NAME, Command, name_option, option, setting_options, setting_text
+from .options import DEFAULT_NAME, Command, name_option, option, setting_options
 
 _DEFAULT_STATE = Path("kgacc-state")
 
@@ -44,8 +43,8 @@ class Target:
         if not self.broker:
             return Embedded(self.state)
         from streams.client import Client
-        from streams.cluster import Cluster
-        from streams.topics import Topics
+        from streams.kafka.cluster import Cluster
+        from streams.kafka.topics import Topics
 
         return Client(Cluster(self.broker), Topics(self.name), self.timeout)
 
@@ -59,34 +58,13 @@ class Target:
                 )
             resolve(None, self.given)
         with closing(self.connect()) as runner:
-            if not isinstance(runner, Embedded):
-                self._check_against_worker(runner)
-            elif create:
+            if create:
                 runner.configure(self.given)
-            yield runner
-
-    def preview(self, runner: Runner) -> tuple[Estimate, list[Task]] | None:
-        """What a reading command shows if its settings differ from the stored ones, which stay."""
-        stored = runner.settings() if self.given else None
-        if isinstance(runner, Embedded) and stored and (settings := resolve(stored, self.given)) != stored:
-            return runner.preview(settings)
-        return None
-
-    def _check_against_worker(self, client: Runner) -> None:
-        if not self.given:
-            return
-        stored = client.settings()
-        settings = resolve(stored, self.given)
-        if stored is None:
-            click.echo(
-                "Note: over --broker, settings take effect only when given to `kgacc worker`.", err=True
-            )
-        for name in self.given:
-            if stored and getattr(settings, name) != getattr(stored, name):
-                raise SettingsError(
-                    f"{name} is {setting_text(name, getattr(stored, name))} for the workers of {self.name}. "
-                    "Over --broker, change it by restarting `kgacc worker` with the new value."
+            if self.broker and self.given and runner.settings() is None:
+                click.echo(
+                    "Note: over --broker, settings take effect only when given to `kgacc worker`.", err=True
                 )
+            yield runner
 
 
 def target_options(*, show_settings: bool = False) -> Callable[[Command], Command]:

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .recall import Cell
+# Each gold item counts twice: as (None, its query's gold, how much of that was found, its place), and as
+# (its predicate, its query's gold with that predicate, 0, its place).
+Cell = tuple[str | None, int, int, int]
 
 # A deleted triple keeps its row if the delete was marked as an audit's, or if it was watched.
 Presence = Literal["live", "marked", "gone"]

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Meta
 
 from .errors import SettingsError, explain
-from .recall import DEFAULT_KS
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
+DEFAULT_KS = (20, 50, 100)
 UNSTRATIFIED = "all"
 UNTAGGED = "(none)"
 # These decide which rows and reservoirs exist.
@@ -93,3 +93,12 @@ def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:
                 "It shapes the sample: leave it out, or start a new state with it."
             )
     return settings
+
+
+def setting_text(name: str, value: object) -> str:
+    """A setting's value as its option takes it."""
+    if isinstance(value, dict):
+        return ",".join(f"{stratum}={margin}" for stratum, margin in value.items()) or "none"
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "all" if name == "m" and value is None else str(value).lower()

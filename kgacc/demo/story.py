@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from ..core.errors import StateError
+from ..core.inputs import DELTAS
 from ..core.records import Delta, Label
 from ..core.results import Estimate
 from ..runners.protocol import Runner
@@ -51,7 +52,7 @@ class _Stage:
                 self._live[triple] = is_correct(*triple)
             else:
                 del self._live[triple]
-        self._runner.apply(deltas)
+        self._runner.apply(DELTAS, deltas)
         yield self._look()
 
     def label(self) -> Iterator[Event]:

@@ -4,25 +4,26 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ..core import keys
-from ..core.board import stored_tasks
 from ..core.errors import StateError
-from ..core.evaluator import Evaluator, stored_estimate
-from ..core.gold import stored_gold
-from ..core.graph import stored_triples
-from ..core.labels import Labels
-from ..core.local import Local
-from ..core.records import Delta, Label
+from ..core.evaluator.evaluator import Evaluator, stored_estimate
+from ..core.evaluator.tasks import stored_tasks
+from ..core.inputs import Input, R, ShardInput
+from ..core.labels.labels import Labels
+from ..core.pipeline import Pipeline
+from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings, resolve
-from ..core.shard import Shard
-from ..core.store import MemoryStore, get
+from ..core.shard.shard import Shard
+from ..core.storage import keys
+from ..core.storage.migrations import is_current, migrate_some
+from ..core.storage.store import MemoryStore, get
+from ..core.storage.stored_settings import read_settings, settings_record
+from .protocol import Preview
 from .sqlite import SqliteStore
 from .view import Refusals, State, View
 
@@ -33,8 +34,13 @@ class Embedded:
     def __init__(self, directory: Path | None) -> None:
         self._store = SqliteStore(directory)
         self._lock = threading.RLock()
-        self._local: Local | None = None
+        self._pipeline: Pipeline | None = None
         self._view: tuple[object, View] | None = None
+        try:
+            self._upgrade()
+        except BaseException:
+            self.close()
+            raise
 
     def settings(self) -> Settings | None:
         with self._reading():
@@ -46,19 +52,21 @@ class Embedded:
         if resolve(stored, given) == stored:
             return
         with self._lock, self._store.transaction(write=True):
-            self._local = None
+            self._pipeline = None
             settings = resolve(self._stored_settings(), given)
-            self._store.write({keys.SETTINGS: msgspec.json.encode(settings)})
+            self._store.write({keys.SETTINGS: msgspec.json.encode(settings_record(settings))})
             self._open().settle(time.time())
 
-    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None:
-        with self._writing() as local:
-            # Rows are stored by subject, and order matters only within one.
-            local.apply(sorted(deltas, key=attrgetter("s")), gold)
+    def apply(self, kind: Input[R], records: Sequence[R]) -> None:
+        if isinstance(kind, ShardInput):
+            # Rows are stored by subject, and SQLite is quickest in their order.
+            records = sorted(records, key=kind.subject)
+        with self._writing() as pipeline:
+            pipeline.apply(kind, records, time.time())
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt:
-        with self._writing() as local:
-            return local.evaluator.label(labels, time.time())
+        with self._writing() as pipeline:
+            return pipeline.evaluator.label(labels, time.time())
 
     def estimate(self) -> Estimate:
         with self._reading():
@@ -85,9 +93,9 @@ class Embedded:
         with self._reading():
             return list(Labels(self._store))
 
-    def triples(self, gold: bool) -> Iterator[Delta]:
+    def stored(self, kind: ShardInput[R]) -> Iterator[R]:
         with self._reading():
-            yield from (stored_gold if gold else stored_triples)(self._store)
+            yield from kind.stored(self._store)
 
     def view(self) -> View:
         with self._reading():
@@ -103,33 +111,48 @@ class Embedded:
             kept.extend(refusals.latest, refusals.count)
             self._store.write({keys.REFUSALS: msgspec.json.encode(kept)})
 
-    def preview(self, settings: Settings) -> tuple[Estimate, list[Task]]:
-        """The estimate and tasks under other settings, which are not stored."""
+    def preview(self, given: Mapping[str, Any]) -> Preview | None:
+        stored = self.settings() if given else None
+        if stored is None or (settings := resolve(stored, given)) == stored:
+            return None
         with self._lock, self._store.transaction(write=True):
-            self._local = None
+            self._pipeline = None
             scratch = MemoryStore(self._store)
-            local = Local([Shard(scratch, settings)], Evaluator(scratch, settings))
-            estimate = local.settle(time.time())
+            pipeline = Pipeline([Shard(scratch, settings)], Evaluator(scratch, settings))
+            estimate = pipeline.settle(time.time())
             # Someone may answer these tasks, so their ids count as issued.
             self._store.write(
                 {key: row for key, row in scratch.changes.items() if key.startswith(keys.ISSUED)}
             )
-            return estimate, local.evaluator.tasks
+            return Preview(estimate, pipeline.evaluator.tasks)
 
     def close(self) -> None:
         with self._lock:
             self._store.close()
 
+    def _upgrade(self) -> None:
+        """A transaction to each step, so that other processes can share the work or take it over."""
+        store = self._store
+        with self._reading():
+            configured = self._stored_settings() is not None
+            current = is_current(store, store.where)
+        while not current:
+            with store.transaction(write=True):
+                if not is_current(store, store.where):
+                    migrate_some(store)
+                if (current := is_current(store, store.where)) and configured:
+                    self._open().settle(time.time())
+
     def _stored_settings(self) -> Settings | None:
         row = get(self._store, keys.SETTINGS)
-        return None if row is None else msgspec.json.decode(row, type=Settings)
+        return None if row is None else read_settings(msgspec.json.decode(row), self._store.where)
 
     def _refusals(self) -> Refusals:
         return msgspec.json.decode(get(self._store, keys.REFUSALS) or b"{}", type=Refusals)
 
-    def _open(self) -> Local:
+    def _open(self) -> Pipeline:
         settings = self._stored_settings() or Settings()
-        return Local([Shard(self._store, settings)], Evaluator(self._store, settings))
+        return Pipeline([Shard(self._store, settings)], Evaluator(self._store, settings))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -137,13 +160,13 @@ class Embedded:
             yield
 
     @contextmanager
-    def _writing(self) -> Iterator[Local]:
+    def _writing(self) -> Iterator[Pipeline]:
         with self._lock:
             # The objects in memory are kept only if their transaction commits.
-            local, self._local = self._local, None
+            pipeline, self._pipeline = self._pipeline, None
             with self._store.transaction(write=True):
-                if self._store.changed_elsewhere() or local is None:
-                    local = self._open()
-                yield local
-                local.settle(time.time())
-            self._local = local
+                if self._store.changed_elsewhere() or pipeline is None:
+                    pipeline = self._open()
+                yield pipeline
+                pipeline.settle(time.time())
+            self._pipeline = pipeline

@@ -1,20 +1,36 @@
-"""What the commands need from the embedded runner or from a Kafka client."""
+"""What the commands and the pages need from the embedded runner or from a Kafka client."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from ..core.records import Delta, Label
+from ..core.inputs import Input, R, ShardInput
+from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings
-from .view import View
+from .view import Refusals, View
+
+
+class Preview(NamedTuple):
+    estimate: Estimate
+    tasks: list[Task]
 
 
 class Runner(Protocol):
     def settings(self) -> Settings | None: ...
 
-    def apply(self, deltas: Sequence[Delta], gold: bool = False) -> None: ...
+    def configure(self, given: Mapping[str, Any]) -> None:
+        """Put the given settings in force, or raise if they differ and cannot be changed from here."""
+
+    def preview(self, given: Mapping[str, Any]) -> Preview | None:
+        """What the given settings would lead to, without storing them. None if they are those in force."""
+
+    def apply(self, kind: Input[R], records: Sequence[R]) -> None:
+        """Returns once the records are durable."""
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt: ...
+
+    def keep_refusals(self, refusals: Refusals) -> None:
+        """Take note of input that was refused before it reached the runner."""
 
     def estimate(self) -> Estimate: ...
 
@@ -22,8 +38,8 @@ class Runner(Protocol):
 
     def labels(self) -> list[Label]: ...
 
-    def triples(self, gold: bool) -> Iterator[Delta]:
-        """The whole graph, or the gold set, as adds."""
+    def stored(self, kind: ShardInput[R]) -> Iterator[R]:
+        """Records that would rebuild all that is held of this kind, such as the graph as adds."""
 
     def follow(self) -> Iterator[Estimate]: ...
 

@@ -8,7 +8,7 @@ from xxhash import xxh3_128_digest
 
 from ..core.identity import SEPARATOR, triple_bytes
 from ..core.records import Delta
-from ..core.rows import CHUNK, encode
+from ..core.storage.store import CHUNK, encode
 from .sqlite import SqliteStore
 
 _PREFIX = b"q"

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ..core.errors import StateError
-from ..core.store import FORMAT_VERSION, check_format, prefix_end
+from ..core.storage import versions
+from ..core.storage.store import prefix_end
 
 FILE_NAME = "kgacc.sqlite"
 _LOCK_WAIT_SECONDS = 600
@@ -17,7 +19,7 @@ _CACHE_KIB = 131_072
 
 class SqliteStore:
     def __init__(self, directory: Path | None) -> None:
-        self._where = f"the state in {directory or 'memory'}"
+        self.where = f"the state in {directory or 'memory'}"
         with self._explained():
             if directory:
                 directory.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,7 @@ class SqliteStore:
             )
             if not self._pragma("user_version"):
                 self._create()
-            check_format(self._pragma("user_version"), self._where)
+            self._check_version()
             self._pragma("synchronous = FULL")
             self._pragma(f"cache_size = -{_CACHE_KIB}")
         self._data_version: object = None
@@ -40,6 +42,9 @@ class SqliteStore:
         with self._explained():
             self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
+                # A later kgacc may have upgraded the state since it was opened.
+                if self._check_version() < versions.ROWS_VERSION and write:
+                    self._pragma(f"user_version = {versions.ROWS_VERSION}")
                 yield
                 self._db.commit()
             finally:
@@ -48,7 +53,7 @@ class SqliteStore:
     def changed_elsewhere(self) -> bool:
         """Has another process committed since the last time this was asked?"""
         before, self._data_version = self._data_version, self._pragma("data_version")
-        return before != self._data_version
+        return bool(before != self._data_version)
 
     def revision(self) -> object:
         """A value that differs after any write, by any process."""
@@ -93,13 +98,16 @@ class SqliteStore:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
-        with self.transaction(write=True):
-            self._db.execute(
-                "CREATE TABLE IF NOT EXISTS kv (k BLOB PRIMARY KEY, v BLOB NOT NULL) WITHOUT ROWID"
-            )
-            self._pragma(f"user_version = {FORMAT_VERSION}")
+        self._db.execute("CREATE TABLE IF NOT EXISTS kv (k BLOB PRIMARY KEY, v BLOB NOT NULL) WITHOUT ROWID")
+        self._pragma(f"user_version = {versions.ROWS_VERSION}")
 
-    def _pragma(self, text: str) -> object:
+    def _check_version(self) -> int:
+        """The newest version that has written here, which keeps earlier ones out."""
+        version: int = self._pragma("user_version")
+        versions.check_version(version, versions.ROWS_VERSION, self.where)
+        return version
+
+    def _pragma(self, text: str) -> Any:
         row = self._db.execute(f"PRAGMA {text}").fetchone()
         return row and row[0]
 
@@ -108,7 +116,7 @@ class SqliteStore:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise StateError(f"cannot use {self._where}: {error}") from error
+            raise StateError(f"cannot use {self.where}: {error}") from error
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from typing import Self
 
 import msgspec
 
-from ..core.board import stored_tasks
-from ..core.evaluator import stored_estimate
-from ..core.history import Point, stored_history
-from ..core.labels import Labels
+from ..core.evaluator.evaluator import stored_estimate
+from ..core.evaluator.history import Point, stored_history
+from ..core.evaluator.tasks import stored_tasks
+from ..core.labels.labels import Labels
 from ..core.results import Estimate, Offsets, Task
-from ..core.store import Store
+from ..core.storage.store import Store
 
 REFUSALS_KEPT = 50
 _EXCERPT = 300

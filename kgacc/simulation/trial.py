@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.evaluator import Evaluator
-from ..core.interval import Sums, smoothed_wilson
-from ..core.local import Local
+from ..core.estimation.interval import Sums, smoothed_wilson
+from ..core.evaluator.evaluator import Evaluator
+from ..core.inputs import DELTAS
+from ..core.pipeline import Pipeline
 from ..core.records import Delta, Label
 from ..core.results import Estimate
-from ..core.shard import Shard
-from ..core.store import MemoryStore
+from ..core.shard.shard import Shard
+from ..core.storage.store import MemoryStore
 from .designs import Design
 from .graphs import Labelled, tagged
 from .rules import FEWEST_LABELS, TEXTBOOK
@@ -60,19 +61,19 @@ class Trial:
         if self._design.reference:
             graph = tagged(graph, self._design.reference)
         self.live.update(zip([(d.s, d.p or "", d.o or "") for d in graph.deltas], graph.correct, strict=True))
-        self._local.apply(graph.deltas)
+        self._pipeline.apply(DELTAS, graph.deltas)
 
     def delete(self, triples: Sequence[Terms], cause: str | None = None) -> None:
         for triple in triples:
             del self.live[triple]
-        self._local.apply([Delta(*triple, "delete", cause=cause) for triple in triples])
+        self._pipeline.apply(DELTAS, [Delta(*triple, "delete", cause=cause) for triple in triples])
 
     def evaluate(self) -> None:
         if self._design.afresh:
             self._start_evaluating()
         truth = sum(self.live.values()) / max(1, len(self.live))
-        evaluator = self._local.evaluator
-        first = estimate = self._local.settle(0)
+        evaluator = self._pipeline.evaluator
+        first = estimate = self._pipeline.settle(0)
         while tasks := evaluator.tasks:
             count = 1 if self._too_early() else ceil(self._answered * len(tasks) - 1e-9)
             labels = []
@@ -81,7 +82,7 @@ class Trial:
                     self.labelled_wrong.append((t.s, t.p, t.o))
                 labels.append(Label("correct" if correct else "wrong", t.id))
             evaluator.label(labels, 0)
-            estimate = self._local.settle(0)
+            estimate = self._pipeline.settle(0)
 
         def reading(e: Estimate) -> Reading:
             return Reading(
@@ -92,11 +93,13 @@ class Trial:
 
     def _start_evaluating(self) -> None:
         rule = self._textbook if self._design.interval in TEXTBOOK else smoothed_wilson
-        self._local = Local([self._shard], Evaluator(MemoryStore(), self._settings, rule=rule))
+        self._pipeline = Pipeline([self._shard], Evaluator(MemoryStore(), self._settings, rule=rule))
         self.labelled_wrong: list[Terms] = []
 
     def _too_early(self) -> bool:
-        return self._design.interval in TEXTBOOK and len(self._local.evaluator.labels.states) < FEWEST_LABELS
+        return (
+            self._design.interval in TEXTBOOK and len(self._pipeline.evaluator.labels.states) < FEWEST_LABELS
+        )
 
     def _textbook(self, strata: Sequence[Sums], confidence: float) -> tuple[float, float]:
         return (0.0, 1.0) if self._too_early() else TEXTBOOK[self._design.interval](strata, confidence)

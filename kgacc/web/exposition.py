@@ -1,14 +1,12 @@
-"""Prometheus metrics, for the server and for the workers."""
+"""An estimate as Prometheus metrics."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import get_args
 
-from aiohttp import web
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
+from prometheus_client.core import Metric
 
 from ..core.results import Estimate, Status
+from ..http.prometheus import metric
 
 # Each stratum is five series, and a graph can have thousands of strata.
 _STRATA_EXPOSED = 200
@@ -32,18 +30,6 @@ _OVERALL_FIGURES = {
 }
 
 
-def metric(
-    name: str, help_: str, values: float | Mapping[str, float | None] | None, label: str = ""
-) -> Metric:
-    """A counter if the name ends in `_total`, or else a gauge. An unknown value has no sample."""
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    family = kind(f"kgacc_{name}", f"{help_}.", labels=[label] if label else [])
-    for key, value in (values if isinstance(values, Mapping) else {"": values}).items():
-        if value is not None:
-            family.add_metric([key] if label else [], value)
-    return family
-
-
 def estimate_metrics(estimate: Estimate) -> Iterator[Metric]:
     statuses = {status: status == estimate.status for status in get_args(Status)}
     yield metric("status", "1 for the current status", statuses, "status")
@@ -59,15 +45,3 @@ def estimate_metrics(estimate: Estimate) -> Iterator[Metric]:
     for field, (name, help_) in _FIGURES.items():
         values = {stratum.name: getattr(stratum, field) for stratum in estimate.strata[:_STRATA_EXPOSED]}
         yield metric(f"stratum_{name}", f"{help_}, by stratum", values, "stratum")
-
-
-def metrics_response(metrics: Iterable[Metric]) -> web.Response:
-    class Given(Collector):
-        def collect(self) -> Iterable[Metric]:
-            return metrics
-
-    registry = CollectorRegistry()
-    registry.register(Given())
-    ProcessCollector(registry=registry)
-    headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    return web.Response(body=generate_latest(registry), headers=headers)

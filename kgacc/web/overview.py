@@ -4,7 +4,7 @@ from collections import Counter
 from heapq import nlargest
 from typing import Any
 
-from ..core.labels import WRONG, Labels
+from ..core.labels.labels import WRONG, Labels
 
 _WRONG_SHOWN = 100
 _TEXT_SHOWN = 500

@@ -1,7 +1,6 @@
 """The routes. Those under /api are public; those under /ui serve the pages and may change."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,21 +8,21 @@ import msgspec
 from aiohttp import web
 
 from ..core.errors import RecordError, StateError, explain
-from ..core.records import Tag, parse_delta, parse_label
+from ..core.inputs import DELTAS, LABELS, Input
+from ..core.records import Tag
 from ..formats.message import decode_message
-from ..runners.embedded import Embedded
-from ..runners.protocol import Runner
+from ..http.prometheus import metric, metrics_response
 from ..runners.view import Refusal, Refusals
 from . import overview
-from .desk import Desk
-from .exposition import estimate_metrics, metric, metrics_response
+from .dispatcher import Dispatcher
+from .exposition import estimate_metrics
 from .source import Source
 
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Site:
+class PageOptions:
     """`flags` are the options that point another command at the same graph."""
 
     title: str
@@ -32,7 +31,7 @@ class Site:
     double_share: float = 0.0
 
 
-class _Asking(msgspec.Struct):
+class _Labeller(msgspec.Struct):
     by: Tag
     unsent: set[str] = set()
 
@@ -42,10 +41,10 @@ def json_response(record: object, status: int = 200) -> web.Response:
 
 
 class Routes:
-    def __init__(self, source: Source, site: Site) -> None:
+    def __init__(self, source: Source, options: PageOptions) -> None:
         self._source = source
-        self._site = site
-        self._desk = Desk(site.double_share)
+        self._options = options
+        self._dispatcher = Dispatcher(options.double_share)
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -69,28 +68,23 @@ class Routes:
         return json_response((await self._source.caught_up()).state.tasks)
 
     async def _labels(self, request: web.Request) -> web.Response:
-        labels = await self._records(request, parse_label)
+        labels = await self._records(request, LABELS)
         receipt = await self._source.writing.call(lambda runner: runner.label(labels))
-        self._desk.saved(labels)
+        self._dispatcher.saved(labels)
         return json_response(receipt)
 
     async def _deltas(self, request: web.Request) -> web.Response:
-        deltas = await self._records(request, parse_delta)
-        await self._source.writing.call(lambda runner: runner.apply(deltas))
+        deltas = await self._records(request, DELTAS)
+        await self._source.writing.call(lambda runner: runner.apply(DELTAS, deltas))
         return json_response({"stored": len(deltas)})
 
-    async def _records(self, request: web.Request, parse: Callable[[object], R]) -> list[R]:
+    async def _records(self, request: web.Request, kind: Input[R]) -> list[R]:
         body = await request.read()
         try:
-            return decode_message(body, parse)
+            return decode_message(body, kind.parse)
         except RecordError as error:
             refusal = Refusal(time.time(), f"POST {request.path}", str(error), body.decode(errors="replace"))
-
-            def keep(runner: Runner) -> None:
-                if isinstance(runner, Embedded):
-                    runner.keep_refusals(Refusals(1, [refusal]))
-
-            await self._source.writing.call(keep)
+            await self._source.writing.call(lambda runner: runner.keep_refusals(Refusals(1, [refusal])))
             raise
 
     async def _metrics(self, _: web.Request) -> web.Response:
@@ -118,8 +112,8 @@ class Routes:
         page: dict[str, Any] = {"revision": revision, "stale": self._source.stale}
         if request.query.get("revision") != revision:
             page |= {
-                "title": self._site.title,
-                "flags": self._site.flags,
+                "title": self._options.title,
+                "flags": self._options.flags,
                 "estimate": state.estimate,
                 "history": [msgspec.structs.asdict(point) for point in state.history],
                 "wrong": overview.wrong_triples(labels),
@@ -131,8 +125,8 @@ class Routes:
 
     async def _progress(self, request: web.Request) -> web.Response:
         """Labellers see how much is left, and nothing that could sway a verdict."""
-        by = (await _asking(request)).by
-        self._desk.renew(by, time.monotonic())
+        by = (await _labeller(request)).by
+        self._dispatcher.renew(by, time.monotonic())
         state = self._source.view.state
         estimate = state.estimate
         return json_response(
@@ -141,20 +135,22 @@ class Routes:
                 "labelled": estimate.labelled if estimate else 0,
                 "left": max(estimate.pending, estimate.labels_needed or 0) if estimate else 0,
                 "yours": overview.labellers(state.labels)[by],
-                "guidelines": self._site.guidelines,
+                "guidelines": self._options.guidelines,
                 "stale": bool(self._source.stale),
             }
         )
 
     async def _next(self, request: web.Request) -> web.Response:
-        asking, source = await _asking(request), self._source
+        labeller, source = await _labeller(request), self._source
         view = source.view if source.unreadable else await source.refresh()
-        return json_response(self._desk.take(view.state, asking.by, asking.unsent, time.monotonic()))
+        return json_response(
+            self._dispatcher.take(view.state, labeller.by, labeller.unsent, time.monotonic())
+        )
 
 
-async def _asking(request: web.Request) -> _Asking:
+async def _labeller(request: web.Request) -> _Labeller:
     try:
-        return msgspec.json.decode(await request.read(), type=_Asking)
+        return msgspec.json.decode(await request.read(), type=_Labeller)
     except msgspec.ValidationError as error:
         raise RecordError(explain(error)) from None
     except (ValueError, RecursionError) as error:

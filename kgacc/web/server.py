@@ -12,10 +12,10 @@ from aiohttp.typedefs import Handler
 
 from ..core.errors import RecordError, StateError
 from ..formats.message import MAX_MESSAGE_BYTES
+from ..http.listening import listening
 from ..runners.protocol import Runner
 from .guard import Guard, NoTokenError
-from .listening import listening
-from .routes import Routes, Site, json_response
+from .routes import PageOptions, Routes, json_response
 from .source import Source
 
 _STATIC = Path(__file__).parent / "static"
@@ -31,7 +31,9 @@ _HEADERS = {
 
 
 @contextmanager
-def serving(open_runner: Callable[[], Runner], site: Site, guard: Guard, port: int) -> Iterator[str]:
+def serving(
+    open_runner: Callable[[], Runner], options: PageOptions, guard: Guard, port: int
+) -> Iterator[str]:
     """Yields the dashboard's address."""
     loop, stack = asyncio.new_event_loop(), AsyncExitStack()
 
@@ -40,7 +42,7 @@ def serving(open_runner: Callable[[], Runner], site: Site, guard: Guard, port: i
         stack.push_async_callback(asyncio.to_thread, source.close)
         await source.refresh()
         stack.callback(asyncio.create_task(source.poll()).cancel)
-        return await stack.enter_async_context(listening(_app(source, site, guard), guard.host, port))
+        return await stack.enter_async_context(listening(_app(source, options, guard), guard.host, port))
 
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -55,7 +57,7 @@ def serving(open_runner: Callable[[], Runner], site: Site, guard: Guard, port: i
         loop.close()
 
 
-def _app(source: Source, site: Site, guard: Guard) -> web.Application:
+def _app(source: Source, options: PageOptions, guard: Guard) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -66,7 +68,7 @@ def _app(source: Source, site: Site, guard: Guard) -> web.Application:
         return response
 
     app = web.Application(middlewares=[guarded], client_max_size=MAX_MESSAGE_BYTES)
-    app.add_routes(Routes(source, site).table())
+    app.add_routes(Routes(source, options).table())
     files = {f"/static/{file.name}": file for file in _STATIC.iterdir()}
     files |= {path: _STATIC / name for path, name in _PAGES.items()}
     # Found without importing plotly, of which only this file is used.

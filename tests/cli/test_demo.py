@@ -48,7 +48,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     subprocess.run(build, check=True)
     [wheel] = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
-    assert {"kgacc/schemas/estimate.json", "kgacc/web/static/label.js", "streams/worker.py"} <= set(names)
+    assert {"kgacc/schemas/estimate.json", "kgacc/web/static/label.js", "streams/worker/process.py"} <= set(
+        names
+    )
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
     script = "import kgacc.cli; print(kgacc.__file__); kgacc.cli.main()"
     command = [sys.executable, "-c", script, "demo", "--seconds", "0"]

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from kgacc import Monitor
-from kgacc.core import ghosts
+from kgacc.core.evaluator import ghosts
 
 from ..helpers import answer_all, deletes, graph, verdicts, wait_for
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from kgacc import Monitor
-from kgacc.core import gold as gold_module
-from kgacc.core.recall import BEYOND, MISSING, Hits, cells
+from kgacc.core.recall.hits import BEYOND, MISSING, Hits, cells
+from kgacc.core.shard import gold as gold_module
 from kgacc.metrics import evaluate
 
 from ..helpers import answer_all, deletes, graph

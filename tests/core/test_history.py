@@ -2,8 +2,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from kgacc import Monitor
-from kgacc.core.history import MOST_POINTS, History, stored_history
-from kgacc.core.store import MemoryStore
+from kgacc.core.evaluator.history import MOST_POINTS, History, stored_history
+from kgacc.core.storage.store import MemoryStore
 
 
 def test_a_long_history_stays_small_and_keeps_its_span_and_its_breaches():

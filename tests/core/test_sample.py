@@ -5,14 +5,16 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from kgacc.core import graph as graph_module
-from kgacc.core import keys, reservoirs
-from kgacc.core.evaluator import Evaluator
-from kgacc.core.local import Local
+from kgacc.core.evaluator.evaluator import Evaluator
+from kgacc.core.inputs import DELTAS
+from kgacc.core.pipeline import Pipeline
 from kgacc.core.records import Delta, parse_label
 from kgacc.core.settings import Settings
-from kgacc.core.shard import Shard
-from kgacc.core.store import MemoryStore
+from kgacc.core.shard import graph as graph_module
+from kgacc.core.shard import reservoirs
+from kgacc.core.shard.shard import Shard
+from kgacc.core.storage import keys
+from kgacc.core.storage.store import MemoryStore
 
 from ..helpers import figures, verdicts
 from .reference import Reference
@@ -28,20 +30,20 @@ class System:
     def restart(self, settings):
         count = len(self.stores) - 1
         shards = [Shard(self.stores[i], settings, i, count) for i in range(count)]
-        self.local = Local(shards, Evaluator(self.stores[-1], settings, count))
+        self.pipeline = Pipeline(shards, Evaluator(self.stores[-1], settings, count))
 
     def check(self, reference, expected):
-        estimate = self.local.settle(0)
+        estimate = self.pipeline.settle(0)
         assert estimate.triples == len(reference.live)
         assert {s.name: s.triples for s in estimate.strata} == reference.counts()
         assert (estimate.checksum, estimate.unmatched_deletes) == (reference.checksum(), reference.unmatched)
-        groups = {frozenset(group.sizes): group for group in self.local.evaluator.sample}
+        groups = {frozenset(group.sizes): group for group in self.pipeline.evaluator.sample}
         assert groups.keys() == expected.keys()
         for names, group in groups.items():
             draws = [[(d.subject, m.p, m.o) for m in d.members] for d in group.draws]
             assert len(draws) >= min(100, len(expected[names]))
             assert draws == expected[names][: len(draws)]
-        return figures(estimate), self.local.evaluator.tasks
+        return figures(estimate), self.pipeline.evaluator.tasks
 
 
 def step(reference, systems, deltas=()):
@@ -49,7 +51,7 @@ def step(reference, systems, deltas=()):
     expected = reference.draws()
     outcomes = []
     for system in systems:
-        system.local.apply(deltas)
+        system.pipeline.apply(DELTAS, deltas)
         outcomes.append(system.check(reference, expected))
     assert all(outcome == outcomes[0] for outcome in outcomes)
     return outcomes[0]
@@ -57,7 +59,7 @@ def step(reference, systems, deltas=()):
 
 def answer(systems, tasks):
     for system in systems:
-        system.local.evaluator.label([parse_label(v) for v in verdicts(tasks, lambda t: "correct")], 0)
+        system.pipeline.evaluator.label([parse_label(v) for v in verdicts(tasks, lambda t: "correct")], 0)
 
 
 def random_add(rng, entities):
@@ -153,9 +155,10 @@ def test_an_emptied_graph_leaves_no_rows_behind():
 
 
 def test_terms_cannot_run_into_each_other():
-    local = System(Settings(), 1).local
-    local.apply(
-        [Delta("a", "b\0c", "d"), Delta("a\0b", "c", "d"), Delta("a", "b", "c\0d"), Delta("ab", "c", "d")]
+    pipeline = System(Settings(), 1).pipeline
+    pipeline.apply(
+        DELTAS,
+        [Delta("a", "b\0c", "d"), Delta("a\0b", "c", "d"), Delta("a", "b", "c\0d"), Delta("ab", "c", "d")],
     )
-    local.apply([Delta("a", op="delete")])
-    assert local.settle(0).triples == 2
+    pipeline.apply(DELTAS, [Delta("a", op="delete")])
+    assert pipeline.settle(0).triples == 2

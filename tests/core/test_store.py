@@ -5,9 +5,9 @@ import random
 import pytest
 import rocksdict
 
-from kgacc.core.store import MemoryStore
+from kgacc.core.storage.store import MemoryStore
 from kgacc.runners.sqlite import SqliteStore
-from streams.rocks import RocksStore
+from streams.state.rocks import RocksStore
 
 
 @pytest.mark.parametrize("kind", ["memory", "sqlite", "rocks"])

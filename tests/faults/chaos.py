@@ -20,10 +20,10 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from kgacc.core import keys
-from kgacc.core.sample import Merged, draw_sample
-from streams import wire
+from kgacc.core.estimation.sample import Merged, draw_sample
+from kgacc.core.storage import keys
 from streams.broker import Broker
+from streams.kafka import wire
 
 from ..helpers import ROOT, figures, wait_for
 from ..kafka import Deployment
@@ -175,7 +175,7 @@ class Chaos:
             assert figures(deployment.estimate()) == figures(monitor.estimate())
             assert deployment.tasks() == monitor.tasks()
             assert _votes(deployment.client) == _votes(monitor._runner)
-            expected = monitor._runner._local.evaluator.sample
+            expected = monitor._runner._pipeline.evaluator.sample
             compared = 0
             for ours, theirs in zip(self._reported_sample(), expected, strict=True):
                 depth = min(len(ours.draws), len(theirs.draws))
@@ -189,7 +189,7 @@ class Chaos:
     def _reported_sample(self):
         newest = {}
         for message in self.deployment.read("inbox", last=1000):
-            part = wire.decode(message.value(), wire.evaluator_decoder, "inbox")
+            part = wire.decode(message.value(), "inbox")
             if isinstance(part, wire.ReportPart) and part.version >= newest.get(part.shard, part).version:
                 newest[part.shard] = part
         merged = Merged([wire.decode_report([part.data]).report for part in newest.values()])

@@ -9,9 +9,9 @@ from pathlib import Path
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from kgacc.cli import main
-from streams.changelog import Changelog
-from streams.rocks import RocksStore
-from streams.stage import Stage
+from streams.state.changelog import Changelog
+from streams.state.rocks import RocksStore
+from streams.worker.stage import Stage
 
 STEPS = ("before the transaction", "inside the transaction", "before the disk", "after the disk")
 CRASH_POINTS = (

@@ -9,7 +9,7 @@ from kgacc import Monitor, RecordError
 from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, exact_delta, parse_delta, parse_label
 from kgacc.formats.decoding import FORMATS, Decoding
 from kgacc.formats.message import MESSAGE_FORMATS, DeltaMessages, decode_message
-from streams import wire
+from streams.kafka import wire
 
 from .reading import read
 

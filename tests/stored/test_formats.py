@@ -1,4 +1,4 @@
-"""Each N.sql.gz is a dump of the state that `history` left under format version N. Never make one again."""
+"""Each N.sql.gz is a dump of the state that `history` left under a released format. Never make one again."""
 
 import gzip
 import sqlite3
@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.store import FORMAT_VERSION
 
 from ..helpers import answer_all, deletes, figures
 
@@ -29,7 +28,7 @@ def history(monitor):
     monitor.apply(deletes(ADDS[:350:7], cause="audit"))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
         db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())

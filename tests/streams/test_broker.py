@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from kgacc import StateError
-from streams.java import class_path
+from streams.broker.java import class_path
 
 from ..helpers import run, running
 from ..kafka import Deployment
@@ -54,7 +54,7 @@ def test_a_download_that_is_cut_short_leaves_nothing_in_the_cache(tmp_path, monk
     with HTTPServer(("127.0.0.1", 0), CutShort) as mirror:
         Thread(target=mirror.serve_forever, daemon=True).start()
         monkeypatch.setenv("KGACC_MAVEN_MIRROR", f"http://127.0.0.1:{mirror.server_port}")
-        monkeypatch.setattr("streams.java.user_cache_path", lambda name: tmp_path / name)
+        monkeypatch.setattr("streams.broker.java.user_cache_path", lambda name: tmp_path / name)
         with pytest.raises(StateError, match=r"cannot fetch org\.example:thing"):
             class_path(["org.example:thing:1.0"])
         mirror.shutdown()

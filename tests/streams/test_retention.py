@@ -11,7 +11,8 @@ from ..helpers import run, wait_for
 INTAKE_ALONE = [
     sys.executable,
     "-c",
-    "import kgacc.cli, streams.worker as w; w.Stage.offer = lambda *_: w.asyncio.sleep(0); kgacc.cli.main()",
+    "import kgacc.cli, streams.worker.stage as w; "
+    "w.Stage.offer = lambda *_: w.asyncio.sleep(0); kgacc.cli.main()",
 ]
 
 

@@ -1,0 +1,67 @@
+"""The kinds of input. Both runners carry whatever is listed here: its topic, intake and packs follow."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from .evaluator.evaluator import Evaluator
+from .records import Delta, Label, parse_delta, parse_label
+from .results import LabelReceipt
+from .shard.gold import stored_gold
+from .shard.graph import stored_triples
+from .shard.shard import Shard
+from .storage.store import Store
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Input(Generic[R]):
+    # Ends the name of its topic, and is stored in packs and state rows.
+    name: str
+    record: type[R]
+    parse: Callable[[object], R]
+    # The owner's own change feed, in the owner's format and with the owner's retention.
+    is_feed: bool = False
+    # Records without a `time` get that of their arrival.
+    is_timed: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ShardInput(Input[R]):
+    """Each record goes to the shard of its subject. Order matters only within a subject."""
+
+    subject: Callable[[R], str]
+    # Yields the number of records finished. Applying the rest again later is safe.
+    apply: Callable[[Shard, Sequence[R]], Iterator[int]]
+    stored: Callable[[Store], Iterator[R]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EvaluatorInput(Input[R]):
+    # Also takes the time of arrival.
+    apply: Callable[[Evaluator, Sequence[R], float], LabelReceipt]
+
+
+DELTAS = ShardInput(
+    name="deltas",
+    record=Delta,
+    parse=parse_delta,
+    is_feed=True,
+    subject=attrgetter("s"),
+    apply=Shard.apply,
+    stored=stored_triples,
+)
+LABELS = EvaluatorInput(name="labels", record=Label, parse=parse_label, is_timed=True, apply=Evaluator.label)
+GOLD = ShardInput(
+    name="gold",
+    record=Delta,
+    parse=parse_delta,
+    subject=attrgetter("s"),
+    apply=Shard.apply_gold,
+    stored=stored_gold,
+)
+INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {
+    kind.name: kind for kind in (DELTAS, LABELS, GOLD)
+}

@@ -1,0 +1,1 @@
+"""People's verdicts, and what they add up to."""

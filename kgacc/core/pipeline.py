@@ -1,0 +1,58 @@
+"""Shards and the evaluator in one process, with each request met at once."""
+
+from collections.abc import Generator, Sequence
+from typing import TypeVar
+
+from .errors import RecordError
+from .evaluator.evaluator import Evaluator
+from .identity import shard_of
+from .inputs import EvaluatorInput, Input, R, ShardInput
+from .results import Estimate
+from .shard.graph import TOO_MANY_STRATA
+from .shard.shard import Shard
+
+T = TypeVar("T")
+
+
+class Pipeline:
+    def __init__(self, shards: Sequence[Shard], evaluator: Evaluator) -> None:
+        self._shards = shards
+        self.evaluator = evaluator
+        self._unreported = set(range(len(shards)))
+
+    def apply(self, kind: Input[R], records: Sequence[R], now: float = 0) -> None:
+        if isinstance(kind, EvaluatorInput):
+            kind.apply(self.evaluator, records, now)
+        elif isinstance(kind, ShardInput):
+            count = len(self._shards)
+            for index, shard in enumerate(self._shards):
+                own = (
+                    records
+                    if count == 1
+                    else [r for r in records if shard_of(kind.subject(r), count) == index]
+                )
+                for _ in kind.apply(shard, own):
+                    self._unreported.add(index)
+                    if refused := shard.take_refused():
+                        raise RecordError(f"subject {refused[0].s!r:.60}: {TOO_MANY_STRATA}")
+
+    def settle(self, now: float) -> Estimate:
+        """Exchange reports and requests until the evaluator wants nothing more."""
+        while True:
+            for index in self._unreported:
+                self.evaluator.receive(_finish(self._shards[index].report()))
+            requests = self.evaluator.evaluate(now).requests
+            self._unreported = set(requests)
+            if not requests and self.evaluator.estimate:
+                return self.evaluator.estimate
+            for index, request in requests.items():
+                self._shards[index].obey(request)
+
+
+def _finish(job: Generator[None, None, T]) -> T:
+    try:
+        while True:
+            next(job)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result

@@ -1,0 +1,1 @@
+"""Recall against a gold set."""

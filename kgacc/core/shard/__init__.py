@@ -1,0 +1,1 @@
+"""A part of the graph: its triples, its gold, and its share of the sample."""

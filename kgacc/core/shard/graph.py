@@ -1,0 +1,238 @@
+"""The set of triples in one shard, and how deltas change it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import msgspec
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
+
+from ..identity import SEPARATOR, triple_bytes, triple_id
+from ..records import AUDIT, Delta
+from ..reports import Presence, Watch, Watched
+from ..settings import Settings
+from ..storage import keys
+from ..storage.store import CHUNK, Changes, Store, encode, get
+from .reservoirs import Reservoirs
+from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix, stratifier
+
+# Every report lists every stratum.
+MAX_STRATA = 100_000
+TOO_MANY_STRATA = (
+    f"this add would give a shard over {MAX_STRATA:,} strata: give it a source, batch or predicate that is "
+    "in use, or rebuild with another stratify_by"
+)
+_HELD = b""
+
+
+def stored_triples(store: Store) -> Iterator[Delta]:
+    """The live triples, as one add for each graph that holds them."""
+    for key, stored in store.scan(keys.TRIPLE):
+        if (row := decode_row(stored)).presence == "live":
+            graphs = [] if row.graph is None else [row.graph]
+            if row.other_graphs:
+                prefix = _membership(key, "")
+                graphs += [held[len(prefix) :].decode() for held, _ in store.scan(prefix)]
+            subject = key[1:].partition(SEPARATOR)[0].decode()
+            for graph in graphs:
+                yield Delta(
+                    subject,
+                    row.p,
+                    row.o,
+                    "add",
+                    row.source,
+                    row.batch,
+                    row.score,
+                    row.evidence,
+                    graph or None,
+                )
+
+
+class Graph:
+    def __init__(self, store: Store, settings: Settings, reservoirs: Reservoirs) -> None:
+        self._store = store
+        self._seed = settings.seed
+        self._reservoirs = reservoirs
+        self._stratum_of = stratifier(settings)
+        totals = get(store, keys.TOTALS)
+        self.checksum: int
+        self.unmatched_deletes: int
+        self.checksum, self.unmatched_deletes = msgspec.msgpack.decode(totals) if totals else (0, 0)
+        self.watched = {keys.TRIPLE + key[1:]: id_.decode() for key, id_ in store.scan(keys.WATCHED)}
+        self.refused: list[Delta] = []
+        self._changes: Changes = {}
+
+    def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
+        """Yield how many deltas are finished, at each point where the store is consistent."""
+        start = 0
+        for at in [at for at, delta in enumerate(deltas) if delta.p is None] + [len(deltas)]:
+            for first in range(start, at, CHUNK):
+                last = min(first + CHUNK, at)
+                self._fold(deltas[first:last])
+                if last - first == CHUNK:
+                    self._save()
+                    yield last
+            if at < len(deltas):
+                for _ in self._delete_entity(deltas[at]):
+                    yield at
+            start = at + 1
+        self._save()
+        yield len(deltas)
+
+    def watch(self, triples: Sequence[Watch]) -> set[str]:
+        """Keep these triples' rows when they are deleted. Returns the subjects of those that already are."""
+        subjects = set()
+        for triple in triples:
+            body = triple_bytes(triple.s, triple.p, triple.o)
+            key = entity_prefix(triple.s) + xxh3_64_digest(body, self._seed)
+            if key not in self.watched:
+                id_ = self.watched[key] = triple_id(triple.s, triple.p, triple.o)
+                self._changes[keys.WATCHED + key[1:]] = id_.encode()
+                stored = get(self._store, key)
+                if stored is None:
+                    self._keep(key, Row(triple.p, triple.o), triple.stratum, "gone")
+                if stored is None or decode_row(stored).presence != "live":
+                    subjects.add(triple.s)
+        self._save()
+        return subjects
+
+    def watched_now(self) -> dict[str, Watched]:
+        rows = self._store.get_many(list(self.watched))
+        decoded = {id_: decode_row(row) for id_, row in zip(self.watched.values(), rows, strict=True) if row}
+        return {id_: Watched(self._stratum_of(row), row.presence) for id_, row in decoded.items()}
+
+    def _fold(self, deltas: Sequence[Delta]) -> None:
+        # The hot loop: `triple_bytes` and `entity_prefix` are spelled out to encode each term once.
+        seed, join, changes = self._seed, SEPARATOR.join, self._changes
+        subjects = [delta.s.encode() for delta in deltas]
+        bodies = [
+            join((s, (delta.p or "").encode(), (delta.o or "").encode()))
+            for s, delta in zip(subjects, deltas, strict=True)
+        ]
+        row_keys = [
+            keys.TRIPLE + s + SEPARATOR + xxh3_64_digest(body, seed)
+            for s, body in zip(subjects, bodies, strict=True)
+        ]
+        enter, stratum_of = self._reservoirs.enter, self._stratum_of
+        crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
+        for delta, body, key, stored in zip(
+            deltas, bodies, row_keys, self._store.get_many(row_keys), strict=True
+        ):
+            stored = changes.get(key, stored)
+            old = None if stored is None else decode_row(stored)
+            if delta.op == "delete":
+                if old is None or not self._delete(key, old, body, delta, delta.graph or DEFAULT_GRAPH):
+                    self.unmatched_deletes += 1
+            elif crowded and self._lacks_room(delta, old):
+                self.refused.append(delta)
+            elif old is not None and old.presence == "live":
+                self._add_again(key, old, delta)
+            else:
+                if old is not None:
+                    self._reservoirs.leave(stratum_of(old), key).marked -= old.presence == "marked"
+                row = Row(
+                    delta.p or "",
+                    delta.o or "",
+                    delta.source,
+                    delta.batch,
+                    delta.score,
+                    delta.evidence,
+                    delta.graph or DEFAULT_GRAPH,
+                )
+                changes[key] = encode(row)
+                enter(stratum_of(row), key).triples += 1
+                self.checksum += xxh3_64_intdigest(body)
+
+    def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
+        row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
+        if old is not None and old.presence == "live":
+            row.source, row.batch = delta.source or old.source, old.batch
+        strata = self._reservoirs.strata
+        return len(strata) >= MAX_STRATA and self._stratum_of(row) not in strata
+
+    def _add_again(self, key: bytes, row: Row, delta: Delta) -> None:
+        before, stratum = encode(row), self._stratum_of(row)
+        if delta.source is not None:
+            row.source = delta.source
+        if delta.score is not None:
+            row.score = delta.score
+        if delta.evidence is not None:
+            row.evidence = delta.evidence
+        graph = delta.graph or DEFAULT_GRAPH
+        if graph != row.graph and not self._in_other_graph(key, row, graph):
+            self._changes[_membership(key, graph)] = _HELD
+            row.other_graphs += 1
+        if (after := encode(row)) != before:
+            self._changes[key] = after
+        if (moved_to := self._stratum_of(row)) != stratum:
+            self._reservoirs.leave(stratum, key).triples -= 1
+            self._reservoirs.enter(moved_to, key).triples += 1
+
+    def _delete(self, key: bytes, row: Row, body: bytes, delta: Delta, graph: str | None) -> bool:
+        """Take the triple out of one graph, or out of all if `graph` is None. Was it there?"""
+        if row.presence != "live":
+            return False
+        if graph is None:
+            if row.other_graphs:
+                self._changes.update((held, None) for held, _ in self._store.scan(_membership(key, "")))
+        else:
+            if graph == row.graph:
+                row.graph = None
+            elif self._in_other_graph(key, row, graph):
+                self._changes[_membership(key, graph)] = None
+                row.other_graphs -= 1
+            else:
+                return False
+            if row.graph is not None or row.other_graphs:
+                self._changes[key] = encode(row)
+                return True
+        stratum = self._stratum_of(row)
+        reservoir = self._reservoirs.leave(stratum, key)
+        reservoir.triples -= 1
+        reservoir.deletes += 1
+        self.checksum -= xxh3_64_intdigest(body)
+        if delta.cause and delta.cause.strip().lower() == AUDIT:
+            self._keep(key, row, stratum, "marked")
+        elif key in self.watched:
+            self._keep(key, row, stratum, "gone")
+        else:
+            self._changes[key] = None
+        return True
+
+    def _delete_entity(self, delta: Delta) -> Iterator[None]:
+        self._flush()
+        prefix, start, matched = entity_prefix(delta.s), b"", False
+        while chunk := list(islice(self._store.scan(prefix, start), CHUNK)):
+            if start:
+                self._save()
+                yield
+            for key, stored in chunk:
+                row = decode_row(stored)
+                matched |= self._delete(
+                    key, row, triple_bytes(delta.s, row.p, row.o), delta, delta.graph or None
+                )
+            start = chunk[-1][0] + b"\0"
+        self.unmatched_deletes += not matched
+
+    def _keep(self, key: bytes, row: Row, stratum: str, presence: Presence) -> None:
+        self._changes[key] = encode(Row(row.p, row.o, presence=presence, stratum=stratum))
+        self._reservoirs.enter(stratum, key).marked += presence == "marked"
+
+    def _in_other_graph(self, key: bytes, row: Row, graph: str) -> bool:
+        if not row.other_graphs:
+            return False
+        held = _membership(key, graph)
+        return self._changes.get(held, get(self._store, held)) is not None
+
+    def _flush(self) -> None:
+        self._store.write(self._changes)
+        self._changes = {}
+
+    def _save(self) -> None:
+        self.checksum %= 2**64
+        self._changes[keys.TOTALS] = encode((self.checksum, self.unmatched_deletes))
+        self._flush()
+        self._reservoirs.save()
+
+
+def _membership(row_key: bytes, graph: str) -> bytes:
+    return keys.MEMBERSHIP + row_key[1:] + graph.encode()

@@ -1,0 +1,32 @@
+"""Figures in Prometheus's text format."""
+
+from collections.abc import Iterable, Mapping
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+
+def metric(
+    name: str, help_: str, values: float | Mapping[str, float | None] | None, label: str = ""
+) -> Metric:
+    """A counter if the name ends in `_total`, or else a gauge. An unknown value has no sample."""
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"kgacc_{name}", f"{help_}.", labels=[label] if label else [])
+    for key, value in (values if isinstance(values, Mapping) else {"": values}).items():
+        if value is not None:
+            family.add_metric([key] if label else [], value)
+    return family
+
+
+def metrics_response(metrics: Iterable[Metric]) -> web.Response:
+    class Given(Collector):
+        def collect(self) -> Iterable[Metric]:
+            return metrics
+
+    registry = CollectorRegistry()
+    registry.register(Given())
+    ProcessCollector(registry=registry)
+    headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+    return web.Response(body=generate_latest(registry), headers=headers)

@@ -1,0 +1,1 @@
+"""What workers and clients agree on: connections, topics, settings and internal records."""

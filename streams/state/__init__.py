@@ -1,0 +1,1 @@
+"""A worker's tables, and the write path that keeps them safe."""

@@ -1,0 +1,61 @@
+"""The state row, which says what a stage has done. The consumer group's offsets do not."""
+
+from bisect import bisect_left
+from typing import Self
+
+import msgspec
+
+from kgacc.core.errors import StateError
+
+from ..kafka.cluster import log
+from ..kafka.wire import INDEX_BITS, Marks, Pack
+
+
+class FirstProgress(msgspec.Struct):
+    """The row of wire version 1. Its marks are for the stage's main input, and under ~partition for gold."""
+
+    next_offset: int = 0
+    marks: dict[int, int] = {}
+    versions: dict[int, int] = {}
+
+
+class Progress(msgspec.Struct):
+    next_offset: int = 0
+    # The position below which every record has been applied.
+    marks: Marks = {}
+    # For the evaluator, the version of each shard's newest report.
+    versions: dict[int, int] = {}
+
+    @classmethod
+    def after(cls, first: FirstProgress, main_input: str) -> Self:
+        marks: Marks = {}
+        for lane, mark in first.marks.items():
+            marks.setdefault("gold" if lane < 0 else main_input, {})[max(lane, ~lane)] = mark
+        return cls(first.next_offset, marks, first.versions)
+
+    def offsets(self) -> Marks:
+        return {
+            name: {partition: mark >> INDEX_BITS for partition, mark in marks.items()}
+            for name, marks in self.marks.items()
+        }
+
+    def first_new(self, pack: Pack, topic: str, skip_lost: bool) -> int:
+        """The index of the first record that is not a replay. Raises if records before it were lost."""
+        mark = self.marks.get(pack.kind.name, {}).get(pack.partition, 0)
+        if pack.start > mark:
+            lost = (
+                f"offsets {mark >> INDEX_BITS} to {(pack.start - 1) >> INDEX_BITS} of {topic} partition "
+                f"{pack.partition} were removed by retention before they were processed"
+            )
+            if not skip_lost:
+                raise StateError(f"{lost}. Rebuild from a snapshot, or go on without them with --skip-lost.")
+            log.warning("%s; going on without them", lost)
+        return bisect_left(pack.positions, mark)
+
+    def advance(self, pack: Pack, position: int) -> bool:
+        """Raise the mark of the pack's input partition. Did it move?"""
+        marks = self.marks.setdefault(pack.kind.name, {})
+        if position <= marks.get(pack.partition, -1):
+            return False
+        marks[pack.partition] = position
+        return True

@@ -1,0 +1,1 @@
+"""The worker: intake, and the Faust agents with their stages."""

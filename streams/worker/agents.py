@@ -1,0 +1,43 @@
+"""The Faust program: two agents, each with the table that it keeps."""
+
+from typing import Any
+
+import faust
+import rocksdict
+
+from .context import Context
+from .evaluator_stage import EvaluatorStage
+from .shard_stage import ShardStage
+from .stages import Stages
+
+
+def declare(app: faust.App, context: Context, cache: rocksdict.Cache) -> list[Stages]:
+    topics, count = context.topics, context.deployment.shards
+    # Faust acks an event that it cannot decode, so stages take raw bytes.
+    raw: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
+
+    def table(name: str, partitions: int) -> Any:
+        changelog = app.topic(
+            topics[f"{name}-changelog"], partitions=partitions, acks=False, allow_empty=True, **raw
+        )
+        return app.Table(
+            name, partitions=partitions, changelog_topic=changelog, options={"cache": cache}, **raw
+        )
+
+    # Triples by subject, with the weighted reservoir and the counts of each stratum.
+    shards = Stages(ShardStage, table("graph", count), context)
+
+    @app.agent(app.topic(topics["packs"], partitions=count, value_serializer="raw", **raw), name="shard")
+    async def shard(packs: faust.StreamT[bytes]) -> None:
+        async for event in packs.events():
+            await shards.process(event)
+
+    # Labels, open tasks and estimates.
+    evaluators = Stages(EvaluatorStage, table("evaluator", 1), context)
+
+    @app.agent(app.topic(topics["inbox"], partitions=1, value_serializer="raw", **raw), name="evaluator")
+    async def evaluator(inbox: faust.StreamT[bytes]) -> None:
+        async for event in inbox.events():
+            await evaluators.process(event)
+
+    return [shards, evaluators]

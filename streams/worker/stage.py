@@ -1,0 +1,152 @@
+"""What a shard agent and the evaluator agent share: one owned partition, processed exactly once."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import msgspec
+from aiokafka import TopicPartition
+
+from kgacc.core.storage import keys
+from kgacc.core.storage.migrations import is_current, migrate_some
+from kgacc.core.storage.store import Store, encode
+
+from ..kafka import wire
+from ..kafka.cluster import keep_running, log
+from ..state.changelog import Output
+from ..state.progress import FirstProgress, Progress
+from ..state.table import Table, TableRows
+from .context import Context
+
+_QUEUED_RECORDS = 8
+# Heartbeats alone are committed this often, which keeps a disk from looking stale.
+_IDLE_COMMIT_SECONDS = 60
+# Reporting and evaluating take at most this share of the time.
+_PUBLISHING_SHARE = 0.1
+_LONGEST_PAUSE_SECONDS = 5
+
+
+class Stage(ABC):
+    role: ClassVar[str]
+    # The topics of the stage's main input, and that the stage itself reads.
+    input: ClassVar[str]
+    source: ClassVar[str]
+    publish_seconds: ClassVar[float]
+
+    # Set each time the partition is claimed.
+    producer: Any
+    progress: Progress
+    # What the last `publish` spent computing, which decides the pause before the next.
+    working_seconds: float
+
+    def __init__(self, context: Context, table: Table, partition: int) -> None:
+        self.context = context
+        self.table = table
+        self.partition = partition
+        self.name = f"{self.role} {partition}"
+        self.ready = False
+        self._queue: asyncio.Queue[tuple[int, bytes]] = asyncio.Queue(_QUEUED_RECORDS)
+        self._closed = False
+
+    @abstractmethod
+    def start(self, rows: Store) -> None:
+        """Build the core's object on the restored store."""
+
+    @abstractmethod
+    async def fold(self, record: wire.Record) -> bool:
+        """Apply one record. Returns whether there is now something to publish."""
+
+    @abstractmethod
+    async def publish(self) -> None:
+        """Commit, and tell the next stage."""
+
+    async def offer(self, offset: int, value: bytes) -> None:
+        """Waits while the stage is busy, which is the back-pressure on Faust."""
+        if not self._closed:
+            await self._queue.put((offset, value))
+
+    async def run(self) -> None:
+        try:
+            await keep_running(self.name, self._own)
+        finally:
+            self._closed = True
+            while not self._queue.empty():
+                self._queue.get_nowait()
+
+    async def commit(self, outputs: Sequence[Output] = ()) -> None:
+        self.table[keys.PROGRESS] = encode(self.progress)
+        await self.table.commit(outputs)
+        self._committed_at = time.monotonic()
+
+    async def _own(self) -> None:
+        cluster, rows = self.context.cluster, TableRows(self.table)
+        async with self.table.claim(cluster, self.partition), cluster.producer() as self.producer:
+            where = f"{self.table.changelog_topic} partition {self.partition}"
+            current = is_current(rows, where)
+            self.progress = await self._stored_progress()
+            while not current:
+                migrate_some(rows)
+                await self.commit()
+                current = is_current(rows, where)
+            self._committed_at = time.monotonic()
+            self.start(rows)
+            self.ready = True
+            try:
+                await self._process()
+            finally:
+                self.ready = False
+
+    async def _stored_progress(self) -> Progress:
+        if row := self.table.get(keys.PROGRESS):
+            return msgspec.msgpack.decode(row, type=Progress)
+        first = msgspec.msgpack.decode(self.table.get(keys.FIRST_PROGRESS, encode({})), type=FirstProgress)
+        # A worker of wire version 1 checks no version in the table. It is left a state row that leads
+        # straight to a record which it refuses, so that it stops before it applies anything.
+        fence = await self.producer.send_and_wait(
+            self.context.topics[self.source], wire.encode(wire.Fence()), partition=self.partition
+        )
+        self.table[keys.FIRST_PROGRESS] = encode(FirstProgress(fence.offset))
+        return Progress.after(first, self.input)
+
+    async def _process(self) -> None:
+        self._unpublished, self._publish_at = True, 0.0
+        while True:
+            await self._publish_if_due()
+            with suppress(TimeoutError):
+                wait = max(0.001, self._publish_at - time.monotonic()) if self._unpublished else None
+                record = None
+                async with asyncio.timeout(wait):
+                    record = await self._queue.get()
+            if record:
+                await self._take(*record)
+
+    async def _take(self, offset: int, value: bytes) -> None:
+        """The source topic has no gaps of its own, so a gap is something that Faust skipped."""
+        progress = self.progress
+        if offset > progress.next_offset:
+            source = TopicPartition(self.context.topics[self.source], self.partition)
+            log.info(
+                "%s: reading %s again from %d to %d", self.name, source.topic, progress.next_offset, offset
+            )
+            async for records in self.context.cluster.read(source, progress.next_offset, offset):
+                for record in records:
+                    await self._fold(record.offset, record.value)
+                    await self._publish_if_due()
+        if offset >= progress.next_offset:
+            await self._fold(offset, value)
+
+    async def _fold(self, offset: int, value: bytes) -> None:
+        self._unpublished |= await self.fold(wire.decode(value, self.context.topics[self.source]))
+        self.progress.next_offset = offset + 1
+
+    async def _publish_if_due(self) -> None:
+        if self._unpublished and time.monotonic() >= self._publish_at:
+            self._unpublished, self.working_seconds = False, 0.0
+            await self.publish()
+            pause = min(_LONGEST_PAUSE_SECONDS, self.working_seconds / _PUBLISHING_SHARE)
+            self._publish_at = time.monotonic() + max(self.publish_seconds, pause)
+        elif time.monotonic() - self._committed_at > _IDLE_COMMIT_SECONDS:
+            await self.commit()

@@ -1,0 +1,74 @@
+import pytest
+
+from kgacc import Monitor
+from kgacc.core.records import Label
+from kgacc.web.dispatcher import LEASE_SECONDS, Dispatcher
+from kgacc.web.overview import agreement
+
+from ..helpers import graph
+
+
+def state(monitor):
+    return monitor._runner.view().state
+
+
+def loaded(adds, **settings):
+    monitor = Monitor(**settings)
+    monitor.apply(adds)
+    return monitor
+
+
+def say(monitor, triples, by, verdict="correct"):
+    monitor.label({"id": t.id, "verdict": verdict, "by": by} for t in triples)
+
+
+def test_a_task_stays_with_its_labeller_until_they_fall_silent():
+    monitor, dispatcher = loaded(graph(500)), Dispatcher(0)
+    first, second, third = (list(task.triples) for task in monitor.tasks()[:3])
+    assert [dispatcher.take(state(monitor), by, set(), 0) for by in "abba"] == [first, second, second, first]
+    say(monitor, first[:1], "a")
+    dispatcher.renew("a", LEASE_SECONDS - 1)
+    assert dispatcher.take(state(monitor), "c", set(), LEASE_SECONDS - 1) == third
+    assert dispatcher.take(state(monitor), "d", set(), LEASE_SECONDS) == second
+    assert dispatcher.take(state(monitor), "a", set(), LEASE_SECONDS) == first[1:]
+
+
+def test_verdicts_on_their_way_are_not_asked_for_again():
+    before, dispatcher = state(loaded(graph(500))), Dispatcher(0)
+    first = dispatcher.take(before, "a", set(), 0)
+    dispatcher.saved([Label("correct", t.id, by="a") for t in first])
+    second = dispatcher.take(before, "a", set(), 0)
+    third = dispatcher.take(before, "a", {t.id for t in second}, 0)
+    handed = [first, second, third, dispatcher.take(before, "b", set(), 0)]
+    assert handed == [list(task.triples) for task in before.tasks[:4]]
+
+
+def test_the_set_share_is_labelled_twice():
+    monitor = loaded([{"s": str(n), "p": "p", "o": "o"} for n in range(400)], epsilon=0.001)
+    while tasks := monitor.tasks():
+        say(monitor, [t for task in tasks for t in task.triples], "a")
+    dispatcher = Dispatcher(0.25)
+    assert dispatcher.take(state(monitor), "a", set(), 0) == []
+    while triples := dispatcher.take(state(monitor), "b", set(), 0):
+        say(monitor, triples, "b")
+    assert agreement(state(monitor).labels)["triples"] == pytest.approx(
+        100, abs=3 * (400 * 0.25 * 0.75) ** 0.5
+    )
+
+
+def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
+    monitor, dispatcher = loaded(graph(1)[:1]), Dispatcher(1)
+    for by, verdict in (("a", "correct"), ("b", "wrong")):
+        say(monitor, triples := dispatcher.take(state(monitor), by, set(), 0), by, verdict)
+    later = [dispatcher.take(state(monitor), by, set(), n * LEASE_SECONDS) for n, by in enumerate("caa", 1)]
+    assert later == [triples, triples, []] and triples
+
+
+def test_agreement_has_its_worked_value():
+    monitor = Monitor()
+    for n, pair in enumerate(["11"] * 6 + ["00"] * 2 + ["10", "01"]):
+        monitor.label(
+            {"s": str(n), "p": "p", "o": "o", "label": v, "by": by} for by, v in zip("ab", pair, strict=True)
+        )
+    found = agreement(state(monitor).labels)
+    assert found == pytest.approx({"triples": 10, "share": 0.8, "kappa": (0.8 - 0.58) / 0.42})
