@@ -39,6 +39,9 @@ class ChangelogStore(Store[bytes, Any]):
             raise KeyError(key)
         return value
 
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, bytes) and get(self.rows, key) is not None
+
     def __setitem__(self, key: bytes, value: bytes | None) -> None:
         self.rows.write({key: value})
 
@@ -52,6 +55,9 @@ class ChangelogStore(Store[bytes, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    # Faust's own would look for a dict behind the store.
+    keys, values, items = Mapping.keys, Mapping.values, Mapping.items
 
     def update(self, changes: Any = (), /, **_: Any) -> None:
         self.rows.write(changes)

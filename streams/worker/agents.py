@@ -16,10 +16,11 @@ def declare(app: faust.App, context: Context, cache: rocksdict.Cache) -> list[St
     # Faust acks an event that it cannot decode, so stages take raw bytes.
     raw: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
 
+    def topic(kind: str, partitions: int, **options: Any) -> Any:
+        return app.topic(topics[kind], partitions=partitions, value_serializer="raw", **raw, **options)
+
     def table(name: str, partitions: int) -> Any:
-        changelog = app.topic(
-            topics[f"{name}-changelog"], partitions=partitions, acks=False, allow_empty=True, **raw
-        )
+        changelog = topic(f"{name}-changelog", partitions, acks=False, allow_empty=True)
         return app.Table(
             name, partitions=partitions, changelog_topic=changelog, options={"cache": cache}, **raw
         )
@@ -27,7 +28,7 @@ def declare(app: faust.App, context: Context, cache: rocksdict.Cache) -> list[St
     # Triples by subject, with the weighted reservoir and the counts of each stratum.
     shards = Stages(ShardStage, table("graph", count), context)
 
-    @app.agent(app.topic(topics["packs"], partitions=count, value_serializer="raw", **raw), name="shard")
+    @app.agent(topic("packs", count), name="shard")
     async def shard(packs: faust.StreamT[bytes]) -> None:
         async for event in packs.events():
             await shards.process(event)
@@ -35,7 +36,7 @@ def declare(app: faust.App, context: Context, cache: rocksdict.Cache) -> list[St
     # Labels, open tasks and estimates.
     evaluators = Stages(EvaluatorStage, table("evaluator", 1), context)
 
-    @app.agent(app.topic(topics["inbox"], partitions=1, value_serializer="raw", **raw), name="evaluator")
+    @app.agent(topic("inbox", 1), name="evaluator")
     async def evaluator(inbox: faust.StreamT[bytes]) -> None:
         async for event in inbox.events():
             await evaluators.process(event)

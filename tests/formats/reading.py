@@ -1,6 +1,7 @@
 import io
 
 from kgacc import Monitor, RecordError
+from kgacc.core.inputs import DELTAS
 from kgacc.formats import layouts
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.deltas import DeltaParser
@@ -33,4 +34,4 @@ def applied(*files, **choices):
 
 
 def live(monitor):
-    return {(d.s, d.p, d.o) for d in monitor._runner.triples(gold=False)}
+    return {(d.s, d.p, d.o) for d in monitor._runner.stored(DELTAS)}

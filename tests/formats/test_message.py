@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgacc import Monitor, RecordError
-from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, exact_delta, parse_delta, parse_label
+from kgacc.core.inputs import DELTAS, INPUTS
+from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, exact_delta, parse_delta
 from kgacc.formats.decoding import FORMATS, Decoding
 from kgacc.formats.message import MESSAGE_FORMATS, DeltaMessages, decode_message
 from streams.kafka import wire
@@ -64,17 +65,14 @@ noise = st.binary() | st.lists(pieces, max_size=20).map(b"".join)
 @settings(max_examples=500)
 @given(noise | (records | values).map(lambda value: json.dumps(value).encode()))
 def test_any_message_is_refused_or_can_be_processed(value):
-    for parse, kind, decoder in (
-        (parse_delta, wire.DeltaPack, wire.shard_decoder),
-        (parse_label, wire.LabelPack, wire.evaluator_decoder),
-    ):
+    for kind in INPUTS.values():
         try:
-            parsed = decode_message(value, parse)
+            parsed = decode_message(value, kind.parse)
         except RecordError as error:
             assert 0 < len(str(error).encode()) < 1000
         else:
-            pack = kind(0, 0, 1, [0] * len(parsed), parsed)
-            assert wire.decode(wire.encode(pack), decoder, "topic") == pack
+            pack = wire.Pack(kind, 0, 0, 1, [0] * len(parsed), parsed)
+            assert wire.decode(wire.encode(pack), "topic") == pack
 
 
 @settings(max_examples=500)
@@ -118,8 +116,8 @@ def test_any_message_in_any_format_is_refused_or_can_be_packed(value):
     for format_ in MESSAGE_FORMATS:
         with suppress(RecordError):
             deltas = DeltaMessages(Decoding(format_, include=("*",))).decode(value)
-            pack = wire.DeltaPack(0, 0, 1, [0] * len(deltas), deltas)
-            assert wire.decode(wire.encode(pack), wire.shard_decoder, "topic") == pack
+            pack = wire.Pack(DELTAS, 0, 0, 1, [0] * len(deltas), deltas)
+            assert wire.decode(wire.encode(pack), "topic") == pack
 
 
 @settings(max_examples=300)

@@ -18,6 +18,12 @@ ADDS = [
     for n in range(1200)
 ]
 
+# What each release itself made of its dump.
+RELEASED = {
+    1: {"accuracy": 0.929475587703, "low": 0.44579358196, "high": 0.966175195143, "triples": 1153}
+    | {"labelled": 600, "hours": 6.111111, "ghosts": 47, "checksum": "e2bd094800b8aa1e", "gold": 13}
+}
+
 
 def history(monitor):
     monitor.apply(ADDS)
@@ -28,12 +34,14 @@ def history(monitor):
     monitor.apply(deletes(ADDS[:350:7], cause="audit"))
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", RELEASED)
 def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
         db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())
     with Monitor(state=tmp_path) as stored, Monitor(**SETTINGS) as fresh:
         history(fresh)
+        stored.apply([])
+        assert {name: getattr(stored.estimate(), name) for name in RELEASED[version]} == RELEASED[version]
         assert stored.tasks() == fresh.tasks() != []
         assert stored._runner.labels() == fresh._runner.labels()
         for monitor in (stored, fresh):

@@ -78,7 +78,7 @@ class Tally:
         return np.add.reduceat(flags, self.group.starts, dtype=np.int64)
 
     def _best_prefix(self, confidence: float) -> int:
-        """Trade sampling error against missing verdicts, without looking at what the verdicts say."""
+        """Trade sampling error against missing verdicts, blind to which of the others are correct."""
         if not self.reach:
             return 0
         n = np.cumsum(self.terms[0])

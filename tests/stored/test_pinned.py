@@ -1,0 +1,97 @@
+"""Bytes that users have stored. If one must change, a version rises and a migration comes with it."""
+
+import sqlite3
+from contextlib import closing
+
+import msgspec
+
+from kgacc import Monitor
+from kgacc.core import identity
+from kgacc.core.inputs import INPUTS
+from kgacc.core.records import Delta, Label
+from kgacc.core.reports import Request
+from kgacc.core.storage import keys
+from streams.kafka import wire
+from streams.kafka.topics import KINDS
+from streams.state.progress import Progress
+
+from ..helpers import deletes
+
+decode = msgspec.msgpack.decode
+
+
+def test_tags():
+    assert {name: tag.decode() for name, tag in vars(keys).items() if name.isupper()} == {
+        "TRIPLE": "t", "MEMBERSHIP": "g", "ANCHOR": "a", "STRATUM": "s", "WATCHED": "w", "TOTALS": "n",
+        "POOL_DEPTH": "p", "GOLD": "o", "GOLD_SUBJECT": "u", "GOLD_COUNT": "c", "GOLD_KS": "k",
+        "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "DELETION_STATUS": "F", "DELETES_SEEN": "D",
+        "DELETE_WINDOWS": "P", "HISTORY": "H",
+        "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
+        "REFUSALS": "#refusals",
+    }  # fmt: skip
+    assert set(INPUTS) == {"deltas", "labels", "gold"}
+    assert set(KINDS) - set(INPUTS) == {
+        "estimates", "tasks", "rejected", "settings", "latest", "packs", "inbox", "graph-changelog",
+        "evaluator-changelog",
+    }  # fmt: skip
+
+
+def test_hashes():
+    assert identity.triple_id("é", "p", "o") == "tf7940a006c141ff5b5a5d2d879b953"
+    assert identity.entity_of("tf7940a006c141ff5b5a5d2d879b953") == "f7940a006c"
+    assert identity.task_id(["tb", "ta"]) == "k4a5d03ccab9d62786738"
+    assert [identity.shard_of(subject, 64) for subject in ("é", "ada")] == [51, 47]
+    assert identity.name_key("é").hex() == "f7940a006cf10cb3"
+    assert identity.priority_of(bytes.fromhex("4000000000000000")) == 0.25
+
+
+def test_rows(tmp_path):
+    add = {"s": "é", "p": "p", "o": "o", "source": "a", "batch": "b", "score": 0.5, "evidence": "e"}
+    wrong = {**add, "o": "x"}
+    with Monitor(state=tmp_path, seed=3, stratify_by="source") as monitor:
+        monitor.apply([add, {**add, "graph": "g"}, wrong])
+        monitor.apply_gold(add)
+        monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1})
+        monitor.apply(deletes([wrong], cause="audit"))
+    with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
+        rows = dict(db.execute("SELECT k, v FROM kv"))
+    subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
+    live, gone = bytes.fromhex("48513eae0bc869f0"), bytes.fromhex("82111e13b3473227")
+    gold, wrong_id = bytes.fromhex("141ff5b5a5d2d879b953f857953aec93"), b"tf7940a006ca76a8774a1961a25676a"
+    expected = {
+        b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None],
+        b"t" + subject + b"\xff" + gone: ["p", "x", None, None, None, None, "", 0, "marked", "a"],
+        b"s" + stratum: ["a", 2, 1, 1, 1, float("inf"), 0.0],
+        b"o" + subject + b"\xff" + gold: ["p", "o", False, 20],
+        b"c\x94\xa1p\x01\x00\x14": 1,
+        b"k": [20, 50, 100],
+        b"V" + wrong_id + b"n": ["wrong", 1.0, True],
+        b"I" + wrong_id: ["é", "p", "x", "a", 0, "e"],
+    }
+    assert {key: decode(rows[key]) for key in expected} == expected
+    assert {b"a" + stratum + live + subject, b"g" + subject + b"\xff" + live + b"g", b"u" + subject} <= set(
+        rows
+    )
+
+
+def test_wire_records():
+    def spelled(record):
+        value = wire.encode(record)
+        assert wire.decode(value, "topic") == record
+        return value[0], decode(value[1:])
+
+    head = {"type": "pack", "partition": 1, "start": 2, "end": 4, "positions": [3]}
+    delta = Delta("s", "p", "o", "delete", "a", "b", 0.5, "e", "g", "c")
+    fields = {"op": "delete", "source": "a", "batch": "b", "score": 0.5, "evidence": "e", "graph": "g"}
+    assert spelled(wire.Pack(INPUTS["deltas"], 1, 2, 4, [3], [delta])) == (
+        2,
+        {**head, "input": "deltas", "records": [{"s": "s", "p": "p", "o": "o", **fields, "cause": "c"}]},
+    )
+    assert spelled(wire.Pack(INPUTS["labels"], 1, 2, 4, [3], [Label("wrong", "t1", by="n", time=1.0)])) == (
+        2,
+        {**head, "input": "labels", "records": [{"verdict": "wrong", "id": "t1", "by": "n", "time": 1.0}]},
+    )
+    others = wire.ShardRequest(Request()), wire.ReportPart(0, 0, 0, 0, 1, b""), wire.Fence()
+    assert [spelled(record)[1]["type"] for record in others] == ["request", "report", "fence"]
+    assert msgspec.to_builtins(Progress()) == {"next_offset": 0, "marks": {}, "versions": {}}
+    assert wire.INDEX_BITS == 20
