@@ -36,9 +36,9 @@ class Case:
     cost_ratio: float | None = None
     rises: bool = False
 
-    def measure(self, folder: Path, runs: int) -> list[Summary]:
+    def study(self, folder: Path) -> Study:
         graph = self.graph if isinstance(self.graph, Recipe) else read_labelled(folder / f"{self.graph}.csv")
-        return Study(graph, [d for d in (self.design, self.baseline) if d], self.scenario).run(runs)
+        return Study(graph, [d for d in (self.design, self.baseline) if d], self.scenario)
 
     def misses(self, summaries: list[Summary], errors: float) -> Iterator[str]:
         """The targets missed by more than this many Monte Carlo errors."""
@@ -140,7 +140,7 @@ def main() -> None:
     print("| case | target | coverage | bias | hours | notes |\n|---|---|---|---|---|---|")
     for case in CASES:
         if arguments.only in case.name:
-            print(row(case, case.measure(arguments.folder, arguments.runs)), flush=True)
+            print(row(case, case.study(arguments.folder).run(arguments.runs)), flush=True)
 
 
 if __name__ == "__main__":

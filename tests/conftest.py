@@ -1,12 +1,16 @@
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from streams.broker import Broker
 
-from .kafka import Deployment
+from .kafka import BROKER_PROPERTIES, Deployment
+
+SHARED = pytest.StashKey()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,6 +21,8 @@ for variable in [name for name in os.environ if name.startswith("KGACC_")]:
     if variable not in ("KGACC_TEST_DATA", "KGACC_MAVEN_MIRROR"):
         del os.environ[variable]
 
+# Its idle threads spin in every process that imports numpy.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # The tests' brokers end before the optimising compiler has paid for itself.
 os.environ["JAVA_TOOL_OPTIONS"] = (
     f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -27,17 +33,35 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "broker" in item.fixturenames:
             item.add_marker("kafka")
+    # The longest test starts first, so that the others run beside it.
+    items.sort(key=lambda item: item.name != "test_every_fault_once")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """One broker serves every pytest-xdist process."""
+    config = node.config
+    if "not kafka" not in config.option.markexpr:
+        if SHARED not in config.stash:
+            config.add_cleanup((stack := ExitStack()).close)
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            config.stash[SHARED] = stack.enter_context(Broker(folder, properties=BROKER_PROPERTIES)).address
+        node.workerinput["broker"] = config.stash[SHARED]
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker")) as node:
-        yield node
+def broker(request, tmp_path_factory):
+    """Its address."""
+    if shared := getattr(request.config, "workerinput", {}).get("broker"):
+        yield shared
+    else:
+        with Broker(tmp_path_factory.mktemp("broker"), properties=BROKER_PROPERTIES) as node:
+            yield node.address
 
 
 @pytest.fixture
 def deployment(broker, tmp_path):
-    with closing(Deployment(broker.address, tmp_path)) as fresh:
+    with closing(Deployment(broker, tmp_path)) as fresh:
         yield fresh
 
 

@@ -16,6 +16,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from .forked import run_forked
+
 ROOT = Path(__file__).parent.parent
 KGACC = [sys.executable, "-m", "kgacc"]
 
@@ -79,9 +81,11 @@ def figures(estimate):
 
 
 def run(*arguments, status=0, **options):
-    result = subprocess.run(
-        [*KGACC, *map(str, arguments)], capture_output=True, text=True, check=False, **options
-    )
+    arguments = list(map(str, arguments))
+    if options.keys() <= {"input", "cwd"}:
+        result = run_forked(arguments, **options)
+    else:
+        result = subprocess.run([*KGACC, *arguments], capture_output=True, text=True, check=False, **options)
     assert "Traceback" not in result.stderr, result.stderr
     assert result.returncode == status, result.stdout + result.stderr
     return result

@@ -15,6 +15,10 @@ from streams.kafka.topics import Topics
 
 from .helpers import KGACC, wait_for
 
+# A restart after a kill waits this long for its partitions.
+SESSION_SECONDS = 4
+BROKER_PROPERTIES = {"group.min.session.timeout.ms": "1000"}
+
 
 class WorkerProcess:
     def __init__(self, command, directory, env=None):
@@ -60,6 +64,7 @@ class Deployment:
         return Client(Cluster(self.address), Topics(self.name), timeout=120)
 
     def start(self, disk="a", *, launcher=KGACC, env=None, **settings):
+        settings.setdefault("session_seconds", SESSION_SECONDS)
         flags = [
             f"--{name.replace('_', '-')}" + ("" if v is True else f"={v}") for name, v in settings.items()
         ]

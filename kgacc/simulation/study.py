@@ -30,14 +30,19 @@ class Study:
         self, runs: int, jobs: int | None = None, advance: Callable[[], None] = lambda: None
     ) -> list[Summary]:
         """The result depends on the seed, and not on the number of jobs."""
-        results: list[list[list[Step]]] = [[] for _ in self.designs]
         jobs = min(runs, jobs or multiprocessing.cpu_count())
+        results = []
         with multiprocessing.get_context("spawn").Pool(jobs, partial(_start_job, self)) as pool:
-            for steps in pool.imap(_run_in_job, range(runs)):
-                for of_design, of_run in zip(results, steps, strict=True):
-                    of_design += [of_run] if of_run else []
+            for result in pool.imap(_run_in_job, range(runs)):
+                results.append(result)
                 advance()
-        return conclude(self.designs, [summarise(*pair) for pair in zip(self.designs, results, strict=True)])
+        return self.summarise(results)
+
+    def summarise(self, runs: Sequence[list[list[Step]]]) -> list[Summary]:
+        by_design = ([steps for steps in of_design if steps] for of_design in zip(*runs, strict=True))
+        return conclude(
+            self.designs, [summarise(*pair) for pair in zip(self.designs, by_design, strict=True)]
+        )
 
     def run_once(self, number: int) -> list[list[Step]]:
         for_graph, for_changes, for_sample = np.random.SeedSequence(

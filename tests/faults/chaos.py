@@ -26,13 +26,13 @@ from streams.broker import Broker
 from streams.kafka import wire
 
 from ..helpers import ROOT, figures, wait_for
-from ..kafka import Deployment
+from ..kafka import BROKER_PROPERTIES, Deployment
 from .launcher import CRASH_POINTS, SKIP
 from .traffic import SETTINGS, Traffic
 
 SESSION_SECONDS = 3
 _BROKER = {
-    "group.min.session.timeout.ms": "1000",
+    **BROKER_PROPERTIES,
     "log.cleaner.backoff.ms": "500",
     "log.cleaner.dedupe.buffer.size": str(16 * 2**20),
 }

@@ -1,29 +1,53 @@
-"""The table of docs/method.md on fewer runs, with tolerances from the Monte Carlo error."""
+"""The table of docs/method.md on fewer runs. Each row must prove its coverage, by Wald's sequential test."""
 
 from dataclasses import replace
+from math import log
+from statistics import fmean
 
 import pytest
 
 from benchmarks.coverage import CASES
 from kgacc.simulation.designs import Design
+from kgacc.simulation.graphs import Recipe
 
 from ..helpers import data_path
+
+# A coverage this far under its target passes with at most this chance. Twice as far, with under 1%.
+SLACK, RISK = 0.06, 0.1
+MOST_RUNS = 600
+BASELINE_RUNS = 6
+
+
+def prove_coverage(study, target):
+    """The runs that it took, or None. A run of several steps is a bet on its share of them that cover."""
+    runs, evidence, bad = [], 0, target - SLACK
+    while len(runs) < MOST_RUNS and evidence > log(0.001):
+        if len(runs) < BASELINE_RUNS or not study.designs[-1].afresh:
+            runs.append(study.run_once(len(runs)))
+        else:
+            runs.append([*replace(study, designs=study.designs[:1]).run_once(len(runs)), []])
+        steps = runs[-1][0]
+        covered = fmean(step.settled.covers for step in steps[len(steps) > 1 :])
+        evidence += log(covered * target / bad + (1 - covered) * (1 - target) / (1 - bad))
+        if evidence > -log(RISK):
+            return runs
+    return None
+
+
+def study_of(case):
+    if isinstance(case.graph, Recipe):
+        return replace(case, graph=replace(case.graph, entities=min(1000, case.graph.entities))).study(None)
+    return case.study(data_path("labelled"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_target(case):
-    folder, runs = None, 80
-    if isinstance(case.graph, str):
-        folder = data_path("labelled")
-    elif case.scenario == "updates":
-        runs = 12
-    elif case.scenario == "static":
-        case = replace(case, graph=replace(case.graph, entities=1000))
-    assert list(case.misses(case.measure(folder, runs), errors=3)) == []
+    runs = prove_coverage(study := study_of(case), case.coverage)
+    assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
+    assert list(case.misses(study.summarise(runs), errors=3)) == []
 
 
-def test_the_check_fails_the_normal_interval():
-    [yago] = [case for case in CASES if case.name == "YAGO"]
-    case = replace(yago, design=Design(yago.design.settings, "normal"))
-    [miss] = case.misses(case.measure(data_path("labelled"), 80), errors=3)
-    assert miss.startswith("coverage")
+def test_the_check_fails_the_normal_interval_where_it_covers_83_per_cent():
+    [dbpedia] = [case for case in CASES if case.name == "DBpedia"]
+    case = replace(dbpedia, design=Design(dbpedia.design.settings, "normal"))
+    assert prove_coverage(study_of(case), case.coverage) is None

@@ -1,13 +1,17 @@
 """Each hook into Faust, tried by what it is there for, on a real broker."""
 
 import asyncio
+import json
+import os
+import subprocess
+import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import rocksdict
 from faust.tables.manager import TableManager
-from faust.transport.consumer import Consumer
 
 from streams.kafka.cluster import Cluster
 from streams.kafka.deployment import join_deployment
@@ -17,7 +21,7 @@ from streams.worker import faust_hooks
 from streams.worker.agents import declare
 from streams.worker.context import Context
 
-PAUSE = Consumer.on_buffer_full
+from ..helpers import ROOT
 
 
 @asynccontextmanager
@@ -26,11 +30,7 @@ async def faust_app(deployment, disk="a"):
     context = Context(cluster, topics, await join_deployment(cluster, topics, {}, {}, 1, 1), False, 6)
     app = faust_hooks.create_app(context, deployment.directory / disk)
     shards, _ = declare(app, context, rocksdict.Cache(2**20))
-    try:
-        yield SimpleNamespace(app=app, cluster=cluster, table=app.tables["graph"], shards=shards)
-    finally:
-        if app.started:
-            await app.stop()
+    yield SimpleNamespace(app=app, cluster=cluster, table=app.tables["graph"], shards=shards)
 
 
 async def until(condition):
@@ -59,32 +59,40 @@ def test_the_table_is_a_mapping_whose_writes_last_only_once_committed(deployment
 
 
 @pytest.mark.parametrize("hooked", [True, False])
-def test_faust_neither_recovers_the_table_nor_pauses_a_slow_agent(deployment, monkeypatch, hooked):
-    """Without the hooks, both happen."""
+def test_faust_neither_recovers_the_table_nor_pauses_a_slow_agent(deployment, hooked):
+    """Without the hooks, both happen. A started app leaves threads behind, so it gets its own process."""
+    command = [sys.executable, "-m", __name__, deployment.address, deployment.name, deployment.directory]
+    seen, recovered, paused, crash_shows = json.loads(
+        subprocess.check_output([*command, str(hooked)], cwd=ROOT, timeout=120)
+    )
+    assert (recovered, paused, crash_shows) == (not hooked, not hooked, True)
+    assert seen == list(range(60)) or not hooked
+
+
+async def run_slow_agent(address, name, directory, hooked):
     recovered, seen, paused = [], [], []
-    if not hooked:
-        monkeypatch.setattr(faust_hooks, "_Tables", TableManager)
-        monkeypatch.setattr(faust_hooks, "Consumer", SimpleNamespace())
-        monkeypatch.setattr("faust.transport.consumer.Consumer.on_buffer_full", PAUSE)
+    if hooked == "False":
+        faust_hooks._Tables, faust_hooks.Consumer = TableManager, SimpleNamespace()
 
-    async def scenario():
-        async with faust_app(deployment) as own:
+    async def process(event):
+        seen.append(event.message.offset)
+        paused.extend(own.app.consumer._buffered_partitions)
+        await asyncio.sleep(0.01)
 
-            async def process(event):
-                seen.append(event.message.offset)
-                paused.extend(own.app.consumer._buffered_partitions)
-                await asyncio.sleep(0.01)
+    async with faust_app(SimpleNamespace(address=address, name=name, directory=Path(directory))) as own:
+        own.shards.process = process
+        own.table.data.apply_changelog_batch = lambda batch, **_: recovered.extend(batch)
+        async with own.cluster.producer() as producer:
+            for kind in ["graph-changelog"] * 5 + ["packs"] * 60:
+                await producer.send_and_wait(f"{name}.{kind}", b"value", b"key")
+        await own.app.start()
+        await until(lambda: len(seen) == 60 or (paused and recovered))
+        before = faust_hooks.has_crashed(own.app)
+        await own.app.crash(failure := RuntimeError("on purpose"))
+        crash_shows = (before, faust_hooks.has_crashed(own.app)) == (None, failure)
+        print(json.dumps([seen, bool(recovered), bool(paused), crash_shows]), flush=True)
+        os._exit(0)
 
-            own.shards.process = process
-            own.table.data.apply_changelog_batch = lambda batch, **_: recovered.extend(batch)
-            deployment.send("graph-changelog", [b"row"] * 5, key="k")
-            deployment.send("packs", [b"pack"] * 60)
-            await own.app.start()
-            await until(lambda: len(seen) == 60 or (paused and recovered))
-            assert faust_hooks.has_crashed(own.app) is None
-            await own.app.crash(failure := RuntimeError("on purpose"))
-            assert faust_hooks.has_crashed(own.app) is failure
 
-    asyncio.run(scenario())
-    assert (bool(recovered), bool(paused)) == (not hooked, not hooked)
-    assert seen == list(range(len(seen)))
+if __name__ == "__main__":
+    asyncio.run(run_slow_agent(*sys.argv[1:]))

@@ -2,19 +2,24 @@
 
 from itertools import groupby
 
+from xxhash import xxh3_64_intdigest
+
+from ..core.reference import joined
 from ..helpers import answer_all, data_path, labelled_truth, run
 
 
 def test_the_estimates_topic_shows_each_breach_and_recovery(deployment):
     dbpedia, nell = labelled_truth("dbpedia"), labelled_truth("nell")
-    truth, counts = dbpedia | nell, {}
+    truth, ends = dbpedia | nell, []
 
     def judge(t):
         return "correct" if truth[t.s, t.p, t.o] else "wrong"
 
     def caught_up(live):
         estimate = deployment.estimate()
-        counts[estimate.offsets[f"{deployment.name}.deltas"]["0"]] = len(live)
+        ends.append(len(deployment.read("deltas")))
+        assert estimate.offsets[f"{deployment.name}.deltas"] == {"0": ends[-1]}
+        assert estimate.checksum == f"{sum(xxh3_64_intdigest(joined(t)) for t in live) % 2**64:016x}"
         assert (estimate.triples, estimate.reason) == (len(live), "exceeded")
         answer_all(deployment, judge)
         estimate = deployment.estimate()
@@ -37,5 +42,14 @@ def test_the_estimates_topic_shows_each_breach_and_recovery(deployment):
         "exceeded",
         "restored",
     ] * 3
+    # Replay the topic by hand.
+    live, counts = set(), [0]
+    for message in deployment.records("deltas"):
+        for d in message if isinstance(message, list) else [message]:
+            (live.discard if d.get("op") == "delete" else live.add)((d["s"], d["p"], d["o"]))
+        counts.append(len(live))
     for e in estimates:
-        assert e["triples"] == counts.get(e["offsets"][f"{deployment.name}.deltas"].get("0"), e["triples"])
+        # Some shards may be ahead of the offset, but not past the end of the change that is under way.
+        offset = e["offsets"][f"{deployment.name}.deltas"].get("0", 0)
+        end = next((end for end in ends if end > offset), offset)
+        assert min(counts[offset], counts[end]) <= e["triples"] <= max(counts[offset], counts[end])

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives import serialization
 from streams.broker import Broker, free_port
 
 from ..helpers import run
-from ..kafka import Deployment
+from ..kafka import BROKER_PROPERTIES, Deployment
 
 pytestmark = pytest.mark.kafka
 PASSWORD = "correct-horse"
@@ -38,6 +38,7 @@ def secured(tmp_path_factory):
     (folder / "password").write_text(PASSWORD + "\n")
     ports = {name: free_port() for name in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL", "CONTROLLER")}
     properties = {
+        **BROKER_PROPERTIES,
         "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
         "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
         "listener.security.protocol.map": ",".join(
