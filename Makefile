@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/kgacc demo
 
 test: .venv/.installed-test lint
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .
