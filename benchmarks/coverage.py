@@ -36,8 +36,11 @@ class Case:
     cost_ratio: float | None = None
     rises: bool = False
 
-    def study(self, folder: Path) -> Study:
-        graph = self.graph if isinstance(self.graph, Recipe) else read_labelled(folder / f"{self.graph}.csv")
+    def study(self, folder: Path | None) -> Study:
+        graph = self.graph
+        if isinstance(graph, str):
+            assert folder
+            graph = read_labelled(folder / f"{graph}.csv")
         return Study(graph, [d for d in (self.design, self.baseline) if d], self.scenario)
 
     def misses(self, summaries: list[Summary], errors: float) -> Iterator[str]:
@@ -68,8 +71,6 @@ CASES = [
     Case("YAGO", "yago", 0.95, hours=1.0),
     Case("DBpedia", "dbpedia", 0.95, hours=3.2),
     Case("CoDEx-S", "codex-s", 0.95, hours=2.1),
-    Case("wrong labels deleted, marked", Recipe(), 0.94, scenario="audit"),
-    Case("wrong labels deleted, unmarked", Recipe(), 0.94, scenario="audit-unmarked"),
     Case("real clean-up", Recipe(), 0.94, scenario="cleanup", rises=True),
     Case(
         "1,000 strata",

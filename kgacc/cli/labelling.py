@@ -1,32 +1,45 @@
 """The label command."""
 
+from collections import Counter
+from difflib import get_close_matches
 from typing import Any
 
 import click
 
+from ..core.errors import RecordError
 from ..core.records import Label, field_name, parse_label
 from ..formats import label_studio, layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
 from .feed import Feed
-from .file_options import decoding_options, files_argument
+from .file_options import FILE, decoding_options
 from .options import SEE_SETTINGS
 from .target import Target, target_options
-from .text import count
+from .text import count, plain
 
 _UNMATCHED_SHOWN = 5
+_NAMES_SHOWN = 5
 
 
 @click.command(epilog=SEE_SETTINGS)
-@files_argument
+@click.argument("files", nargs=-1, type=FILE)
 @decoding_options(RECORD_FORMATS)
 @click.option("--by", metavar="NAME", help="The labeller of rows that name none.")
+@click.option("--retract", metavar="NAME", help="Take back all of this labeller's verdicts.")
 @target_options()
-def label(target: Target, files: tuple[str, ...], reading: dict[str, Any], by: str | None) -> None:
+def label(
+    target: Target, files: tuple[str, ...], reading: dict[str, Any], by: str | None, retract: str | None
+) -> None:
     """Take the verdicts in FILES. `-` is standard input.
 
     A row has `verdict` (correct, wrong, unsure) or `label` (1/0, true/false), and either `id` or `s`,
     `p` and `o`. Rows without a verdict stay pending. Bad rows are named, and make the exit status 1.
     """
+    if retract is not None:
+        if files:
+            raise click.UsageError("--retract takes no FILES: retract first, then label")
+        return _retract(target, retract.strip())
+    if not files:
+        raise click.UsageError("Missing argument 'FILES...'.")
     unmatched: list[str] = []
 
     def parse(record: object) -> list[Label]:
@@ -61,3 +74,14 @@ def label(target: Target, files: tuple[str, ...], reading: dict[str, Any], by: s
         )
     if feed.refused:
         raise SystemExit(1)
+    return None
+
+
+def _retract(target: Target, name: str) -> None:
+    with target.open() as runner:
+        verdicts = Counter(label.by for label in runner.labels())
+        if name not in verdicts:
+            names = ", ".join(get_close_matches(name, verdicts, _NAMES_SHOWN, cutoff=0)) or "none yet"
+            raise RecordError(f"{name!r} has no verdicts to retract. The nearest names: {plain(names)}")
+        runner.label([Label(by=name, retract=True)])
+    click.echo(f"Retracted {count(verdicts[name], 'verdict')} by {plain(name)}.")

@@ -51,7 +51,7 @@ class _Sink:
 @click.option("--source", help="The source of rows that name none.")
 @click.option("--batch", help="The batch of rows that name none.")
 @click.option("--delete", is_flag=True, help="Treat every row as a delete.")
-@click.option("--cause", help="The cause of deletes that name none: `audit` if their labels led to them.")
+@click.option("--cause", help="The cause of rows that name none: `audit` if labels led to them.")
 @click.option("--replace", is_flag=True, help="FILES are a full snapshot: apply only the difference.")
 @click.option("--keep-other-sources", is_flag=True, help="With --replace, delete only triples of --source.")
 @click.option("--gold", is_flag=True, help="Change the gold set, against which recall is measured.")

@@ -1,5 +1,6 @@
 """Options that several commands share. Each also comes from a KGACC_* variable."""
 
+import csv
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -40,6 +41,11 @@ def _margins(text: str) -> dict[str, float]:
     return margins
 
 
+def _names(text: str) -> tuple[str, ...]:
+    names = next(csv.reader([text], skipinitialspace=True), []) if text.lower() != "none" else []
+    return tuple(name.strip() for name in names if name.strip())
+
+
 # Each setting's placeholder, reader and help. The core checks the values.
 _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "epsilon": ("NUMBER", float, "The margin of error to stay within."),
@@ -70,6 +76,8 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
         lambda text: tuple(map(int, text.split(","))),
         "Where live mean recall cuts each list.",
     ),
+    "reviewers": ("NAME,NAME,...|none", _names, "Labellers whose verdicts overrule the others'."),
+    "label_max_age_days": ("NUMBER|none", _or_none("none", float), "Ask again for verdicts older than this."),
 }
 
 

@@ -11,7 +11,7 @@ from ..core.errors import SettingsError, StateError
 from ..core.records import Verdict
 from ..core.settings import setting_text
 from ..formats import label_studio
-from ..formats.output import TASK_COLUMNS, task_rows, write_csv, write_json_lines
+from ..formats.output import task_table, write_csv, write_json_lines
 from .options import SEE_SETTINGS, json_option, output_options
 from .target import Target, target_options
 from .text import describe, one_line, plain
@@ -37,8 +37,9 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
 
 @click.command(epilog=SEE_SETTINGS)
 @output_options("jsonl", "csv", "xlsx", "label-studio")
+@click.option("--notes", is_flag=True, help="Give a table columns for notes, and for why a task is open.")
 @target_options()
-def tasks(target: Target, format_: str) -> None:
+def tasks(target: Target, format_: str, notes: bool) -> None:
     """Print the open tasks, most useful first. Tables have a row per triple, and a verdict to fill in."""
     if format_ == "xlsx" and sys.stdout.isatty():
         raise click.UsageError("a workbook is not text: add `> tasks.xlsx`")
@@ -48,9 +49,9 @@ def tasks(target: Target, format_: str) -> None:
     if format_ == "xlsx":
         from ..formats.xlsx import write_workbook
 
-        write_workbook(TASK_COLUMNS, task_rows(found), get_args(Verdict), sys.stdout.buffer)
+        write_workbook(*task_table(found, notes), get_args(Verdict), sys.stdout.buffer)
     elif format_ == "csv":
-        write_csv(TASK_COLUMNS, task_rows(found), sys.stdout)
+        write_csv(*task_table(found, notes), sys.stdout)
     else:
         (write_json_lines if format_ == "jsonl" else label_studio.write_tasks)(found, sys.stdout)
     if not found:
@@ -74,4 +75,4 @@ def settings(target: Target, as_json: bool) -> None:
         write_json_lines([values], sys.stdout)
     else:
         for name, value in values.items():
-            click.echo(f"{name:<17}{plain(setting_text(name, value))}")
+            click.echo(f"{name:<20}{plain(setting_text(name, value))}")

@@ -49,9 +49,10 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
 @click.option(
     "--scenario",
     type=click.Choice(list(SCENARIOS)),
+    metavar="NAME",
     default="static",
     show_default=True,
-    help="How the graph changes.",
+    help=f"How the graph changes: {', '.join(SCENARIOS)}.",
 )
 @click.option(
     "--compare",

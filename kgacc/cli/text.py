@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Stratum
+from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Labeller, Stratum
 
-_STRATA_SHOWN = 20
+_ROWS_SHOWN = 20
 
 
 def plain(text: str) -> str:
@@ -49,7 +49,7 @@ def describe(estimate: Estimate) -> str:
         return "The graph is empty. Add triples with `kgacc load FILE`."
     accuracy = f"{percent(estimate.accuracy)}, {estimate.confidence * 100:g}% interval {interval(estimate)}"
     if estimate.moe == 0:
-        accuracy = f"{percent(estimate.accuracy)} exactly: every triple has a verdict"
+        accuracy = f"{percent(estimate.accuracy)}, by the labellers' verdicts on every triple"
     rows = {
         "accuracy": accuracy,
         "margin": f"{estimate.moe:.3f}, target {estimate.epsilon:g}",
@@ -62,12 +62,20 @@ def describe(estimate: Estimate) -> str:
             f"{count(estimate.labels_needed, 'more label')} in {estimate.hours_needed:.2f} hours"
         )
     if estimate.ghosts:
-        rows["ghosts"] = f"{count(estimate.ghosts, 'triple')} deleted because of the audit, allowed for"
+        rows["ghosts"] = f"{count(estimate.ghosts, 'triple')} that fixes took away, allowed for"
+    if estimate.repairs:
+        rows["repairs"] = f"{count(estimate.repairs, 'triple')} that fixes brought in, allowed for"
+    if agreed := estimate.agreement:
+        kappa = "" if agreed.kappa is None else f", kappa {agreed.kappa:.2f}"
+        rows["agreement"] = f"{percent(agreed.share)} on {count(agreed.triples, 'triple')}{kappa}"
     if estimate.unmatched_deletes:
         rows["unmatched"] = f"{count(estimate.unmatched_deletes, 'delete')} found nothing to delete"
         if estimate.unmatched_deletes >= MANY_UNMATCHED:
             rows["warning"] = SNAPSHOT_FIRST
     lines = [f"{name:<10}{text}" for name, text in rows.items()]
+    lines += [f"{'warning':<10}{plain(text)}" for text in estimate.warnings]
+    if len(people := estimate.labellers) > 1 or (people and people[0].seconds_per_label is not None):
+        lines += ["", *_labellers(people)]
     if len(estimate.strata) > 1:
         lines += ["", *_strata(estimate.strata)]
     if estimate.gold:
@@ -85,17 +93,26 @@ def _status(estimate: Estimate) -> str:
 
 
 def _strata(strata: tuple[Stratum, ...]) -> list[str]:
-    shown = strata[:_STRATA_SHOWN]
     rows = [["stratum", "triples", "accuracy", "interval", ""]]
-    for stratum in shown:
+    for stratum in strata[:_ROWS_SHOWN]:
         note = "pooled" if stratum.pooled else f"target {stratum.epsilon:g}" if stratum.epsilon else ""
         rows.append(
             [plain(stratum.name), f"{stratum.triples:,}", percent(stratum.accuracy), interval(stratum), note]
         )
-    lines = columns(rows, left=(0, 3, 4))
-    if len(strata) > len(shown):
-        lines.append(f"and {len(strata) - len(shown):,} more, which --json lists")
-    return lines
+    return [*columns(rows, left=(0, 3, 4)), *_more(strata)]
+
+
+def _labellers(labellers: tuple[Labeller, ...]) -> list[str]:
+    rows = [["labeller", "correct", "wrong", "unsure", "share correct", "seconds each", ""]]
+    for x in labellers[:_ROWS_SHOWN]:
+        counts = (f"{n:,}" for n in (x.correct, x.wrong, x.unsure))
+        pace = "unknown" if x.seconds_per_label is None else f"{x.seconds_per_label:.0f}"
+        rows.append([plain(x.name), *counts, percent(x.share_correct), pace, "reviewer" * x.reviewer])
+    return [*columns(rows, left=(0, 6)), *_more(labellers)]
+
+
+def _more(listed: Sequence[object]) -> list[str]:
+    return [f"and {len(listed) - _ROWS_SHOWN:,} more, which --json lists"] * (len(listed) > _ROWS_SHOWN)
 
 
 def _recall(estimate: Estimate) -> list[str]:

@@ -23,6 +23,11 @@ def entity_of(id_: str) -> str:
     return id_[1:11]
 
 
+def entity_key(subject: str) -> str:
+    """What `entity_of` gives for each of the subject's triples."""
+    return xxh3_64_hexdigest(subject.encode())[:10]
+
+
 def task_id(triple_ids: Iterable[str]) -> str:
     return "k" + xxh3_128_hexdigest("".join(sorted(triple_ids)).encode())[:20]
 

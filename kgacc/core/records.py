@@ -31,6 +31,7 @@ VERDICTS: dict[str, Verdict] = {
     "unsure": "unsure",
 }
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_DURATION = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 R = TypeVar("R")
@@ -50,15 +51,23 @@ class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
 
 
 class Label(msgspec.Struct, omit_defaults=True):
-    """After parsing, `id` is set, and the terms are set only if they are that id's."""
+    """After parsing, `id` is set, and the terms are set only if they are that id's.
 
-    verdict: Verdict
+    A retraction has no verdict. Without an id, it is for all of its labeller's verdicts.
+    """
+
+    verdict: Verdict | None = None
     id: str = ""
     s: Term | None = None
     p: Term | None = None
     o: Value | None = None
     by: Tag = ANONYMOUS
     time: float | None = None
+    kind: Tag | None = None
+    comment: Evidence | None = None
+    correction: Value | None = None
+    seconds: float | None = None
+    retract: bool = False
 
 
 DELTA_FIELDS = frozenset(Delta.__struct_fields__)
@@ -104,15 +113,20 @@ def exact_delta(json: str | bytes) -> Delta | None:
 def parse_label(record: object) -> Label:
     fields = known_fields(record, LABEL_FIELDS)
     said = fields.get("verdict", fields.get("label"))
-    if said is None:
+    if fields.get("retract") is True:
+        if said is not None or "by" not in fields:
+            raise RecordError("a retraction needs `by`, and has no verdict")
+    elif said is None:
         raise RecordError("missing field `verdict`")
-    if (verdict := VERDICTS.get(str(said).strip().lower())) is None:
+    elif (verdict := VERDICTS.get(str(said).strip().lower())) is None:
         raise RecordError(
             f"verdict: expected correct, wrong or unsure (or 1/0, true/false), got {said!r:.60}"
         )
-    fields["verdict"] = verdict
+    else:
+        fields["verdict"] = verdict
     if "time" in fields:
         fields["time"] = _seconds(fields["time"])
+    _read_notes(fields)
     label = _convert(fields, Label)
     label.by = label.by.strip() or ANONYMOUS
     label.id = label.id.strip().lower()
@@ -120,9 +134,9 @@ def parse_label(record: object) -> Label:
     if label.s is not None and label.p is not None and label.o is not None:
         by_terms = triple_id(label.s, label.p, label.o)
     if not label.id:
-        if by_terms is None:
+        if by_terms is None and not (label.retract and fields.keys().isdisjoint(("id", "s", "p", "o"))):
             raise RecordError("a label needs an id, or s, p and o")
-        label.id = by_terms
+        label.id = by_terms or ""
     elif not TRIPLE_ID.fullmatch(label.id):
         raise RecordError(
             f"id: {fields['id']!r:.60} is not a triple id (t and 30 hex digits); "
@@ -173,6 +187,29 @@ def parse_score(score: str | float) -> float:
         if math.isfinite(number := float(text.replace(",", ".").removesuffix("%"))):
             return number / 100 if text.endswith("%") else number
     raise RecordError(f"score: expected a number, got {score!r:.60}")
+
+
+def _read_notes(fields: dict[str, Any]) -> None:
+    """Labels could always carry these names with any value, and no verdict is refused for its notes."""
+    for name, most in (("kind", 1024), ("comment", 16384), ("correction", 65536)):
+        note = fields.pop(name, "")
+        text = note if isinstance(note, str) else msgspec.json.encode(note, enc_hook=str).decode()
+        # A correction that is cut short would be another wrong triple.
+        if text.strip() and (name != "correction" or len(text) <= most):
+            fields[name] = text if name == "correction" else text.strip()[:most]
+    if (seconds := _duration(str(fields.pop("seconds", "")))) is not None:
+        fields["seconds"] = seconds
+    fields["retract"] = fields.get("retract") is True
+
+
+def _duration(text: str) -> float | None:
+    text = text.strip().lower().replace(",", ".").removesuffix("s")
+    if clock := _DURATION.fullmatch(text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+    with suppress(ValueError):
+        if 0 <= (seconds := float(text)) < 1e9:
+            return seconds
+    return None
 
 
 def _seconds(time: object) -> float:

@@ -1,5 +1,6 @@
 """What shards and the evaluator say to each other."""
 
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 # (its predicate, its query's gold with that predicate, 0, its place).
 Cell = tuple[str | None, int, int, int]
 
-# A deleted triple keeps its row if the delete was marked as an audit's, or if it was watched.
+# "gone" is a ghost with its own verdict. "marked" is one from rows of version 1, which counts as wrong.
 Presence = Literal["live", "marked", "gone"]
 
 
@@ -34,13 +35,59 @@ class StratumView(Struct, array_like=True):
 
     triples: int = 0
     marked: int = 0
+    # Old triples that have left it: see `Activity`.
     deletes: int = 0
-    frontier: float = float("inf")
+    frontier: float = inf
 
 
-class Watched(Struct, array_like=True):
+class Listed(Struct, array_like=True, frozen=True, gc=False):
+    """A live triple without its text. `predicate` is a hash, and so is `kin`, of its source and batch."""
+
+    priority: float
+    id: str
     stratum: str
+    predicate: int
+    kin: int
+    era: int
+
+
+class Listing(Struct, array_like=True):
+    """A subject's triples down to the priority `complete_to`, and in some strata `deeper`."""
+
+    rows: list[Listed]
+    complete_to: float = inf
+    deeper: dict[str, float] = {}
+    # Rises when a change to the subject is marked as the audit's.
+    mark: int = 0
+
+    def covers(self, row: Listed) -> bool:
+        """Would this triple be listed if it were live?"""
+        return row.priority <= self.deeper.get(row.stratum, self.complete_to)
+
+
+class Activity(Struct, array_like=True):
+    """Running counts of triples. One that changes its stratum has left, and is not added.
+
+    A triple is old if it came to its stratum before the present `era`, which the evaluator begins.
+    """
+
+    left: int = 0
+    added: int = 0
+    marked_left: int = 0
+    marked_added: int = 0
+    old_left: int = 0
+
+
+class Inherited(Struct, array_like=True):
+    """A triple that was labelled wrong under rows of version 1, as the upgrade found it."""
+
+    subject: str
+    row: Listed
     presence: Presence
+
+
+# For a subject, how many triples to report in each stratum beyond those of its draws.
+Spare = dict[str, int]
 
 
 class Report(Struct):
@@ -49,7 +96,12 @@ class Report(Struct):
     shard: int
     strata: dict[str, StratumView]
     entities: list[Entity]
-    watched: dict[str, Watched]
+    # For each subject that is drawn or watched.
+    listings: dict[str, Listing]
+    watched: dict[str, Spare]
+    activity: Activity
+    era: int
+    inherited: list[Inherited]
     checksum: int
     unmatched_deletes: int
     gold: dict[Cell, int]
@@ -62,16 +114,11 @@ class Depth(Struct, array_like=True):
     draws: float
 
 
-class Watch(Struct, array_like=True):
-    s: str
-    p: str
-    o: str
-    stratum: str
-
-
 class Request(Struct):
     """Asks for a report. `depths` goes by stratum key; `pool` is for all strata not named there."""
 
     depths: dict[bytes, Depth] = {}
     pool: Depth | None = None
-    watch: list[Watch] = []
+    # Subjects to report even if they are not drawn. None ends a watch, and so does a restart.
+    watch: dict[str, Spare | None] = {}
+    era: int = 0

@@ -5,6 +5,7 @@ from typing import Literal
 
 Status = Literal["empty", "sampling", "ok", "stalled"]
 Reason = Literal["exceeded", "restored", "changed"]
+Why = Literal["new", "unsure", "tie"]
 Offsets = dict[str, dict[str, int]]
 
 # From this many unmatched deletes on, kgacc gives this advice.
@@ -30,6 +31,8 @@ class Task:
     rank: int
     subject: str
     triples: tuple[Triple, ...]
+    why: Why = "new"
+    answered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,24 @@ class RecallAtK:
     k: int
     mean_recall_over_queries: float | None
     mean_recall_over_predicates: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Labeller:
+    name: str
+    correct: int
+    wrong: int
+    unsure: int
+    share_correct: float | None
+    seconds_per_label: float | None
+    reviewer: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    triples: int
+    share: float
+    kappa: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +102,10 @@ class Estimate:
     recall_high: float | None = None
     f1: float | None = None
     recall_at_k: tuple[RecallAtK, ...] = ()
+    repairs: int = 0
+    labellers: tuple[Labeller, ...] = ()
+    agreement: Agreement | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     triple_seconds: Amount = 25.0
     publish_changes: bool = True
     recall_k: tuple[Annotated[int, Meta(ge=1, le=100_000)], ...] = DEFAULT_KS
+    reviewers: Annotated[tuple[Annotated[str, Meta(max_length=1024)], ...], Meta(max_length=100)] = ()
+    label_max_age_days: Annotated[float, Meta(gt=0, le=1e6)] | None = None
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
@@ -100,5 +102,5 @@ def setting_text(name: str, value: object) -> str:
     if isinstance(value, dict):
         return ",".join(f"{stratum}={margin}" for stratum, margin in value.items()) or "none"
     if isinstance(value, tuple):
-        return ",".join(map(str, value))
+        return ",".join(map(str, value)) or "none"
     return "all" if name == "m" and value is None else str(value).lower()

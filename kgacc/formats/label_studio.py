@@ -12,7 +12,8 @@ from .output import write_json_lines
 
 ID = "kgacc_id"
 # The columns of its CSV export that matter, beside `verdict`.
-COLUMNS = frozenset({ID, "annotator", "created_at", "updated_at"})
+COLUMNS = frozenset({ID, "annotator", "created_at", "updated_at", "lead_time"})
+_NOTES = ("kind", "comment", "correction")
 
 
 class _Result(msgspec.Struct):
@@ -26,6 +27,7 @@ class _Annotation(msgspec.Struct):
     was_cancelled: bool = False
     created_at: str | None = None
     updated_at: str | None = None
+    lead_time: Any = None
 
 
 class _Exported(msgspec.Struct):
@@ -67,10 +69,12 @@ def _annotations(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
             )
             if not isinstance(choices, list) or len(choices) != 1:
                 raise RecordError('an annotation needs one choice from <Choices name="verdict">')
-            yield _label(task.data, choices[0], annotation.completed_by, msgspec.structs.asdict(annotation))
+            notes = {r.from_name: r.value.get("text") or r.value.get("choices") for r in annotation.result}
+            details = {**notes, **msgspec.structs.asdict(annotation)}
+            yield _label(task.data, choices[0], annotation.completed_by, details)
 
 
-def _label(data: dict[str, Any], verdict: object, who: object, times: dict[str, Any]) -> dict[str, Any]:
+def _label(data: dict[str, Any], verdict: object, who: object, details: dict[str, Any]) -> dict[str, Any]:
     """With its own time, an old export cannot undo a later correction."""
     if isinstance(who, dict):
         who = who.get("email") or who.get("id")
@@ -79,5 +83,12 @@ def _label(data: dict[str, Any], verdict: object, who: object, times: dict[str, 
         "id": data[ID],
         "verdict": verdict,
         "by": None if who is None else str(who),
-        "time": times.get("updated_at") or times.get("created_at"),
+        "time": details.get("updated_at") or details.get("created_at"),
+        "seconds": details.get("lead_time") or details.get("seconds"),
+        **{name: _text(details.get(name)) for name in _NOTES},
     }
+
+
+def _text(note: object) -> object:
+    """A text area or a set of choices gives a list."""
+    return "; ".join(map(str, note)) if isinstance(note, list) else note

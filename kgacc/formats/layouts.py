@@ -30,7 +30,7 @@ DELTAS = Layout(
     FORMATS,
 )
 LABELS = Layout(
-    LABEL_FIELDS | label_studio.COLUMNS,
+    LABEL_FIELDS - {"retract"} | label_studio.COLUMNS,
     lambda names: (
         bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
     ),

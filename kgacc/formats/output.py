@@ -10,6 +10,7 @@ import orjson
 from ..core.results import Task
 
 TASK_COLUMNS = ("task", "id", "s", "p", "o", "evidence", "verdict")
+NOTE_COLUMNS = ("kind", "comment", "correction", "seconds")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
@@ -41,5 +42,12 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | None]], out: 
         )
 
 
-def task_rows(tasks: Iterable[Task]) -> Iterable[Sequence[str | None]]:
-    return ((task.id, t.id, t.s, t.p, t.o, t.evidence, "") for task in tasks for t in task.triples)
+def task_table(tasks: Iterable[Task], notes: bool) -> tuple[Sequence[str], Iterable[Sequence[str | None]]]:
+    """A header, and a row for each triple. `notes` adds room for them, and says why a task is open."""
+    header = (*TASK_COLUMNS, *NOTE_COLUMNS, "why", "answered") if notes else TASK_COLUMNS
+    blanks = ("",) * (1 + len(NOTE_COLUMNS))
+    return header, (
+        (task.id, t.id, t.s, t.p, t.o, t.evidence, *blanks, task.why, ", ".join(task.answered))[: len(header)]
+        for task in tasks
+        for t in task.triples
+    )

@@ -81,14 +81,14 @@ def _text(cell: Any) -> str:
 def write_workbook(
     header: Sequence[str], rows: Iterable[Sequence[str | None]], choices: Sequence[str], out: IO[bytes]
 ) -> None:
-    """The last column offers `choices`. Every cell is text, so none runs as a formula."""
+    """The column `verdict` offers `choices`. Every cell is text, so none runs as a formula."""
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("tasks")
     sheet.freeze_panes = "A2"
     for at, name in enumerate(header, 1):
         sheet.column_dimensions[get_column_letter(at)].width = 12 if name in ("task", "id", "verdict") else 36
-    last = get_column_letter(len(header))
-    offered = DataValidation("list", f'"{",".join(choices)}"', sqref=f"{last}2:{last}{_EXCEL_ROWS}")
+    column = get_column_letter(header.index("verdict") + 1)
+    offered = DataValidation("list", f'"{",".join(choices)}"', sqref=f"{column}2:{column}{_EXCEL_ROWS}")
     sheet.data_validations.append(offered)
 
     def cells(row: Sequence[str | None], font: Font | None = None) -> Iterator[Any]:

@@ -13,7 +13,8 @@ from ..core.errors import StateError
 from ..core.evaluator.evaluator import Evaluator, stored_estimate
 from ..core.evaluator.tasks import stored_tasks
 from ..core.inputs import Input, R, ShardInput
-from ..core.labels.labels import Labels
+from ..core.labels.archive import Archive
+from ..core.labels.labels import stored_standing
 from ..core.pipeline import Pipeline
 from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
@@ -69,6 +70,7 @@ class Embedded:
             return pipeline.evaluator.label(labels, time.time())
 
     def estimate(self) -> Estimate:
+        self._age()
         with self._reading():
             estimate = stored_estimate(self._store)
         if estimate is None:
@@ -76,6 +78,7 @@ class Embedded:
         return estimate
 
     def tasks(self) -> list[Task]:
+        self._age()
         with self._reading():
             return stored_tasks(self._store)
 
@@ -89,15 +92,16 @@ class Embedded:
                 if estimate.reason != "changed" or (self.settings() or Settings()).publish_changes:
                     yield estimate
 
-    def labels(self) -> list[Label]:
+    def labels(self) -> Archive:
         with self._reading():
-            return list(Labels(self._store))
+            return Archive(self._store)
 
     def stored(self, kind: ShardInput[R]) -> Iterator[R]:
         with self._reading():
             yield from kind.stored(self._store)
 
     def view(self) -> View:
+        self._age()
         with self._reading():
             revision = self._store.revision()
             if self._view is None or self._view[0] != revision:
@@ -142,6 +146,14 @@ class Embedded:
                     migrate_some(store)
                 if (current := is_current(store, store.where)) and configured:
                     self._open().settle(time.time())
+
+    def _age(self) -> None:
+        """Time alone changes the estimate when a verdict in use goes stale."""
+        with self._reading():
+            due = stored_standing(self._store).due
+        if due <= time.time():
+            with self._writing():
+                pass
 
     def _stored_settings(self) -> Settings | None:
         row = get(self._store, keys.SETTINGS)

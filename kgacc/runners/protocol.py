@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ..core.inputs import Input, R, ShardInput
+from ..core.labels.archive import Archive
 from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings
@@ -36,7 +37,7 @@ class Runner(Protocol):
 
     def tasks(self) -> list[Task]: ...
 
-    def labels(self) -> list[Label]: ...
+    def labels(self) -> Archive: ...
 
     def stored(self, kind: ShardInput[R]) -> Iterator[R]:
         """Records that would rebuild all that is held of this kind, such as the graph as adds."""

@@ -9,7 +9,7 @@ import msgspec
 from ..core.evaluator.evaluator import stored_estimate
 from ..core.evaluator.history import Point, stored_history
 from ..core.evaluator.tasks import stored_tasks
-from ..core.labels.labels import Labels
+from ..core.labels.archive import Archive
 from ..core.results import Estimate, Offsets, Task
 from ..core.storage.store import Store
 
@@ -44,12 +44,12 @@ class State:
 
     estimate: Estimate | None
     tasks: list[Task]
-    labels: Labels
+    labels: Archive
     history: list[Point]
 
     @classmethod
     def read(cls, store: Store) -> Self:
-        return cls(stored_estimate(store), stored_tasks(store), Labels(store), stored_history(store))
+        return cls(stored_estimate(store), stored_tasks(store), Archive(store), stored_history(store))
 
 
 @dataclass(frozen=True)

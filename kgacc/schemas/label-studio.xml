@@ -9,4 +9,7 @@
     <Choice value="wrong" hotkey="2"/>
     <Choice value="unsure" hotkey="3"/>
   </Choices>
+  <TextArea name="correction" toName="o" placeholder="If it is wrong: the right object" maxSubmissions="1" rows="1"/>
+  <TextArea name="kind" toName="o" placeholder="The kind of error" maxSubmissions="1" rows="1"/>
+  <TextArea name="comment" toName="o" placeholder="A comment" maxSubmissions="1" rows="2"/>
 </View>

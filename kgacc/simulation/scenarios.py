@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.records import AUDIT
 from .graphs import Recipe
+from .owners import ACTS, Act, correct
 from .trial import Terms, Trial
 
 Scenario = Callable[[Trial, Recipe, np.random.Generator], Iterator[None]]
@@ -32,15 +33,27 @@ def _batches(
         yield
 
 
-def _audit(cause: str | None, trial: Trial, _recipe: Recipe, _rng: np.random.Generator) -> Iterator[None]:
-    for _ in range(_ROUNDS):
-        trial.delete([triple for triple in trial.labelled_wrong if triple in trial.live], cause)
+def _owner(act: Act, cause: str | None, trial: Trial, *_: object) -> Iterator[None]:
+    for _round in range(_ROUNDS):
+        act(trial, cause)
+        yield
+
+
+def _fixed_first(then: Scenario, trial: Trial, recipe: Recipe, rng: np.random.Generator) -> Iterator[None]:
+    correct(trial, AUDIT)
+    yield
+    yield from then(trial, recipe, rng)
+
+
+def _churn(trial: Trial, recipe: Recipe, rng: np.random.Generator) -> Iterator[None]:
+    for _ in _batches((recipe.accuracy,) * _ROUNDS, _GROWTH, trial, recipe, rng):
+        correct(trial, AUDIT)
         yield
 
 
 def _clean_up(trial: Trial, _: Recipe, rng: np.random.Generator) -> Iterator[None]:
     for _round in range(_ROUNDS):
-        trial.delete(_some([triple for triple, correct in trial.live.items() if not correct], 0.2, rng))
+        trial.delete(_some([triple for triple, right in trial.live.items() if not right], 0.2, rng))
         yield
 
 
@@ -48,7 +61,12 @@ SCENARIOS: dict[str, Scenario] = {
     "static": lambda *_: iter(()),
     "updates": partial(_batches, (0.27, 0.8, 0.2, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.9), 0.03),
     "rise": partial(_batches, (0.9,) * 10, 0),
-    "audit": partial(_audit, AUDIT),
-    "audit-unmarked": partial(_audit, None),
     "cleanup": _clean_up,
+    **{
+        name + suffix: partial(_owner, act, cause)
+        for name, act in ACTS.items()
+        for suffix, cause in (("", AUDIT), ("-unmarked", None))
+    },
+    "correct-cleanup": partial(_fixed_first, _clean_up),
+    "correct-churn": _churn,
 }

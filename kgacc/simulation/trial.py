@@ -22,7 +22,7 @@ Terms = tuple[str, str, str]
 
 
 class Reading(NamedTuple):
-    """`hours` and `labels` are what this step added."""
+    """`hours`, `labels` and `rounds` of labelling are what this step added."""
 
     truth: float
     accuracy: float | None
@@ -30,6 +30,7 @@ class Reading(NamedTuple):
     high: float
     hours: float
     labels: int
+    rounds: int
 
     @property
     def covers(self) -> bool:
@@ -53,13 +54,19 @@ class Trial:
         self._settings = replace(design.settings, seed=seed)
         self._store: MemoryStore = loaded._store if loaded else MemoryStore()
         self.live: dict[Terms, bool] = loaded.live if loaded else {}
+        self.sources: dict[str, str | None] = loaded.sources if loaded else {}
         self._shard = Shard(self._store, self._settings)
         self.steps: list[Step] = []
         self._start_evaluating()
 
+    @property
+    def found_wrong(self) -> list[Terms]:
+        return [triple for triple, correct in self.labelled.items() if not correct and triple in self.live]
+
     def add(self, graph: Labelled) -> None:
         if self._design.reference:
             graph = tagged(graph, self._design.reference)
+        self.sources.update((d.s, d.source) for d in graph.deltas)
         self.live.update(zip([(d.s, d.p or "", d.o or "") for d in graph.deltas], graph.correct, strict=True))
         self._pipeline.apply(DELTAS, graph.deltas)
 
@@ -68,37 +75,43 @@ class Trial:
             del self.live[triple]
         self._pipeline.apply(DELTAS, [Delta(*triple, "delete", cause=cause) for triple in triples])
 
+    def update(self, deltas: Sequence[Delta]) -> None:
+        """Give live triples other attributes."""
+        self._pipeline.apply(DELTAS, deltas)
+
     def evaluate(self) -> None:
         if self._design.afresh:
             self._start_evaluating()
         truth = sum(self.live.values()) / max(1, len(self.live))
         evaluator = self._pipeline.evaluator
         first = estimate = self._pipeline.settle(0)
+        rounds = 0
         while tasks := evaluator.tasks:
+            rounds += 1
             count = 1 if self._too_early() else ceil(self._answered * len(tasks) - 1e-9)
             labels = []
             for t in (t for task in tasks[:count] for t in task.triples):
-                if not (correct := self.live[t.s, t.p, t.o]):
-                    self.labelled_wrong.append((t.s, t.p, t.o))
+                correct = self.labelled[t.s, t.p, t.o] = self.live[t.s, t.p, t.o]
                 labels.append(Label("correct" if correct else "wrong", t.id))
             evaluator.label(labels, 0)
             estimate = self._pipeline.settle(0)
 
-        def reading(e: Estimate) -> Reading:
+        def reading(e: Estimate, rounds: int) -> Reading:
             return Reading(
-                truth, e.accuracy, e.low, e.high, e.hours - first.hours, e.labelled - first.labelled
+                truth, e.accuracy, e.low, e.high, e.hours - first.hours, e.labelled - first.labelled, rounds
             )
 
-        self.steps.append(Step(reading(first), reading(estimate)))
+        self.steps.append(Step(reading(first, 0), reading(estimate, rounds)))
 
     def _start_evaluating(self) -> None:
         rule = self._textbook if self._design.interval in TEXTBOOK else smoothed_wilson
         self._pipeline = Pipeline([self._shard], Evaluator(MemoryStore(), self._settings, rule=rule))
-        self.labelled_wrong: list[Terms] = []
+        self.labelled: dict[Terms, bool] = {}
 
     def _too_early(self) -> bool:
         return (
-            self._design.interval in TEXTBOOK and len(self._pipeline.evaluator.labels.states) < FEWEST_LABELS
+            self._design.interval in TEXTBOOK
+            and self._pipeline.evaluator.labels.totals.sums.triples < FEWEST_LABELS
         )
 
     def _textbook(self, strata: Sequence[Sums], confidence: float) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..core.identity import entity_of
+from ..core.labels.votes import Votes
 from ..core.records import Label
 from ..core.results import Triple
 from ..runners.view import State
@@ -24,13 +25,17 @@ class Dispatcher:
     def __init__(self, double_share: float) -> None:
         self._double_share = double_share
         self._leases: dict[str, Lease] = {}
-        # Who has answered each triple here. On Kafka, the state shows that only later.
-        self._answered: dict[str, set[str]] = {}
-        self._asked_again: set[tuple[str, str]] = set()
+        self._votes: dict[str, Votes] = {}
+        # Who has answered each triple here, and the time of their verdict before that. On Kafka, the state
+        # shows the new one only later.
+        self._answered: dict[str, dict[str, float | None]] = {}
+        self._asked_again: set[tuple[str, str, int]] = set()
 
     def saved(self, labels: Iterable[Label]) -> None:
         for label in labels:
-            self._answered.setdefault(label.id, set()).add(label.by)
+            before = self._time(label.id, label.by)
+            if not label.retract and (before is None or label.time is None or label.time > before):
+                self._answered.setdefault(label.id, {})[label.by] = before
 
     def renew(self, by: str, now: float) -> None:
         if (lease := self._leases.get(by)) and lease.until > now:
@@ -38,23 +43,30 @@ class Dispatcher:
 
     def take(self, state: State, by: str, unsent: Set[str], now: float) -> list[Triple]:
         """The labeller's next triples. `unsent` have verdicts that are still on their way here."""
-        votes = state.labels.votes
+        self._votes = state.labels.votes
         self._answered = {
-            id_: late for id_, names in self._answered.items() if (late := names - votes.get(id_, {}).keys())
+            id_: late
+            for id_, names in self._answered.items()
+            if (late := {name: before for name, before in names.items() if before == self._time(id_, name)})
         }
         self._leases = {name: lease for name, lease in self._leases.items() if lease.until > now}
         own = self._leases.pop(by).triples if by in self._leases else []
         taken = set(unsent)
+        new = {t.id for task in state.tasks if task.why == "new" for t in task.triples}
         for name, lease in self._leases.items():
-            taken.update(t.id for t in lease.triples if name not in self._voters(state, t.id))
+            taken.update(t.id for t in lease.triples if t.id in new or name not in self._voters(state, t.id))
         resumed = {t.id for t in own}
         offers = [
             rest for offer in self._offers(state, by) if (rest := [t for t in offer if t.id not in taken])
         ]
         triples = next((offer for offer in offers if offer[0].id in resumed), offers[0] if offers else [])
-        triples = triples or self._disputed(state, by, taken)
+        triples = triples or self._once_more(state, by, taken)
         self._leases[by] = Lease([*triples, *(t for t in own if t.id in unsent)], now + LEASE_SECONDS)
         return triples
+
+    def _time(self, id_: str, by: str) -> float | None:
+        vote = self._votes.get(id_, {}).get(by)
+        return vote.time if vote else None
 
     def _voters(self, state: State, id_: str) -> set[str]:
         return {*state.labels.votes.get(id_, ()), *self._answered.get(id_, ())}
@@ -62,30 +74,43 @@ class Dispatcher:
     def _offers(self, state: State, by: str) -> Iterator[list[Triple]]:
         yield from self._second_opinions(state, by)
         for task in state.tasks:
-            yield [
-                t for t in task.triples if t.id not in self._answered and by not in self._voters(state, t.id)
-            ]
+            waiting = [t for t in task.triples if t.id not in self._answered]
+            # Any verdict on a new task is stale.
+            yield [t for t in waiting if task.why == "new" or by not in self._voters(state, t.id)]
+        if state.estimate and state.estimate.status == "stalled" and state.estimate.hours_needed is None:
+            # A second labeller's first verdict is what reopens the unsure triples.
+            unsure = (
+                id_ for id_, votes in self._votes.items() if [v.verdict for v in votes.values()] == ["unsure"]
+            )
+            yield from self._by_entity(state, (id_ for id_ in unsure if by not in self._voters(state, id_)))
 
     def _second_opinions(self, state: State, by: str) -> Iterator[list[Triple]]:
         """An entity's hash picks it, so the choice survives a restart and ignores the first verdict."""
-        labels = state.labels
-        wanted = sorted(
+        wanted = (
             id_
-            for id_ in labels.votes.keys() | self._answered.keys()
+            for id_ in self._votes
             if int(entity_of(id_), 16) < self._double_share * 16 ** len(entity_of(id_))
-            and labels.was_sampled(id_)
             and len(voters := self._voters(state, id_)) == 1
             and by not in voters
         )
-        triples = (Triple(id_, t.s, t.p, t.o, t.evidence) for id_ in wanted for t in [labels.terms[id_]])
+        return self._by_entity(state, wanted)
+
+    def _by_entity(self, state: State, ids: Iterable[str]) -> Iterator[list[Triple]]:
+        known = ((id_, state.labels.terms.get(id_)) for id_ in sorted(ids))
+        triples = (Triple(id_, t.s, t.p, t.o, t.evidence) for id_, t in known if t and t.stratum is not None)
         for _, entity in groupby(triples, lambda triple: triple.s):
             yield list(entity)[:_SECOND_OPINION_TRIPLES]
 
-    def _disputed(self, state: State, by: str, taken: Set[str]) -> list[Triple]:
-        """With nothing else to do, those who tied look once more, so that two people can finish alone."""
+    def _once_more(self, state: State, by: str, taken: Set[str]) -> list[Triple]:
+        """With nothing else to do, those who tied or were unsure look again, so that the work can end."""
         for task in state.tasks:
-            ids = {t.id for t in task.triples if len(state.labels.votes.get(t.id, ())) > 1} - taken
-            if triples := [t for t in task.triples if t.id in ids and (t.id, by) not in self._asked_again]:
-                self._asked_again.update((t.id, by) for t in triples)
+            turns = {
+                # Once in a tie, and until the third verdict if unsure.
+                (t.id, by, vote.tries if task.why == "unsure" else 0): t
+                for t in task.triples
+                if task.why != "new" and t.id not in taken and (vote := self._votes.get(t.id, {}).get(by))
+            }
+            if triples := [t for turn, t in turns.items() if turn not in self._asked_again]:
+                self._asked_again.update(turns)
                 return triples
         return []

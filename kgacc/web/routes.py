@@ -117,8 +117,6 @@ class Routes:
                 "estimate": state.estimate,
                 "history": [msgspec.structs.asdict(point) for point in state.history],
                 "wrong": overview.wrong_triples(labels),
-                "agreement": overview.agreement(labels),
-                "labellers": len(overview.labellers(labels)),
                 "refusals": view.refusals,
             }
         return json_response(page)
@@ -134,7 +132,7 @@ class Routes:
                 "status": estimate.status if estimate else "empty",
                 "labelled": estimate.labelled if estimate else 0,
                 "left": max(estimate.pending, estimate.labels_needed or 0) if estimate else 0,
-                "yours": overview.labellers(state.labels)[by],
+                "yours": overview.labelled_by(state.labels, by),
                 "guidelines": self._options.guidelines,
                 "stale": bool(self._source.stale),
             }

@@ -13,7 +13,9 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.errors import SettingsError, StateError
+from kgacc.core.evaluator.evaluator import stored_estimate
 from kgacc.core.inputs import INPUTS, LABELS, Input, R, ShardInput
+from kgacc.core.labels.archive import Archive
 from kgacc.core.labels.labels import Labels
 from kgacc.core.records import Label
 from kgacc.core.results import Estimate, LabelReceipt, Offsets, Task
@@ -86,7 +88,7 @@ class Client:
         self.apply(LABELS, labels)
         if "tasks" in self._partitions:
             self._run(self._read_tasks(wait_for_transactions=False))
-        unmatched = dict.fromkeys(x.id for x in labels if x.s is None and x.id not in self._issued)
+        unmatched = dict.fromkeys(x.id for x in labels if x.id and x.s is None and x.id not in self._issued)
         return LabelReceipt(len(labels), tuple(unmatched))
 
     def estimate(self) -> Estimate:
@@ -98,7 +100,7 @@ class Client:
         self._run(self._read_tasks(wait_for_transactions=True))
         return sorted(self._tasks.values(), key=lambda task: task.rank)
 
-    def labels(self) -> list[Label]:
+    def labels(self) -> Archive:
         """Reads the topics alone, so it works when no worker can run."""
         return self._run(self._read_labels())
 
@@ -225,17 +227,21 @@ class Client:
                 span *= 8
                 consumer.seek(latest, max(0, ends[latest] - span))
 
-    async def _read_labels(self) -> list[Label]:
+    async def _read_labels(self) -> Archive:
         if "labels" not in self._partitions:
             raise StateError(f"there is no topic {self._topics['labels']}: check --name")
         if "evaluator-changelog" in self._partitions:
             await self._mirror.catch_up(self._consumer)
-        labels = Labels(self._mirror.rows())
-        # The evaluator may be behind. Taking a label a second time changes nothing.
+        rows = self._mirror.rows()
+        labels, estimate = Labels(rows, Settings()), stored_estimate(rows)
+        reflected = ((estimate and estimate.offsets) or {}).get(self._topics["labels"], {})
+        # The evaluator may be behind. Taking a label a second time changes no verdict.
         for number in range(self._partitions["labels"]):
-            async for records in self._cluster.read(self._partition("labels", number), 0):
+            async for records in self._cluster.read(
+                self._partition("labels", number), reflected.get(str(number), 0)
+            ):
                 labels.add(Packer(LABELS, Decoding()).sort(records).records[0], time.time())
-        return list(labels)
+        return Archive(rows)
 
     async def _read_tasks(self, *, wait_for_transactions: bool) -> None:
         partition = self._partition("tasks")

@@ -42,8 +42,9 @@ class EvaluatorStage(Stage):
             ids := kind.apply(self._evaluator, new, time.time()).unmatched
         ):
             log.warning("stored %d %s for ids never issued, such as %s", len(ids), kind.name, ids[0])
-        # While a request is open, each heartbeat is a chance to repeat it.
-        return self.progress.advance(record, record.end) or bool(self._asked)
+        # Each heartbeat is a chance to repeat an open request, or to find that a verdict has gone stale.
+        due = bool(self._asked) or self._evaluator.labels.due <= time.time()
+        return self.progress.advance(record, record.end) or due
 
     async def publish(self) -> None:
         started = time.monotonic()

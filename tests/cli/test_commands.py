@@ -44,7 +44,7 @@ def test_a_real_graph_from_load_to_ok(target, tmp_path):
     assert f"{result['accuracy']:.1%}, 95% interval" in run("estimate", *target).stdout
 
     assert "Stored 1,860 labels" in run("label", *target, data_path("labelled/nell.csv")).stdout
-    assert "91.3% exactly" in run("estimate", *target).stdout
+    assert "91.3%, by the labellers' verdicts on every triple" in run("estimate", *target).stdout
 
 
 def test_bad_rows_are_named_and_good_ones_kept(target, tmp_path):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.evaluator import ghosts
+from kgacc.core.fixes import evidence
 
 from ..helpers import answer_all, deletes, graph, verdicts, wait_for
 
@@ -16,7 +16,7 @@ def audited(runner, adds=ADDS):
 
 
 def test_untreated_the_audit_would_clean_the_sample(monkeypatch):
-    monkeypatch.setattr(ghosts, "_SURPRISE", 0)
+    monkeypatch.setattr(evidence, "SURPRISE", 0)
     monitor = Monitor()
     monitor.apply(deletes(audited(monitor)))
     assert monitor.estimate().accuracy > 0.99

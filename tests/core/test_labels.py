@@ -27,10 +27,12 @@ def test_a_later_verdict_replaces_the_same_labellers_earlier_one(monitor):
         ("correct wrong wrong", 0, "ok"),
         ("correct wrong", None, "sampling"),
         ("correct unsure", 1, "ok"),
-        ("correct unsure unsure", None, "stalled"),
+        ("unsure unsure correct", 1, "ok"),
+        ("unsure unsure", None, "sampling"),
+        ("unsure unsure unsure", None, "stalled"),
     ],
 )
-def test_the_majority_decides_and_a_tie_reopens(monitor, said, accuracy, status):
+def test_the_majority_of_sure_verdicts_decides_and_a_tie_reopens(monitor, said, accuracy, status):
     monitor.label({**T, "verdict": verdict, "by": str(at)} for at, verdict in enumerate(said.split()))
     assert (monitor.estimate().accuracy, monitor.estimate().status) == (accuracy, status)
     assert len(monitor.tasks()) == (status == "sampling")

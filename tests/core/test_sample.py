@@ -150,6 +150,7 @@ def test_an_emptied_graph_leaves_no_rows_behind():
     assert (estimate.status, estimate.accuracy, tasks) == ("empty", None, [])
     assert {key for key, row in system.stores[0].changes.items() if row is not None} <= {
         keys.TOTALS,
+        keys.ACTIVITY,
         keys.POOL_DEPTH,
     }
 

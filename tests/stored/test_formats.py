@@ -43,7 +43,7 @@ def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
         stored.apply([])
         assert {name: getattr(stored.estimate(), name) for name in RELEASED[version]} == RELEASED[version]
         assert stored.tasks() == fresh.tasks() != []
-        assert stored._runner.labels() == fresh._runner.labels()
+        assert list(stored._runner.labels()) == list(fresh._runner.labels())
         for monitor in (stored, fresh):
             monitor.apply(deletes(ADDS[::3]))
             answer_all(monitor)

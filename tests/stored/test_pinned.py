@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from math import inf
 
 import msgspec
 
@@ -22,10 +23,11 @@ decode = msgspec.msgpack.decode
 
 def test_tags():
     assert {name: tag.decode() for name, tag in vars(keys).items() if name.isupper()} == {
-        "TRIPLE": "t", "MEMBERSHIP": "g", "ANCHOR": "a", "STRATUM": "s", "WATCHED": "w", "TOTALS": "n",
+        "TRIPLE": "t", "MEMBERSHIP": "g", "ANCHOR": "a", "STRATUM": "s", "FIRST_WATCHED": "w", "TOTALS": "n",
         "POOL_DEPTH": "p", "GOLD": "o", "GOLD_SUBJECT": "u", "GOLD_COUNT": "c", "GOLD_KS": "k",
-        "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "DELETION_STATUS": "F", "DELETES_SEEN": "D",
-        "DELETE_WINDOWS": "P", "HISTORY": "H",
+        "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "FIRST_GHOSTS": "F", "HISTORY": "H",
+        "ACTIVITY": "y", "MARK": "m", "INHERITED": "i", "RETRACTED": "R", "LABELLER": "L",
+        "LABEL_TOTALS": "N", "LABEL_RULES": "U", "TRACKED": "K", "FIXES": "X",
         "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
         "REFUSALS": "#refusals",
     }  # fmt: skip
@@ -39,6 +41,7 @@ def test_tags():
 def test_hashes():
     assert identity.triple_id("é", "p", "o") == "tf7940a006c141ff5b5a5d2d879b953"
     assert identity.entity_of("tf7940a006c141ff5b5a5d2d879b953") == "f7940a006c"
+    assert identity.entity_key("é") == "f7940a006c"
     assert identity.task_id(["tb", "ta"]) == "k4a5d03ccab9d62786738"
     assert [identity.shard_of(subject, 64) for subject in ("é", "ada")] == [51, 47]
     assert identity.name_key("é").hex() == "f7940a006cf10cb3"
@@ -47,28 +50,48 @@ def test_hashes():
 
 def test_rows(tmp_path):
     add = {"s": "é", "p": "p", "o": "o", "source": "a", "batch": "b", "score": 0.5, "evidence": "e"}
-    wrong = {**add, "o": "x"}
+    wrong, notes = {**add, "o": "x"}, {"kind": "k", "comment": "c", "correction": "y", "seconds": 2}
     with Monitor(state=tmp_path, seed=3, stratify_by="source") as monitor:
         monitor.apply([add, {**add, "graph": "g"}, wrong])
         monitor.apply_gold(add)
-        monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1})
+        monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1, **notes})
         monitor.apply(deletes([wrong], cause="audit"))
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
         rows = dict(db.execute("SELECT k, v FROM kv"))
     subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
     live, gone = bytes.fromhex("48513eae0bc869f0"), bytes.fromhex("82111e13b3473227")
     gold, wrong_id = bytes.fromhex("141ff5b5a5d2d879b953f857953aec93"), b"tf7940a006ca76a8774a1961a25676a"
+    mate = [identity.priority_of(live), "tf7940a006c141ff5b5a5d2d879b953", "a", 1123922714, 2437301124, 0]
+    ghost = [identity.priority_of(gone), wrong_id.decode(), *mate[2:]]
     expected = {
-        b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None],
-        b"t" + subject + b"\xff" + gone: ["p", "x", None, None, None, None, "", 0, "marked", "a"],
-        b"s" + stratum: ["a", 2, 1, 1, 1, float("inf"), 0.0],
+        b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None, 0],
+        b"s" + stratum: ["a", 1, 1, 0, 0, inf, 0.0],
+        b"y": [[1, 2, 1, 0, 0], 1],
+        b"m\0\1": [1, int.from_bytes(bytes.fromhex("f7940a006cf10cb3"))],
         b"o" + subject + b"\xff" + gold: ["p", "o", False, 20],
         b"c\x94\xa1p\x01\x00\x14": 1,
         b"k": [20, 50, 100],
-        b"V" + wrong_id + b"n": ["wrong", 1.0, True],
+        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0],
+        b"Ln": [0, 1, 0, 1, 2000],
+        b"N": [1, 1, 1, {}],
+        b"K" + subject + b"\xff\0\0": [
+            [[mate], inf, {}, 1],
+            [],
+            {wrong_id.decode(): [ghost, True, 0.0, False, "é", mate, False, None]},
+            {},
+        ],
         b"I" + wrong_id: ["é", "p", "x", "a", 0, "e"],
     }
     assert {key: decode(rows[key]) for key in expected} == expected
+    assert decode(rows[b"X"]) == {
+        "seen": [1, 2, 1, 0, 0],
+        "windows": [[1, [0, 0, 0, 0, 0], False, True]],
+        "exposure": [{"a": [[inf, 1.0], [inf, 1.0], 1, 0]}],
+        "ledger": [1, {}],
+        "era": 1,
+        "era_changes": 3,
+        "era_verdicts": 1,
+    }
     assert {b"a" + stratum + live + subject, b"g" + subject + b"\xff" + live + b"g", b"u" + subject} <= set(
         rows
     )

@@ -96,7 +96,7 @@ def test_a_worker_and_the_commands(secured, tmp_path, protocol, mechanism):
         worker = deployment.start(env=env, shards=1)
         run("load", *flags, "-", input=json.dumps(T), env=env)
         run("label", *flags, "-", input=json.dumps({**T, "verdict": "wrong"}), env=env)
-        assert "0.0% exactly" in run("estimate", *flags, env=env).stdout
+        assert "0.0%, by the labellers" in run("estimate", *flags, env=env).stdout
         assert PASSWORD not in worker.log
 
 

@@ -3,7 +3,6 @@ import pytest
 from kgacc import Monitor
 from kgacc.core.records import Label
 from kgacc.web.dispatcher import LEASE_SECONDS, Dispatcher
-from kgacc.web.overview import agreement
 
 from ..helpers import graph
 
@@ -51,9 +50,7 @@ def test_the_set_share_is_labelled_twice():
     assert dispatcher.take(state(monitor), "a", set(), 0) == []
     while triples := dispatcher.take(state(monitor), "b", set(), 0):
         say(monitor, triples, "b")
-    assert agreement(state(monitor).labels)["triples"] == pytest.approx(
-        100, abs=3 * (400 * 0.25 * 0.75) ** 0.5
-    )
+    assert monitor.estimate().agreement.triples == pytest.approx(100, abs=3 * (400 * 0.25 * 0.75) ** 0.5)
 
 
 def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
@@ -64,11 +61,18 @@ def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
     assert later == [triples, triples, []] and triples
 
 
-def test_agreement_has_its_worked_value():
-    monitor = Monitor()
-    for n, pair in enumerate(["11"] * 6 + ["00"] * 2 + ["10", "01"]):
-        monitor.label(
-            {"s": str(n), "p": "p", "o": "o", "label": v, "by": by} for by, v in zip("ab", pair, strict=True)
-        )
-    found = agreement(state(monitor).labels)
-    assert found == pytest.approx({"triples": 10, "share": 0.8, "kappa": (0.8 - 0.58) / 0.42})
+def test_an_unsure_triple_goes_to_someone_else_first_and_ends_at_the_third_verdict():
+    monitor, dispatcher = loaded(graph(1)[:1]), Dispatcher(0)
+    for n, by in enumerate("aba"):
+        # The first verdict stalls the work, and a new name must still be given something.
+        [triple] = dispatcher.take(state(monitor), by, set(), n * LEASE_SECONDS)
+        say(monitor, [triple], by, "unsure")
+    assert [dispatcher.take(state(monitor), by, set(), 9 * LEASE_SECONDS) for by in "abc"] == [[], [], []]
+
+
+def test_a_stale_verdict_is_asked_of_the_same_person_once():
+    monitor, dispatcher = loaded(graph(1)[:1], label_max_age_days=1), Dispatcher(0)
+    monitor.label({**graph(1)[0], "verdict": "correct", "by": "a", "time": 1})
+    [triple] = dispatcher.take(before := state(monitor), "a", set(), 0)
+    dispatcher.saved([Label("correct", triple.id, by="a")])
+    assert dispatcher.take(before, "a", set(), 0) == []

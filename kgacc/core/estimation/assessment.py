@@ -5,27 +5,19 @@ This is a function of the sample, the labels and the settings, never of history.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from math import inf
+
+from msgspec.structs import replace
 
 from ..labels.labels import Labels
 from ..results import Status
 from ..settings import Settings
-from .forecast import Forecast, draws_needed
-from .interval import Rule, bounds, quantile, wilson
+from .interval import Rule, bounds
+from .planning import FIRST_TASKS, MAX_OPEN_TASKS, Goal, Work, plan, require, work
 from .sample import Group
-from .selection import Ask, asks
-from .tally import GAP, Tally
-
-FIRST_TASKS = 30
-MAX_OPEN_TASKS = 1000
-_DRAWS_BEFORE_STALLING = 50
-
-
-class TooShallowError(Exception):
-    """The reports end before the draws that matter."""
-
-    def __init__(self, draws: dict[Group, int]) -> None:
-        self.draws = draws
+from .selection import Ask
+from .tally import Tally
+from .unsure import Unsure
 
 
 @dataclass
@@ -45,34 +37,25 @@ def assess(groups: Sequence[Group], labels: Labels, settings: Settings, rule: Ru
     if not groups:
         return Assessment("empty")
     tallies = [Tally(group, labels.states, settings) for group in groups]
-    _require(tallies, [0] * len(tallies))
-
-    def interval(chosen: Sequence[Tally]) -> tuple[float, float]:
-        live = sum(tally.group.live for tally in chosen)
-        return bounds([tally.reading.part for tally in chosen], live, settings.confidence, rule)
+    require(tallies, [0] * len(tallies))
 
     def exceeds(margin: float | None, chosen: Sequence[Tally]) -> bool:
-        return margin is not None and half_width(*interval(chosen)) > margin
+        return margin is not None and half_width(*_figures(chosen, settings, rule)[1:]) > margin
 
-    low, high = interval(tallies)
-    result = Assessment("ok", tallies, _accuracy(tallies, low, high), low, high)
-    overall = half_width(low, high) > settings.epsilon
-    unmet = [exceeds(tally.group.margin, [tally]) for tally in tallies]
-    if not overall and not any(unmet):
-        return result
-
-    result.labels_needed = result.hours_needed = None
-    # A margin that "unsure" puts out of reach is given up; the others are still worked on.
-    hopeless = _too_unsure(tallies, settings.epsilon, settings) if overall else None
-    for at, tally in enumerate(tallies):
-        if unmet[at] and (why := _too_unsure([tally], tally.group.margin or 1, settings)):
-            unmet[at] = False
-            result.stalled_because = f"in stratum {next(iter(tally.group.sizes))}, {why}"
-    if hopeless:
-        result.stalled_because = hopeless
-    elif overall or any(unmet):
-        _plan(result, overall, unmet, labels, settings, rule)
-    result.status = "sampling" if result.asks else "stalled"
+    result = Assessment("ok", tallies, *_figures(tallies, settings, rule))
+    goal = Goal(
+        half_width(result.low, result.high) > settings.epsilon,
+        [exceeds(tally.group.margin, [tally]) for tally in tallies],
+    )
+    if goal.overall or any(goal.unmet):
+        found, result.stalled_because = _work_towards(goal, tallies, labels, settings, rule)
+        result.labels_needed, result.hours_needed = found.labels, found.hours
+        result.asks = _within_budget(found.asks, labels, settings)
+        if found.asks and not result.asks:
+            result.stalled_because = (
+                f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
+            )
+        result.status = "sampling" if result.asks else "stalled"
     return result
 
 
@@ -80,74 +63,57 @@ def half_width(low: float, high: float) -> float:
     return round((high - low) / 2, 12)
 
 
-def _plan(
-    result: Assessment, overall: bool, unmet: Sequence[bool], labels: Labels, settings: Settings, rule: Rule
-) -> None:
-    tallies = result.tallies
-    forecasts = [Forecast(tally) for tally in tallies]
-    needed = None if result.accuracy is None else draws_needed(forecasts, overall, unmet, settings, rule)
-    wanted: list[Ask] = []
-    if needed:
-        horizons = [min(n, tally.reach + MAX_OPEN_TASKS) for n, tally in zip(needed, tallies, strict=True)]
-        _require(tallies, horizons)
-        wanted = list(asks(forecasts, horizons, unmet, labels, settings))
-    if not wanted:
-        nearby = [
-            min(tally.limit, tally.reach + GAP) if overall or short else 0
-            for tally, short in zip(tallies, unmet, strict=True)
-        ]
-        wanted = list(islice(asks(forecasts, nearby, unmet, labels, settings), 1 if needed else FIRST_TASKS))
-    if not wanted:
-        result.stalled_because = "there is nothing left to ask: every triple that could help has a verdict"
-        return
-    if needed:
-        scale = 1 + (sum(needed) - sum(horizons)) / len(wanted)
-        result.labels_needed = round(scale * sum(len(ask.members) for ask in wanted))
-        result.hours_needed = round(scale * sum(ask.hours for ask in wanted), 6)
+def _work_towards(
+    goal: Goal, tallies: Sequence[Tally], labels: Labels, settings: Settings, rule: Rule
+) -> tuple[Work, str | None]:
+    """The work, or why there is none. A margin that "unsure" spoils is given up, and the others go on."""
+    chosen = plan(tallies, goal, labels, settings, rule)
+    needed: Sequence[float] = chosen.needed or [inf] * len(tallies)
+    most = MAX_OPEN_TASKS
 
-    left = float("inf") if settings.budget_hours is None else settings.budget_hours - labels.hours(settings)
-    for ask in wanted[:MAX_OPEN_TASKS]:
-        if (left := left - ask.hours) < -1e-9:
-            break
-        result.asks.append(ask)
-    result.stalled_because = (
-        None if result.asks else f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
-    )
-
-
-def _require(tallies: Sequence[Tally], horizons: Sequence[int]) -> None:
-    draws = {tally.group: max(n, tally.reach + GAP) for tally, n in zip(tallies, horizons, strict=True)}
-    if not all(tally.shows(draws[tally.group]) for tally in tallies):
-        raise TooShallowError(draws)
-
-
-def _accuracy(tallies: Sequence[Tally], low: float, high: float) -> float | None:
-    known = [
-        (tally.group.live, tally.reading.accuracy) for tally in tallies if tally.reading.accuracy is not None
-    ]
-    if not known:
+    def give_up(margin: float, some: Sequence[Tally], draws: float) -> str | None:
+        nonlocal most
+        unsure = Unsure.of(some)
+        if unsure.stops(margin, draws, labels.has_team, settings):
+            skipping = replace(settings, unsure="skip")
+            judged = _figures([Tally(tally.group, labels.states, skipping) for tally in some], skipping, rule)
+            return unsure.explain(margin, judged, labels.has_team)
+        if unsure.is_costly(margin):
+            # Short sheets, so that a stop does not come after days of work.
+            most = max(FIRST_TASKS, unsure.answered // 4)
         return None
-    mean = sum(live * accuracy for live, accuracy in known) / sum(live for live, _ in known)
-    return min(high, max(low, round(mean, 12)))
 
-
-def _too_unsure(tallies: Sequence[Tally], margin: float, settings: Settings) -> str | None:
-    """Say why, if "unsure" verdicts alone will keep the interval too wide."""
-    answered = 0
-    share = weight = 0.0
-    for tally in tallies:
-        shares = tally.unsure_shares[tally.pending[: tally.reach] == 0]
-        if len(shares):
-            answered += len(shares)
-            weight += tally.group.size
-            share += tally.group.size * float(shares.mean())
-    if answered < _DRAWS_BEFORE_STALLING or not share:
-        return None
-    # Strata without answers count as having no "unsure", which can only delay the stall.
-    at_least = wilson(share / weight, answered, quantile(settings.confidence))[0]
-    if at_least * weight / sum(tally.group.size for tally in tallies) / 2 <= 0.8 * margin:
-        return None
+    if goal.overall and (why := give_up(settings.epsilon, tallies, sum(needed))):
+        return Work([]), why
+    why, unmet = None, list(goal.unmet)
+    for at, tally in enumerate(tallies):
+        if unmet[at] and (own := give_up(tally.group.margin or 1, [tally], needed[at])):
+            why, unmet[at] = f"in stratum {next(iter(tally.group.sizes))}, {own}", False
+    if why:
+        if not goal.overall and not any(unmet):
+            return Work([]), why
+        chosen = plan(tallies, goal := Goal(goal.overall, unmet), labels, settings, rule)
+    found = work(chosen, goal, most, labels, settings)
     return (
-        f'{share / weight:.0%} of verdicts are "unsure", too many for a margin of {margin:g}: '
-        "settle them, widen the margin, or set unsure to wrong or skip"
+        found,
+        None if found.asks else "there is nothing left to ask: every triple that could help has a verdict",
     )
+
+
+def _within_budget(asks: Sequence[Ask], labels: Labels, settings: Settings) -> list[Ask]:
+    left = inf if settings.budget_hours is None else settings.budget_hours - labels.totals.hours(settings)
+    for at, ask in enumerate(asks[:MAX_OPEN_TASKS]):
+        if (left := left - ask.hours) < -1e-9:
+            return list(asks[:at])
+    return list(asks[:MAX_OPEN_TASKS])
+
+
+def _figures(tallies: Sequence[Tally], settings: Settings, rule: Rule) -> tuple[float | None, float, float]:
+    """The accuracy and interval of these groups together."""
+    parts = [part for tally in tallies for part in tally.reading.parts]
+    low, high = bounds(parts, sum(tally.group.live for tally in tallies), settings.confidence, rule)
+    known = [(t.group.live, t.reading.accuracy) for t in tallies if t.reading.accuracy is not None]
+    if not known:
+        return None, low, high
+    mean = sum(live * accuracy for live, accuracy in known) / sum(live for live, _ in known)
+    return min(high, max(low, round(mean, 12))), low, high

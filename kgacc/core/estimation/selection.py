@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import merge
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from ..labels.labels import PENDING, Labels
+from ..labels.labels import Labels
+from ..labels.votes import PENDING
 from ..reports import Member
+from ..results import Why
 from ..settings import Settings
 from .forecast import Forecast
 from .interval import quantile
 from .sample import Draw
+from .tally import Tally
 
 # In characters: even fully escaped, such a task fits one Kafka message.
 _TASK_TEXT = 120_000
@@ -22,6 +26,15 @@ class Ask(NamedTuple):
     draw: Draw
     members: list[Member]
     hours: float
+    why: Why
+
+
+def open_repairs(tally: Tally, labels: Labels, most: int | None = None) -> Iterator[Draw]:
+    """The repairs that can be asked about, by entity."""
+    for draw in tally.group.repairs:
+        if members := [m for m in draw.members if m.p and labels.states.get(m.id, PENDING) == PENDING][:most]:
+            yield draw._replace(members=members)
+            most = most and most - len(members)
 
 
 def asks(
@@ -31,7 +44,7 @@ def asks(
     labels: Labels,
     settings: Settings,
 ) -> Iterator[Ask]:
-    """The unlabelled triples in each group's first `horizons` draws, the most useful draw first."""
+    """Repairs, then the unlabelled triples in each group's first `horizons` draws, the most useful first."""
     live = sum(forecast.tally.group.live for forecast in forecasts)
     queues = []
     for forecast, horizon, short in zip(forecasts, horizons, unmet, strict=True):
@@ -43,17 +56,21 @@ def asks(
     asked: set[str] = set()
     subjects: set[str] = set()
     state = labels.states.get
-    for _, draw in merge(*queues, key=itemgetter(0), reverse=True):
-        wanted = [
-            member
-            for member in draw.members
-            if member.presence == "live" and state(member.id, PENDING) == PENDING and member.id not in asked
-        ]
-        for members in _pieces(draw.subject, wanted):
-            identified = draw.subject in subjects or labels.knows_entity(members[0].id)
-            subjects.add(draw.subject)
-            asked.update([member.id for member in members])
-            yield Ask(draw, members, settings.hours(not identified, len(members)))
+    slowness = labels.totals.slowness(settings)
+    repairs = [draw for f in forecasts if f.repairs for draw in open_repairs(f.tally, labels, f.repairs)]
+    for draw in chain(repairs, map(itemgetter(1), merge(*queues, key=itemgetter(0), reverse=True))):
+        wanted: dict[Why, list[Member]] = {}
+        for member in draw.members:
+            # A ghost has its terms only if it lacks a verdict.
+            is_open = member.presence != "marked" and member.p and state(member.id, PENDING) == PENDING
+            if is_open and member.id not in asked:
+                wanted.setdefault(labels.why(member.id), []).append(member)
+        for why, alike in wanted.items():
+            for members in _pieces(draw.subject, alike):
+                identified = draw.subject in subjects or bool(labels.of_entity(members[0].id))
+                subjects.add(draw.subject)
+                asked.update([member.id for member in members])
+                yield Ask(draw, members, slowness * settings.hours(not identified, len(members)), why)
 
 
 def _gains(

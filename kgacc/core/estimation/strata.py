@@ -21,7 +21,7 @@ def list_strata(tallies: Sequence[Tally], settings: Settings, rule: Rule) -> tup
         for name, triples in group.triples.items():
             low, high, accuracy = 0.0, 1.0, None
             if (reading := readings.get(name)) and reading.accuracy is not None:
-                low, high = bounds([reading.part], triples, settings.confidence, rule)
+                low, high = bounds(reading.parts, triples, settings.confidence, rule)
                 accuracy = min(high, max(low, round(reading.accuracy, 12)))
             strata.append(Stratum(name, triples, accuracy, low, high, group.margin, group.pooled))
     strata.sort(key=lambda stratum: (stratum.pooled, -stratum.triples, stratum.name))

@@ -1,6 +1,7 @@
 """What the labels say about one group's draws while some verdicts are still missing."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from itertools import repeat
 from math import ceil, inf
 from typing import NamedTuple
@@ -8,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..labels.labels import CORRECT, PENDING, UNSURE, WRONG
+from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
 from ..settings import Settings
+from .accounting import Fixed
 from .interval import Exact, Part, Sampled, quantile
 from .sample import Group
 
@@ -19,9 +21,9 @@ _TYPICAL_DEVIATION = 0.25
 
 
 class Reading(NamedTuple):
-    """`accuracy` is from the known verdicts alone, with ghosts taken out."""
+    """`accuracy` is from the known verdicts alone. Both are for the live graph."""
 
-    part: Part
+    parts: tuple[Part, ...]
     accuracy: float | None
 
 
@@ -30,12 +32,13 @@ class Tally:
 
     def __init__(self, group: Group, states: Mapping[str, int], settings: Settings) -> None:
         self.group = group
+        self._states, self._settings = states, settings
         self.limit = min(group.size, ceil(25 / min(settings.epsilon, group.margin or 1) ** 2))
         state = np.fromiter(map(states.get, group.ids, repeat(PENDING)), np.int8, len(group.ids))
-        state[group.is_ghost] = WRONG
+        state[group.is_ghost] = group.ghost_states
         if settings.unsure == "wrong":
             state[state == UNSURE] = WRONG
-        self._state = state
+        self.state = state
         self._skip_unsure = settings.unsure == "skip"
 
         sizes = group.draw_sizes
@@ -53,7 +56,16 @@ class Tally:
         self._unknown = unknown
         self.census = self.reach == group.size and not pending.any()
         self.used = self.reach if self.census else self._best_prefix(settings.confidence)
-        self.reading = self._read(np.arange(self.used), group.size, group.live)
+        # The draws before the first that lacks a verdict.
+        self.answered = int(np.argmax(np.append(pending, 1) > 0))
+        self.fixed = Fixed.of(group, group.sizes, states, settings)
+        self.reading = self._read(np.arange(self.used), group.sizes, self.fixed)
+
+    @property
+    def ghosts(self) -> int:
+        """With the unlabelled triples that went with them."""
+        sampled = self.group.size - self.group.live + self.fixed.repairs.total()
+        return sampled + round(sum(self.fixed.siblings.values()))
 
     def shows(self, draws: int) -> bool:
         """Do the reports go deep enough to show this many draws?"""
@@ -64,11 +76,13 @@ class Tally:
         group = self.group
         if not group.pooled:
             return dict.fromkeys(group.sizes, self.reading)
-        places: dict[str, list[int]] = {}
+        places: dict[str, list[int]] = {draw.stratum: [] for draw in group.repairs}
         for at, draw in enumerate(group.draws[: self.used]):
             places.setdefault(draw.stratum, []).append(at)
         return {
-            name: self._read(np.array(at), group.sizes[name], group.triples[name])
+            name: self._read(
+                np.array(at, np.int64), [name], Fixed.of(group, [name], self._states, self._settings)
+            )
             for name, at in places.items()
         }
 
@@ -88,32 +102,40 @@ class Tally:
         )
         return int(np.argmin(np.where(n > 0, width, inf))) + 1
 
-    def _read(self, places: NDArray[np.int64], size: int, live: int) -> Reading:
-        if self.census:
-            return self._count(places, live)
+    def _read(self, places: NDArray[np.int64], strata: Collection[str], fixed: Fixed) -> Reading:
+        group = self.group
+        size, live = (sum(counts[name] for name in strata) for counts in (group.sizes, group.triples))
+        if self.census or not size:
+            return self._count(places, live, fixed.repairs)
         n, low, low_squares, high, high_squares = self.terms[:, places].sum(axis=1).tolist()
         known = n - (high - low)
         if known < 1e-9:
-            return Reading(Exact(0, live), None)
+            return Reading((Exact(fixed.repairs[CORRECT], live - fixed.repairs[WRONG]),), None)
+        correction, guess = fixed.correction(low / known)
+        accuracy = min(1.0, max(0.0, (low / known * size + guess) / live))
         return Reading(
-            Sampled(size, n, low, low_squares, high, high_squares), min(1.0, low / known * size / live)
+            (Sampled(size, n, low, low_squares, high, high_squares, fixed.lost), correction), accuracy
         )
 
-    def _count(self, places: NDArray[np.int64], live: int) -> Reading:
+    def _count(self, places: NDArray[np.int64], live: int, repairs: Counter[int]) -> Reading:
         group = self.group
         states: dict[str, int] = {}
         for start, size in zip(group.starts[places].tolist(), group.draw_sizes[places].tolist(), strict=True):
             states.update(
-                zip(group.ids[start : start + size], self._state[start : start + size].tolist(), strict=True)
+                (group.ids[at], int(self.state[at]))
+                for at in range(start, start + size)
+                if not group.is_ghost[at]
             )
-        counts = np.bincount(list(states.values()), minlength=4).tolist()
-        correct, unsure = counts[CORRECT], counts[UNSURE]
-        if unsure == live:
-            return Reading(Exact(0, live), None)
-        accuracy = correct / (live - unsure)
+        counts = Counter(states.values()) + repairs
+        correct, unsure, pending = counts[CORRECT], counts[UNSURE], counts[PENDING]
+        if unsure + pending >= live:
+            return Reading((Exact(0, live),), None)
+        accuracy = correct / (live - unsure - pending)
         if self._skip_unsure:
-            return Reading(Exact(accuracy * live, accuracy * live), accuracy)
-        return Reading(Exact(correct, correct + unsure), accuracy)
+            return Reading(
+                (Exact(accuracy * (live - pending), accuracy * (live - pending) + pending),), accuracy
+            )
+        return Reading((Exact(correct, correct + unsure + pending),), accuracy)
 
 
 def _reach(answered: NDArray[np.int64]) -> int:

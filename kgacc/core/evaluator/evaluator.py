@@ -3,25 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from math import inf
 
 import msgspec
+import numpy as np
 
-from ..estimation.assessment import Assessment, TooShallowError, assess, half_width
+from ..estimation.assessment import Assessment, assess, half_width
 from ..estimation.interval import Rule, smoothed_wilson
-from ..estimation.sample import Group, Merged, draw_sample
+from ..estimation.labellers import agreement, list_labellers, warnings
+from ..estimation.planning import TooShallowError
+from ..estimation.sample import Group, Merged, Overlay, draw_sample
 from ..estimation.strata import list_strata
-from ..identity import name_key, shard_of
+from ..fixes.fixes import Fixes
 from ..labels.labels import Labels
+from ..labels.votes import WRONG, Terms
 from ..recall.hits import Hits, f1
 from ..records import Label
-from ..reports import Depth, Report, Request, Watched
+from ..reports import Report, Request
 from ..results import Estimate, LabelReceipt, Offsets, Reason, RecallAtK, Task
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode, get
-from .ghosts import Ghosts
 from .history import History
+from .requests import to_deepen, to_watch
 from .tasks import OpenTasks
 
 _EXCEEDED = ("sampling", "stalled")
@@ -55,14 +58,15 @@ class Evaluator:
         self._settings = settings
         self._shards = shards
         self._rule = rule
-        self.labels = Labels(store)
+        self.labels = Labels(store, settings)
         self.estimate = stored_estimate(store)
         self._open_tasks = OpenTasks(store, self.labels)
-        self._ghosts = Ghosts(store, self.labels)
+        self._fixes = Fixes(store, self.labels, settings.draw_size)
         self._history = History(store)
         self._reports: dict[int, Report] = {}
         self._merged: Merged | None = None
-        self._sample: tuple[set[str], list[Group]] | None = None
+        self._sample: tuple[Overlay, list[Group]] | None = None
+        self._named: set[str] = set()
 
     @property
     def tasks(self) -> list[Task]:
@@ -76,40 +80,43 @@ class Evaluator:
     def receive(self, report: Report) -> None:
         last, self._reports[report.shard] = self._reports.get(report.shard), report
         self._merged = None
-        # A report that only confirms a watch leaves the draws as they are.
-        if last is None or (last.strata, last.entities, _gone(last)) != (
-            report.strata,
-            report.entities,
-            _gone(report),
-        ):
+        if last is None or (last.strata, last.entities) != (report.strata, report.entities):
             self._sample = None
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
-        unmatched = dict.fromkeys(label.id for label in labels if label.id not in self.labels.terms)
+        ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
+        unmatched = (id_ for id_, terms in zip(ids, self.labels.terms(ids), strict=True) if terms is None)
         return LabelReceipt(len(labels), tuple(unmatched))
 
     def evaluate(self, now: float, offsets: Offsets | None = None) -> Outcome:
         if silent := set(range(self._shards)) - self._reports.keys():
             return Outcome(requests={shard: Request() for shard in silent})
-        if (merged := self._merged) is None:
-            merged = self._merged = Merged(self._reports.values())
-            self._ghosts.notice(merged)
-        outcome = Outcome()
-        for watch in self._ghosts.to_watch(merged):
-            outcome.requests.setdefault(shard_of(watch.s, self._shards), Request()).watch.append(watch)
-        ghosts = self._ghosts.current(merged)
-        if self._sample is None or self._sample[0] != ghosts:
-            self._sample = ghosts, draw_sample(merged, ghosts, self._settings)
+        merged = self._merged = self._merged or Merged(self._reports.values())
+        fixes = self._fixes
+        if (watches := fixes.watches(merged)) is None:
+            overlay = fixes.overlay
+            fixes.notice(merged)
+            watches = None if fixes.overlay is overlay else fixes.watches(merged)
+        if watches is not None:
+            return Outcome(requests=to_watch(watches, merged.watched, self._shards))
+        if self._sample is None or self._sample[0] != fixes.overlay:
+            self._sample, self._named = (
+                (fixes.overlay, draw_sample(merged, fixes.overlay, self._settings)),
+                set(),
+            )
+        self.labels.hold(set().union(*(group.entities for group in self.sample)), now)
         try:
             assessment = assess(self.sample, self.labels, self._settings, self._rule)
         except TooShallowError as shallow:
-            for shard in range(self._shards):
-                _ask_deeper(outcome.requests.setdefault(shard, Request()), shallow.draws)
-            return outcome
+            return Outcome(requests=to_deepen(shallow.draws, self._shards))
+        fixes.follow(assessment, merged)
+        self._name_wrong(assessment)
+        behind = [shard for shard, report in self._reports.items() if report.era < fixes.era]
+        outcome = Outcome(requests=dict.fromkeys(behind, Request(era=fixes.era)))
         # Counting answered draws keeps a task's rank, and so its record, still while others get done.
         answered = sum(int((tally.pending[: tally.reach] == 0).sum()) for tally in assessment.tallies)
-        outcome.tasks = self._open_tasks.update(assessment.asks, answered + 1, merged.strata)
+        outcome.tasks = self._open_tasks.update(assessment.asks, answered + 1)
         estimate = self._describe(assessment, merged, now, offsets)
         if merged.gold:
             estimate = _with_recall(estimate, Hits(merged.gold), self._settings)
@@ -123,6 +130,19 @@ class Evaluator:
             self._history.add(estimate, now)
         return outcome
 
+    def _name_wrong(self, assessment: Assessment) -> None:
+        """A verdict can come with just an id that was issued elsewhere, and exports need the terms."""
+        found = {}
+        for tally in assessment.tallies:
+            group = tally.group
+            for at in np.flatnonzero((tally.state == WRONG) & ~group.is_ghost).tolist():
+                if (id_ := group.ids[at]) not in self._named:
+                    draw = group.draws[int(np.searchsorted(group.starts, at, "right")) - 1]
+                    member = next(member for member in draw.members if member.id == id_)
+                    found[id_] = Terms(draw.subject, member.p, member.o, draw.stratum, 0, member.evidence)
+        self._named.update(found)
+        self.labels.remember(found)
+
     def _describe(
         self, assessment: Assessment, merged: Merged, now: float, offsets: Offsets | None
     ) -> Estimate:
@@ -132,6 +152,7 @@ class Evaluator:
             reason = "exceeded"
         elif assessment.status == "ok" and last and last.status in _EXCEEDED:
             reason = "restored"
+        totals, labellers = self.labels.totals, list_labellers(self.labels)
         return Estimate(
             version=last.version + 1 if last else 1,
             time=iso_time(now),
@@ -145,17 +166,21 @@ class Evaluator:
             confidence=settings.confidence,
             triples=merged.triples,
             draws=sum(tally.used for tally in assessment.tallies),
-            labelled=len(self.labels.states),
+            labelled=totals.sums.triples,
             pending=sum(len(ask.members) for ask in assessment.asks),
-            hours=round(self.labels.hours(settings), 6),
+            hours=round(totals.hours(settings), 6),
             labels_needed=assessment.labels_needed,
             hours_needed=assessment.hours_needed,
             stalled_because=assessment.stalled_because,
-            ghosts=sum(group.size - group.live for group in self.sample),
+            ghosts=sum(tally.ghosts for tally in assessment.tallies),
             unmatched_deletes=merged.unmatched_deletes,
             checksum=f"{merged.checksum:016x}",
             strata=list_strata(assessment.tallies, settings, self._rule),
             offsets=offsets,
+            repairs=sum(tally.fixed.repairs.total() for tally in assessment.tallies),
+            labellers=labellers,
+            agreement=agreement(totals.sums.splits),
+            warnings=warnings(labellers, settings),
         )
 
 
@@ -173,20 +198,3 @@ def _with_recall(estimate: Estimate, hits: Hits, settings: Settings) -> Estimate
             for k in sorted(set(settings.recall_k))
         ),
     )
-
-
-def _gone(report: Report) -> dict[str, Watched]:
-    return {id_: watched for id_, watched in report.watched.items() if watched.presence != "live"}
-
-
-def _ask_deeper(request: Request, draws: dict[Group, int]) -> None:
-    """Name a depth for every group, so that meeting one group's cannot undo another's."""
-    for group, needed in draws.items():
-        has = min(group.frontier, 1) * group.size
-        growth = 1.5 if len(group.draws) < needed else 1
-        wanted = max(1.25 * needed + 30, growth * has)
-        depth = Depth(wanted / group.size if wanted < group.size else inf, wanted)
-        if group.pooled:
-            request.pool = depth
-        else:
-            request.depths[name_key(next(iter(group.sizes)))] = depth

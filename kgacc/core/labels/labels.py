@@ -1,111 +1,183 @@
-"""Every labeller's verdicts, what they add up to, and the terms behind the ids."""
+"""The evaluator's labels. All are stored, and only those of the entities in use are in memory."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable, Sequence, Set
+from math import inf
 
 import msgspec
 
 from ..identity import entity_of
-from ..records import Label, Verdict
+from ..records import Label
+from ..results import Why
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Changes, Store, encode
+from ..storage.store import Changes, Store, encode, get
+from .totals import Totals
+from .votes import PENDING, UNSURE, Rules, Terms, Vote, Votes, decode_terms, stored_votes
 
-# A triple's state in the sample. A tie is pending again.
-PENDING, CORRECT, WRONG, UNSURE = range(4)
-_ID_END = 32
-
-
-class Vote(msgspec.Struct, array_like=True):
-    verdict: Verdict
-    time: float
-    ever_wrong: bool
+_DAY = 86_400
+_SPARE_ENTITIES = 1000
 
 
-class Terms(msgspec.Struct, array_like=True):
-    """`stratum` and its running count of `deletes` are as of when kgacc saw the triple in the sample."""
+class Standing(msgspec.Struct, array_like=True):
+    """For readers without the settings: who reviews, and when a verdict in use next goes stale."""
 
-    s: str
-    p: str
-    o: str
-    stratum: str | None = None
-    deletes: int = 0
-    evidence: str | None = None
+    reviewers: tuple[str, ...] = ()
+    due: float = inf
+
+
+def stored_standing(store: Store) -> Standing:
+    row = get(store, keys.LABEL_RULES)
+    return msgspec.msgpack.decode(row, type=Standing) if row else Standing()
 
 
 class Labels:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self.votes: dict[str, dict[str, Vote]] = {}
-        self._entities: set[str] = set()
-        self._verdicts_given = 0
+        self._settings = settings
+        self._max_age = (settings.label_max_age_days or inf) * _DAY
+        self.totals = Totals(store)
+        self._standing = stored_standing(store)
+        self._ageless = Rules(frozenset(name.strip() for name in settings.reviewers))
+        self._rules = self._ageless._replace(ask_again=self.has_team)
+        self._entities: dict[str, dict[str, Votes]] = {}
+        # Of the entities in memory.
         self.states: dict[str, int] = {}
-        self.ever_wrong: set[str] = set()
-        self.terms = {
-            key[1:].decode(): msgspec.msgpack.decode(row, type=Terms) for key, row in store.scan(keys.ISSUED)
-        }
-        for key, row in store.scan(keys.VOTE):
-            self._count(
-                key[1:_ID_END].decode(), key[_ID_END:].decode(), msgspec.msgpack.decode(row, type=Vote)
-            )
+        self._touched: set[str] = set()
+
+    @property
+    def has_team(self) -> bool:
+        """Is there someone else to whom an "unsure" can be put, and any need to?"""
+        labellers, reviewers = self.totals.labellers, self._ageless.reviewers
+        return self._settings.unsure == "bounds" and (len(labellers) > 1 or len({*labellers, *reviewers}) > 1)
+
+    @property
+    def reviewers(self) -> Set[str]:
+        return self._ageless.reviewers
+
+    @property
+    def due(self) -> float:
+        return self._standing.due
+
+    def hold(self, entities: Set[str], now: float) -> None:
+        """Make `states` right for these entities, as of now."""
+        if len(self._entities) > 2 * len(entities) + _SPARE_ENTITIES:
+            self._entities, self.states = {}, {}
+        self._follow_rules(now)
+        for entity in entities - self._entities.keys():
+            self._entity(entity)
+        due = inf
+        if self._max_age < inf:
+            times = (v.time for e in entities for votes in self._entities[e].values() for v in votes.values())
+            due = min((time for time in times if time > self._rules.stale_at), default=inf) + self._max_age
+        if (standing := Standing(tuple(sorted(self.reviewers)), due)) != self._standing:
+            self._standing = standing
+            self._store.write({keys.LABEL_RULES: encode(standing)})
 
     def add(self, labels: Iterable[Label], arrival: float) -> None:
-        changes: Changes = {}
+        self._follow_rules(arrival)
         for label in labels:
-            vote = Vote(
-                label.verdict, arrival if label.time is None else label.time, label.verdict == "wrong"
-            )
-            if earlier := self.votes.get(label.id, {}).get(label.by):
-                latest = earlier if earlier.time > vote.time else vote
-                vote = Vote(latest.verdict, latest.time, earlier.ever_wrong or vote.ever_wrong)
-            self._count(label.id, label.by, vote)
-            changes[keys.VOTE + label.id.encode() + label.by.encode()] = encode(vote)
-            if label.id not in self.terms and label.s is not None:
-                self.remember(label.id, Terms(label.s, label.p or "", label.o or ""))
-        self._store.write(changes)
+            if label.retract:
+                self._retract(label)
+            else:
+                self._vote(label, arrival if label.time is None else label.time)
+        self.totals.save()
 
-    def remember(self, id_: str, terms: Terms) -> None:
-        self.terms[id_] = terms
-        self._store.write({keys.ISSUED + id_.encode(): encode(terms)})
+    def take_touched(self) -> set[str]:
+        """The entities whose votes have changed since the last call."""
+        touched, self._touched = self._touched, set()
+        return touched
 
-    def was_sampled(self, id_: str) -> bool:
-        return id_ in self.terms and self.terms[id_].stratum is not None
+    def verdict(self, id_: str) -> int:
+        """The state of a triple that is not put to anyone again: age is ignored, and a tie is unsure."""
+        votes = self.votes(id_)
+        return (self._ageless.settle(votes)[0] or UNSURE) if votes else PENDING
 
-    def knows_entity(self, id_: str) -> bool:
-        """Has someone already identified this triple's entity?"""
-        return entity_of(id_) in self._entities
+    def votes(self, id_: str) -> Votes:
+        return self.of_entity(id_).get(id_, {})
 
-    def hours(self, settings: Settings) -> float:
-        return settings.hours(len(self._entities), self._verdicts_given)
+    def of_entity(self, id_: str) -> dict[str, Votes]:
+        """The votes on each labelled triple with the same subject as this one."""
+        return self._entity(entity_of(id_))
 
-    def __iter__(self) -> Iterator[Label]:
-        """Each labeller's standing verdicts."""
-        for id_, votes in sorted(self.votes.items()):
-            terms = self.terms.get(id_)
-            s, p, o = (terms.s, terms.p, terms.o) if terms else (None, None, None)
-            for by, vote in sorted(votes.items()):
-                yield Label(vote.verdict, id_, s, p, o, by, vote.time)
+    def why(self, id_: str) -> Why:
+        return self._rules.settle(self.votes(id_))[1] if id_ in self.states else "new"
 
-    def _count(self, id_: str, by: str, vote: Vote) -> None:
-        votes = self.votes.setdefault(id_, {})
-        self._verdicts_given += by not in votes
-        votes[by] = vote
-        self._entities.add(entity_of(id_))
-        self.states[id_] = _majority(Counter(vote.verdict for vote in votes.values()))
-        if vote.ever_wrong:
-            self.ever_wrong.add(id_)
+    def answered(self, ids: Iterable[str]) -> tuple[str, ...]:
+        """Who has a verdict on any of these that is not stale."""
+        voted = filter(self.states.__contains__, ids)
+        return tuple(sorted({by for id_ in voted for by in self._rules.fresh(self.votes(id_))}))
 
+    def terms(self, ids: Sequence[str]) -> list[Terms | None]:
+        rows = self._store.get_many([keys.ISSUED + id_.encode() for id_ in ids])
+        return [None if row is None else decode_terms(row) for row in rows]
 
-def found_wrong(labels: Iterable[Label]) -> list[Label]:
-    """One label for each triple whose verdict is wrong, given each labeller's standing verdicts by id."""
-    triples = (list(votes) for _, votes in groupby(labels, key=lambda label: label.id))
-    return [votes[0] for votes in triples if _majority(Counter(vote.verdict for vote in votes)) == WRONG]
+    def remember(self, sampled: dict[str, Terms]) -> None:
+        """Keep the terms of triples that are in the sample for the first time."""
+        self._store.write(
+            {
+                keys.ISSUED + id_.encode(): encode(terms)
+                for (id_, terms), known in zip(sampled.items(), self.terms(list(sampled)), strict=True)
+                if known is None or known.stratum is None
+            }
+        )
 
+    def _entity(self, entity: str) -> dict[str, Votes]:
+        if (triples := self._entities.get(entity)) is None:
+            triples = self._entities[entity] = {}
+            if self.totals.sums.triples:
+                for id_, by, vote in stored_votes(self._store, "t" + entity):
+                    triples.setdefault(id_, {})[by] = vote
+                self.states.update((id_, self._rules.settle(votes)[0]) for id_, votes in triples.items())
+        return triples
 
-def _majority(verdicts: Counter[Verdict]) -> int:
-    if 2 * verdicts["unsure"] > verdicts.total():
-        return UNSURE
-    if verdicts["correct"] == verdicts["wrong"]:
-        return PENDING
-    return CORRECT if verdicts["correct"] > verdicts["wrong"] else WRONG
+    def _follow_rules(self, now: float) -> None:
+        rules = self._ageless._replace(ask_again=self.has_team, stale_at=now - self._max_age)
+        if rules != self._rules:
+            self._rules = rules
+            for triples in self._entities.values():
+                self.states.update((id_, rules.settle(votes)[0]) for id_, votes in triples.items())
+
+    def _vote(self, label: Label, time: float) -> None:
+        assert label.verdict
+        notes = label.kind, label.comment, label.correction, label.seconds
+        vote = Vote(label.verdict, time, label.verdict == "wrong", 1, *notes)
+        votes = self.votes(label.id)
+        if label.s is not None and self.terms([label.id]) == [None]:
+            terms = Terms(label.s, label.p or "", label.o or "")
+            self._store.write({keys.ISSUED + label.id.encode(): encode(terms)})
+        if earlier := votes.get(label.by):
+            if earlier.time > time:
+                return
+            stale = earlier.time <= self._rules.stale_at
+            asked_again = time > earlier.time and (stale or self._rules.settle(votes)[0] == PENDING)
+            self.totals.sums.verdicts += asked_again
+            vote.tries = 1 if stale else earlier.tries + asked_again
+            if vote.seconds is None:
+                vote.seconds = earlier.seconds
+            if vote.verdict == earlier.verdict and notes[:3] == (None, None, None):
+                # The same verdict from a sheet without these columns must not erase them.
+                vote.kind, vote.comment, vote.correction = earlier.kind, earlier.comment, earlier.correction
+        self._replace(label.id, label.by, vote)
+
+    def _retract(self, label: Label) -> None:
+        """The votes are set aside, where nothing reads them."""
+        taken = [(id_, vote) for id_, by, vote in stored_votes(self._store, label.id) if by == label.by]
+        aside: Changes = {}
+        for id_, vote in taken:
+            aside[keys.RETRACTED + id_.encode() + label.by.encode()] = encode(vote)
+            self.totals.sums.verdicts -= vote.tries - 1
+            self._replace(id_, label.by, None)
+        self._store.write(aside)
+
+    def _replace(self, id_: str, by: str, vote: Vote | None) -> None:
+        triples = self.of_entity(id_)
+        known, before = bool(triples), triples.pop(id_, {})
+        after = {**before, by: vote} if vote else {name: v for name, v in before.items() if name != by}
+        self.states.pop(id_, None)
+        self._touched.add(entity_of(id_))
+        if after:
+            triples[id_] = after
+            self.states[id_] = self._rules.settle(after)[0]
+        self.totals.sums.entities += bool(triples) - known
+        self.totals.replace(by, before, after)
+        self._store.write({keys.VOTE + id_.encode() + by.encode(): encode(vote) if vote else None})

@@ -6,12 +6,12 @@ from itertools import islice
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from ..identity import SEPARATOR, triple_bytes, triple_id
-from ..records import AUDIT, Delta
-from ..reports import Presence, Watch, Watched
+from ..identity import SEPARATOR, triple_bytes
+from ..records import Delta
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, Store, encode, get
+from .activity import ActivityLog, is_marked
 from .reservoirs import Reservoirs
 from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix, stratifier
 
@@ -48,7 +48,10 @@ def stored_triples(store: Store) -> Iterator[Delta]:
 
 
 class Graph:
-    def __init__(self, store: Store, settings: Settings, reservoirs: Reservoirs) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, reservoirs: Reservoirs, activity: ActivityLog
+    ) -> None:
+        self._activity = activity
         self._store = store
         self._seed = settings.seed
         self._reservoirs = reservoirs
@@ -57,7 +60,6 @@ class Graph:
         self.checksum: int
         self.unmatched_deletes: int
         self.checksum, self.unmatched_deletes = msgspec.msgpack.decode(totals) if totals else (0, 0)
-        self.watched = {keys.TRIPLE + key[1:]: id_.decode() for key, id_ in store.scan(keys.WATCHED)}
         self.refused: list[Delta] = []
         self._changes: Changes = {}
 
@@ -78,28 +80,6 @@ class Graph:
         self._save()
         yield len(deltas)
 
-    def watch(self, triples: Sequence[Watch]) -> set[str]:
-        """Keep these triples' rows when they are deleted. Returns the subjects of those that already are."""
-        subjects = set()
-        for triple in triples:
-            body = triple_bytes(triple.s, triple.p, triple.o)
-            key = entity_prefix(triple.s) + xxh3_64_digest(body, self._seed)
-            if key not in self.watched:
-                id_ = self.watched[key] = triple_id(triple.s, triple.p, triple.o)
-                self._changes[keys.WATCHED + key[1:]] = id_.encode()
-                stored = get(self._store, key)
-                if stored is None:
-                    self._keep(key, Row(triple.p, triple.o), triple.stratum, "gone")
-                if stored is None or decode_row(stored).presence != "live":
-                    subjects.add(triple.s)
-        self._save()
-        return subjects
-
-    def watched_now(self) -> dict[str, Watched]:
-        rows = self._store.get_many(list(self.watched))
-        decoded = {id_: decode_row(row) for id_, row in zip(self.watched.values(), rows, strict=True) if row}
-        return {id_: Watched(self._stratum_of(row), row.presence) for id_, row in decoded.items()}
-
     def _fold(self, deltas: Sequence[Delta]) -> None:
         # The hot loop: `triple_bytes` and `entity_prefix` are spelled out to encode each term once.
         seed, join, changes = self._seed, SEPARATOR.join, self._changes
@@ -113,6 +93,7 @@ class Graph:
             for s, body in zip(subjects, bodies, strict=True)
         ]
         enter, stratum_of = self._reservoirs.enter, self._stratum_of
+        counts, era = self._activity.counts, self._activity.era
         crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
         for delta, body, key, stored in zip(
             deltas, bodies, row_keys, self._store.get_many(row_keys), strict=True
@@ -137,10 +118,15 @@ class Graph:
                     delta.score,
                     delta.evidence,
                     delta.graph or DEFAULT_GRAPH,
+                    era=era,
                 )
                 changes[key] = encode(row)
                 enter(stratum_of(row), key).triples += 1
                 self.checksum += xxh3_64_intdigest(body)
+                counts.added += 1
+                if delta.cause and is_marked(delta):
+                    counts.marked_added += 1
+                    self._activity.mark(delta.s)
 
     def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
         row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
@@ -161,11 +147,12 @@ class Graph:
         if graph != row.graph and not self._in_other_graph(key, row, graph):
             self._changes[_membership(key, graph)] = _HELD
             row.other_graphs += 1
+        if (moved_to := self._stratum_of(row)) != stratum:
+            self._leave(stratum, key, row, delta)
+            self._reservoirs.enter(moved_to, key).triples += 1
+            row.era = self._activity.era
         if (after := encode(row)) != before:
             self._changes[key] = after
-        if (moved_to := self._stratum_of(row)) != stratum:
-            self._reservoirs.leave(stratum, key).triples -= 1
-            self._reservoirs.enter(moved_to, key).triples += 1
 
     def _delete(self, key: bytes, row: Row, body: bytes, delta: Delta, graph: str | None) -> bool:
         """Take the triple out of one graph, or out of all if `graph` is None. Was it there?"""
@@ -185,18 +172,21 @@ class Graph:
             if row.graph is not None or row.other_graphs:
                 self._changes[key] = encode(row)
                 return True
-        stratum = self._stratum_of(row)
-        reservoir = self._reservoirs.leave(stratum, key)
-        reservoir.triples -= 1
-        reservoir.deletes += 1
+        self._leave(self._stratum_of(row), key, row, delta)
         self.checksum -= xxh3_64_intdigest(body)
-        if delta.cause and delta.cause.strip().lower() == AUDIT:
-            self._keep(key, row, stratum, "marked")
-        elif key in self.watched:
-            self._keep(key, row, stratum, "gone")
-        else:
-            self._changes[key] = None
+        self._changes[key] = None
         return True
+
+    def _leave(self, stratum: str, key: bytes, row: Row, delta: Delta) -> None:
+        reservoir, counts = self._reservoirs.leave(stratum, key), self._activity.counts
+        reservoir.triples -= 1
+        counts.left += 1
+        if row.era < self._activity.era:
+            reservoir.deletes += 1
+            counts.old_left += 1
+        if delta.cause and is_marked(delta):
+            counts.marked_left += 1
+            self._activity.mark(delta.s)
 
     def _delete_entity(self, delta: Delta) -> Iterator[None]:
         self._flush()
@@ -213,10 +203,6 @@ class Graph:
             start = chunk[-1][0] + b"\0"
         self.unmatched_deletes += not matched
 
-    def _keep(self, key: bytes, row: Row, stratum: str, presence: Presence) -> None:
-        self._changes[key] = encode(Row(row.p, row.o, presence=presence, stratum=stratum))
-        self._reservoirs.enter(stratum, key).marked += presence == "marked"
-
     def _in_other_graph(self, key: bytes, row: Row, graph: str) -> bool:
         if not row.other_graphs:
             return False
@@ -230,6 +216,7 @@ class Graph:
     def _save(self) -> None:
         self.checksum %= 2**64
         self._changes[keys.TOTALS] = encode((self.checksum, self.unmatched_deletes))
+        self._changes.update(self._activity.rows())
         self._flush()
         self._reservoirs.save()
 

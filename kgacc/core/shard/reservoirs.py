@@ -26,7 +26,7 @@ RESERVE_FACTOR = 4
 
 class Reservoir(msgspec.Struct, array_like=True):
     name: str
-    rows: int = 0  # live triples, and deleted ones that kept their row
+    rows: int = 0  # live triples, and deleted ones that kept their row under version 1
     triples: int = 0
     marked: int = 0
     deletes: int = 0

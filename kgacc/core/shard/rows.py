@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import msgspec
+from xxhash import xxh32_intdigest
 
-from ..identity import SEPARATOR
-from ..reports import Presence
+from ..identity import SEPARATOR, priority_of, triple_id
+from ..reports import Listed, Presence
 from ..settings import UNSTRATIFIED, UNTAGGED, Settings
 from ..storage import keys
 
@@ -23,8 +24,9 @@ class Row(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     graph: str | None = DEFAULT_GRAPH
     other_graphs: int = 0
     presence: Presence = "live"
-    # Only on a deleted triple, which has forgotten the attributes that placed it.
+    # Only on a deleted triple that kept its row under version 1, without the attributes that placed it.
     stratum: str | None = None
+    era: int = 0
 
 
 decode_row = msgspec.msgpack.Decoder(Row).decode
@@ -32,6 +34,14 @@ decode_row = msgspec.msgpack.Decoder(Row).decode
 
 def entity_prefix(subject: str) -> bytes:
     return keys.TRIPLE + subject.encode() + SEPARATOR
+
+
+def listed(subject: str, key: bytes, row: Row, stratum: str) -> Listed:
+    kin = f"{row.source}\0{row.batch}".encode()
+    id_ = triple_id(subject, row.p, row.o)
+    return Listed(
+        priority_of(key[-8:]), id_, stratum, xxh32_intdigest(row.p.encode()), xxh32_intdigest(kin), row.era
+    )
 
 
 def stratifier(settings: Settings) -> Callable[[Row], str]:

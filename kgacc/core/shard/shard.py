@@ -6,16 +6,19 @@ when `apply` yields, but must leave it alone until `report` has returned.
 
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
+from copy import copy
 
-from ..identity import priority_of, triple_id
 from ..records import Delta
-from ..reports import Entity, Member, Report, Request, StratumView
+from ..reports import Report, Request, Spare, StratumView
 from ..settings import Settings
-from ..storage.store import CHUNK, Store
+from ..storage.store import Store
+from .activity import ActivityLog
+from .entities import Read, read_subject
 from .gold import Gold
 from .graph import Graph
+from .inherited import inherit, release
 from .reservoirs import Reservoirs
-from .rows import decode_row, entity_prefix, stratifier
+from .rows import stratifier
 
 
 class Shard:
@@ -25,10 +28,13 @@ class Shard:
         self._draw_size = settings.draw_size
         self._stratum_of = stratifier(settings)
         self._reservoirs = Reservoirs(store, settings, shards)
-        self._graph = Graph(store, settings, self._reservoirs)
+        self._inherited = inherit(store, self._reservoirs, self._stratum_of)
+        self._activity = ActivityLog(store)
+        self._graph = Graph(store, settings, self._reservoirs, self._activity)
         self._gold = Gold(store, settings.recall_k)
-        # The last report's entities by subject, with the anchors per stratum that they were read for.
-        self._reported: dict[str, tuple[dict[str, int], list[Entity]]] = {}
+        self._watched: dict[str, Spare] = {}
+        # The last report's subjects.
+        self._reported: dict[str, Read] = {}
         # Its frontiers, for as long as no row has changed.
         self._frontiers: dict[str, float] | None = None
 
@@ -49,7 +55,13 @@ class Shard:
 
     def obey(self, request: Request) -> None:
         if request.watch:
-            self._forget(self._graph.watch(request.watch))
+            watched = self._watched | request.watch
+            self._watched = {subject: spare for subject, spare in watched.items() if spare is not None}
+            self._frontiers = None
+        if request.era > self._activity.era:
+            self._activity.era, self._inherited = request.era, []
+            self._store.write(self._activity.rows())
+            release(self._store)
         self._reservoirs.deepen(request)
 
     def report(self) -> Generator[None, None, Report]:
@@ -65,8 +77,12 @@ class Shard:
                 name: StratumView(reservoir.triples, reservoir.marked, reservoir.deletes, frontiers[name])
                 for name, reservoir in self._reservoirs.strata.items()
             },
-            [entity for _, entities in self._reported.values() for entity in entities],
-            self._graph.watched_now(),
+            [entity for read in self._reported.values() for entity in read.entities],
+            {subject: read.listing for subject, read in self._reported.items()},
+            self._watched,
+            copy(self._activity.counts),
+            self._activity.era,
+            self._inherited,
             self._graph.checksum,
             self._graph.unmatched_deletes,
             self._gold.counts,
@@ -79,42 +95,19 @@ class Shard:
                 del self._reported[subject]
 
     def _read_sample(self, frontiers: dict[str, float]) -> Generator[None, None, None]:
-        anchors: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        members = defaultdict(dict, {subject: dict(spare) for subject, spare in self._watched.items()})
         for name, frontier in frontiers.items():
-            for subject, count in Counter(self._reservoirs.anchors(name, frontier)).items():
-                anchors[subject][name] = count
-        reported = {}
-        for count, (subject, drawn) in enumerate(anchors.items(), 1):
-            known = self._reported.get(subject)
-            if known is None or known[0] != drawn:
-                known = drawn, (yield from self._read(subject, drawn))
-            reported[subject] = known
+            for subject, draws in Counter(self._reservoirs.anchors(name, frontier)).items():
+                members[subject][name] = members[subject].get(name, 0) + draws * self._draw_size
+        reported, strata = {}, self._reservoirs.strata
+        for count, (subject, asked) in enumerate(members.items(), 1):
+            # No stratum has more members than rows, and looking for them could scan a whole hub.
+            wanted = {name: min(n, strata[name].rows) for name, n in asked.items() if name in strata}
+            read = self._reported.get(subject)
+            if read is None or read.wanted != wanted:
+                read = yield from read_subject(self._store, subject, wanted, self._stratum_of)
+                read.listing.mark = self._activity.mark_of(subject)
+            reported[subject] = read
             if count % 1000 == 0:
                 yield
         self._reported = reported
-
-    def _read(self, subject: str, drawn: dict[str, int]) -> Generator[None, None, list[Entity]]:
-        """Read the subject's rows in rank order, until each stratum has enough for its draws."""
-        entities = {name: Entity(name, subject, []) for name in drawn}
-        missing = {
-            name: min(draws * self._draw_size, self._reservoirs.strata[name].rows)
-            for name, draws in drawn.items()
-        }
-        watched = self._graph.watched
-        for count, (key, stored) in enumerate(self._store.scan(entity_prefix(subject)), 1):
-            row = decode_row(stored)
-            name = self._stratum_of(row)
-            if name in missing:
-                id_ = triple_id(subject, row.p, row.o)
-                entities[name].members.append(
-                    Member(priority_of(key[-8:]), id_, row.p, row.o, row.evidence, row.presence)
-                )
-                # The evaluator may leave out a watched triple that has gone, so that fills no place.
-                missing[name] -= row.presence == "live" or key not in watched
-                if not missing[name]:
-                    del missing[name]
-                    if not missing:
-                        break
-            if count % CHUNK == 0:
-                yield
-        return list(entities.values())

@@ -4,18 +4,27 @@ The version row holds the place of a migration under way, so one that is interru
 """
 
 from collections.abc import Callable
+from itertools import islice
 
 import msgspec
 
 from . import keys, versions
-from .store import MemoryStore, Store, encode, get
+from .store import CHUNK, MemoryStore, Store, encode, get
 
 # Converts a bounded number of rows from a place, at first empty. Returns the next place, or None at the end.
 # It spells out the rows that it reads and writes, because the classes behind them move on.
 Migration = Callable[[Store, bytes], bytes | None]
 
+
+def _drop_delete_windows(store: Store, _place: bytes) -> bytes | None:
+    """Version 1's ghosts need settings and both stages to convert: see the two `inherited` modules."""
+    seen = [key for key, _ in islice(store.scan(b"D"), CHUNK)]
+    store.write(dict.fromkeys([*seen, *(key for key, _ in store.scan(b"P"))]))
+    return seen[-1] if len(seen) == CHUNK else None
+
+
 # By the version that each starts from.
-MIGRATIONS: dict[int, Migration] = {}
+MIGRATIONS: dict[int, Migration] = {1: _drop_delete_windows}
 
 
 def is_current(store: Store, where: str) -> bool:

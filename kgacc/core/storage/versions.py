@@ -3,9 +3,9 @@
 from ..errors import StateError
 
 # Rows, their keys, and the hashes in them. Raise it together with a step in migrations.py.
-ROWS_VERSION = 1
+ROWS_VERSION = 2
 # Raise it when a setting is added, or changes its meaning.
-SETTINGS_VERSION = 1
+SETTINGS_VERSION = 2
 
 
 def check_version(found: int, newest: int, where: str) -> None:

@@ -24,7 +24,7 @@ function showHeadline(e) {
   $("accuracy").textContent = e.accuracy === null ? "Unknown" : percent(e.accuracy);
   $("interval").textContent =
     e.accuracy === null ? "No sampled triple has a verdict yet."
-    : e.moe === 0 ? "Exact: every triple has a verdict."
+    : e.moe === 0 ? "By the labellers' verdicts on every triple."
     : `${+(100 * e.confidence).toFixed(3)}% interval: ${between(e)}`;
   $("range").replaceChildren(range(e));
   const margin = `The margin is ${points(e.moe)} points, and the target is ${points(e.epsilon)}.`;
@@ -37,14 +37,16 @@ function showHeadline(e) {
   }[e.status];
   Object.assign($("status"), { className: `pill ${tone}`, textContent: status });
   $("advice").textContent = advice;
+  $("warnings").replaceChildren(...e.warnings.map((text) => el("p", "banner warn", text)));
+  $("warnings").hidden = !e.warnings.length;
   $("act").hidden = e.status !== "sampling";
 }
 
 function showTiles(e) {
-  const { triples, share, kappa } = page.agreement;
+  const { triples, share, kappa } = e.agreement ?? {};
   const tiles = [
     ["Triples", number(e.triples), e.unmatched_deletes ? `${count(e.unmatched_deletes, "delete")} matched nothing` : "an exact count"],
-    ["Labelled", number(e.labelled), `${hours(e.hours)} of work, by ${count(page.labellers, "labeller")}`],
+    ["Labelled", number(e.labelled), `${hours(e.hours)} of work, by ${count(e.labellers.length, "labeller")}`],
     e.labels_needed === null
       ? ["Still needed", "–", e.status === "stalled" ? "no forecast" : "known after the first labels"]
       : ["Still needed", number(e.labels_needed), e.labels_needed ? `about ${hours(e.hours_needed)} of work` : "no labels"],
@@ -53,6 +55,18 @@ function showTiles(e) {
       : ["Agreement", "–", "nothing is labelled twice"],
   ];
   $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
+}
+
+function showLabellers({ labellers }) {
+  $("people").hidden = !labellers.length;
+  const row = (tag, name, ...cells) => el("tr", "", el("th", "", name), ...cells.map((cell) => el(tag, "", cell)));
+  $("labellers").replaceChildren(
+    row("th", "Name", "Correct", "Wrong", "Unsure", "Share correct", "Pace"),
+    ...labellers.map((x) =>
+      row("td", x.reviewer ? `${x.name} (reviewer)` : x.name, ...[x.correct, x.wrong, x.unsure].map(number),
+        x.share_correct === null ? "–" : percent(x.share_correct),
+        x.seconds_per_label === null ? "–" : `${Math.round(x.seconds_per_label)} s`)),
+  );
 }
 
 function showRecall(e) {
@@ -116,6 +130,7 @@ function show() {
   showHeadline(e);
   showTiles(e);
   showStrata(e);
+  showLabellers(e);
   showRecall(e);
   $("updated").textContent = `Last change: ${when(e.time)}`;
   drawHistory($("chart"), page.history);

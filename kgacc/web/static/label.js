@@ -19,12 +19,17 @@ let at = 0;
 let progress = null;
 let failure = null;
 let fetching = false;
+// When the labeller began on the first open triple.
+let since = performance.now();
 
 const firstOpen = () => (seen.findIndex((t) => !t.verdict) + 1 || seen.length + 1) - 1;
 
 function decide(index, verdict) {
   const triple = seen[index];
-  outbox.add({ id: triple.id, verdict, by });
+  // A correction keeps the time that the first verdict took.
+  triple.seconds ??= Math.round(performance.now() - since) / 1000;
+  since = performance.now();
+  outbox.add({ id: triple.id, verdict, by, seconds: triple.seconds });
   triple.verdict = verdict;
   sessionStorage.setItem("kgacc.seen", JSON.stringify(seen.filter((t) => t.verdict).slice(-REMEMBERED).map(brief)));
   at = firstOpen();
@@ -48,6 +53,7 @@ async function fetchNext() {
     const triples = await request("ui/next", { by, unsent: outbox.unsent().map((label) => label.id) });
     const entity = (seen.at(-1)?.entity ?? 0) + 1;
     if (by === asker) seen.push(...triples.map((t) => ({ ...t, entity })));
+    since = performance.now();
   } catch (error) {
     failure = error;
   }

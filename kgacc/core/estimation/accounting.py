@@ -1,0 +1,53 @@
+"""From the graph without the audit's fixes, which is sampled, to the live one: by count."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
+from ..settings import Settings
+from .interval import Exact
+from .sample import Group
+
+
+class Fixed(NamedTuple):
+    """Ghosts, the unlabelled triples that went with them, and repairs, each by state."""
+
+    ghosts: Counter[int]
+    siblings: dict[int, float]
+    repairs: Counter[int]
+    lost: float
+    skip_unsure: bool
+
+    @classmethod
+    def of(
+        cls, group: Group, strata: Collection[str], states: Mapping[str, int], settings: Settings
+    ) -> "Fixed":
+        lost = sum(squares for name, squares in group.lost.items() if name in strata)
+        fixed = cls(Counter(), dict.fromkeys(range(4), 0.0), Counter(), lost, settings.unsure == "skip")
+        same = {UNSURE: WRONG} if settings.unsure == "wrong" else {}
+        for name, ghosts in group.ghosts.items():
+            for _, state, siblings in ghosts if name in strata else ():
+                fixed.ghosts[same.get(state, state)] += 1
+                fixed.siblings[same.get(state, state)] += siblings
+        for draw in group.repairs:
+            for member in draw.members if draw.stratum in strata else ():
+                state = states.get(member.id, PENDING)
+                fixed.repairs[same.get(state, state)] += 1
+        return fixed
+
+    def correction(self, accuracy: float) -> tuple[Exact, float]:
+        """What to add to the sampled graph's correct triples, given its accuracy: bounds and a guess."""
+        ghosts, repairs = self.ghosts, self.repairs
+        known: float = repairs[CORRECT] - ghosts[CORRECT]
+        open_ghosts, open_repairs = ghosts[PENDING], repairs[PENDING]
+        if self.skip_unsure:
+            known += accuracy * (repairs[UNSURE] - ghosts[UNSURE])
+        else:
+            open_ghosts, open_repairs = open_ghosts + ghosts[UNSURE], open_repairs + repairs[UNSURE]
+        # Siblings are in neither graph. They were somewhere between typical and like the ghosts beside them.
+        unlike = accuracy * sum(self.siblings.values()) - self.siblings[CORRECT]
+        return (
+            Exact(known - open_ghosts + min(0, unlike), known + open_repairs + max(0, unlike)),
+            known + accuracy * (open_repairs - open_ghosts) + unlike / 2,
+        )

@@ -1,0 +1,48 @@
+"""Turns the difference between two listings of an entity into pending changes."""
+
+from collections import defaultdict
+
+from ..reports import Listing
+from .evidence import Window
+from .exposure import Weights
+from .state import State
+from .tracked import Change, Tracked
+
+# An entity with this many draws is a real share of the graph: deleting it moves the truth too.
+_HUB_DRAWS = 10
+
+
+def record(entity: Tracked, now: Listing, weights: Weights, window: Window, state: State, era: int) -> None:
+    """`weights` are from before the change."""
+    marked, emptied = now.mark not in (0, entity.listing.mark), not now.rows
+    stands_for = entity.scale() if emptied else 1.0
+    pending = {(change.row.id, change.added): change for change in entity.changes}
+    booked = defaultdict[str, float](float)
+    for old, new in list(entity.compare(now)):
+        row = old or new
+        assert row
+        group, is_old = state.exposure.group_of(row.stratum), old is not None and old.era < era
+        if entity.repairs.pop(row.id, None) or row.id in entity.ghosts:
+            # Not in the draws. `settle_ghosts` ends a ghost that is back where it was.
+            state.ledger.excuse(group, is_old)
+            if new:
+                entity.repairs[row.id] = new
+            continue
+        weight = weights.used.get(row.id, 0.0) if is_old else None
+        booked[group] += weight or 0.0
+        if new and (undone := pending.get((row.id, False))) and undone.row.stratum == new.stratum:
+            del pending[row.id, False]
+        elif (add := pending.pop((row.id, True), None)) and old:
+            if new:
+                add.row, pending[row.id, True] = new, add
+        elif not old:
+            is_marked = marked and window.of(True, True) > 0
+            pending[row.id, True] = Change(row, True, window.number, is_marked, weights.entity)
+        elif not (new and new.stratum == old.stratum) and not (emptied and weights.draws >= _HUB_DRAWS):
+            is_marked = marked and window.of(False, True) > 0
+            change = Change(
+                row, False, window.number, is_marked, weights.members.get(row.id, 0.0), weight, stands_for
+            )
+            pending.setdefault((row.id, False), change)
+    state.ledger.book_sampled(booked)
+    entity.listing, entity.changes = now, list(pending.values())

@@ -1,0 +1,114 @@
+"""How likely each triple was to be put before people, and so how many triples it stands for."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from math import comb, inf
+from operator import attrgetter
+from typing import NamedTuple, Self
+
+import msgspec
+
+from ..estimation.assessment import Assessment
+from ..estimation.sample import Merged
+from ..reports import Listed
+from .tracked import Tracked
+
+# No stratum has this name.
+POOL = ""
+_EXACT_SIZE = 64
+
+
+class Prefix(NamedTuple):
+    """The draws down to a priority, and their number for each sampled triple of the group."""
+
+    cutoff: float = -1.0
+    rate: float = 0.0
+
+
+class Reach(msgspec.Struct, array_like=True):
+    """Of one group. `deletes` is a stratum's running count."""
+
+    used: Prefix
+    asked: Prefix
+    triples: int
+    deletes: int
+
+
+class Weights(NamedTuple):
+    """By id, the members of an entity's draws, and those of them that the estimate used."""
+
+    members: dict[str, float]
+    used: dict[str, float]
+    entity: float
+    draws: int
+
+
+class Exposure(msgspec.Struct, array_like=True):
+    """As of the last estimate."""
+
+    groups: dict[str, Reach] = {}
+
+    @classmethod
+    def of(cls, assessment: Assessment, merged: Merged) -> Self:
+        deepest: dict[str, float] = {}
+        for ask in assessment.asks:
+            if ask.draw.rank >= 0 and ask.draw.priority > deepest.get(ask.draw.stratum, -1):
+                deepest[ask.draw.stratum] = ask.draw.priority
+        groups = {}
+        for tally in assessment.tallies:
+            group = tally.group
+            last = max((priority for name, priority in deepest.items() if name in group.sizes), default=-1)
+            asked = max(tally.used, bisect_right(group.draws, last, key=attrgetter("priority")))
+            prefixes = [
+                Prefix(inf if n == group.size else group.draws[n - 1].priority, n / group.size)
+                if n
+                else Prefix()
+                for n in (tally.used, asked)
+            ]
+            name = POOL if group.pooled else next(iter(group.sizes))
+            deletes = 0 if group.pooled else merged.strata[name].deletes
+            groups[name] = Reach(prefixes[0], prefixes[1], group.live, deletes)
+        return cls(groups)
+
+    def group_of(self, stratum: str) -> str:
+        return stratum if stratum in self.groups else POOL
+
+    def old_deletes(self, merged: Merged, overall: int) -> dict[str, int]:
+        """Each group's old triples that have left since the last call, given the number of all."""
+        deletes = {}
+        for name, reach in self.groups.items():
+            if name != POOL:
+                view = merged.strata.get(name)
+                deletes[name] = min(overall, max(0, view.deletes - reach.deletes) if view else reach.triples)
+                reach.deletes = view.deletes if view else 0
+        if POOL in self.groups:
+            deletes[POOL] = max(0, overall - sum(deletes.values()))
+        return deletes
+
+    def weigh(self, entity: Tracked, m: int) -> Weights:
+        by_stratum: defaultdict[str, list[Listed]] = defaultdict(list)
+        for row in entity.sampled():
+            by_stratum[row.stratum].append(row)
+        members, used, rate, draws, scale = {}, {}, 0.0, 0, entity.scale()
+        for name, rows in by_stratum.items():
+            if reach := self.groups.get(self.group_of(name)):
+                is_used = rows[0].priority <= reach.used.cutoff
+                prefix = reach.used if is_used else reach.asked
+                if anchors := bisect_right(rows, prefix.cutoff, key=attrgetter("priority")):
+                    weight = 1 / _chance_of_member(round(len(rows) * scale), m, prefix.rate)
+                    own = {row.id: weight for row in rows[: anchors * m]}
+                    members.update(own)
+                    used.update(own if is_used else {})
+                    rate, draws = max(rate, prefix.rate), draws + anchors
+        size = scale * sum(map(len, by_stratum.values()))
+        return Weights(members, used, 1 / (1 - (1 - rate) ** size) if rate else 0.0, draws)
+
+
+def _chance_of_member(size: int, m: int, rate: float) -> float:
+    """That a triple is checked, when each of its entity's is an anchor at this rate."""
+    if size > max(m, _EXACT_SIZE):
+        return min(1.0, m * rate)
+    unchecked = (
+        comb(size, j) * rate**j * (1 - rate) ** (size - j) * (size - m * j) for j in range(-(-size // m))
+    )
+    return 1 - sum(unchecked) / size

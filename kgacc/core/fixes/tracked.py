@@ -1,0 +1,106 @@
+"""The entities that people have seen or may see: as last reported, and with what has happened to them."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from math import inf
+from operator import attrgetter
+
+import msgspec
+
+from ..identity import SEPARATOR
+from ..reports import Listed, Listing
+from ..storage import keys
+from ..storage.store import Changes, Store, encode
+
+# A hub's row is cut up, so that each piece fits one Kafka message.
+_PIECE_BYTES = 400_000
+
+
+class Change(msgspec.Struct, array_like=True):
+    """A triple that left its stratum or was added, and that has not been taken for a fix.
+
+    `weight` is how many triples of the graph it stood for, and `booked` what the ledger made of it.
+    """
+
+    row: Listed
+    added: bool
+    window: int
+    marked: bool
+    weight: float
+    booked: float | None = None
+    # Above 1 if its entity went whole, with triples that were not listed.
+    stands_for: float = 1.0
+
+
+class Ghost(msgspec.Struct, array_like=True):
+    """A labelled triple that a fix took away. It shares the fate of its `partner`, a triple of `host`."""
+
+    row: Listed
+    was_wrong: bool
+    siblings: float = 0.0
+    repaired: bool = False
+    host: str = ""
+    partner: Listed | None = None
+    # While its partner is deleted.
+    dormant: bool = False
+    # Once a clean-up has ended it: what it added to the draws' sum of squares.
+    lost: float | None = None
+
+    @property
+    def is_sampled(self) -> bool:
+        return not self.dormant and self.lost is None
+
+
+class Tracked(msgspec.Struct, array_like=True):
+    listing: Listing
+    changes: list[Change] = []
+    ghosts: dict[str, Ghost] = {}
+    repairs: dict[str, Listed] = {}
+
+    def sampled(self) -> list[Listed]:
+        """Its rows as they would be without fixes, in rank order."""
+        rows = [row for row in self.listing.rows if row.id not in self.repairs]
+        rows += [ghost.row for ghost in self.ghosts.values() if ghost.is_sampled]
+        return sorted(rows, key=attrgetter("priority"))
+
+    def scale(self) -> float:
+        """Roughly how many triples it has for each that is listed."""
+        listing = self.listing
+        if listing.complete_to == inf or not listing.rows:
+            return 1.0
+        top = sum(row.priority <= listing.complete_to for row in listing.rows)
+        return max(1.0, top / listing.complete_to / len(listing.rows))
+
+    def compare(self, now: Listing) -> Iterator[tuple[Listed | None, Listed | None]]:
+        """Each triple that has changed, before and now. One that only slid out of view has not."""
+        before = {row.id: row for row in self.listing.rows} | self.repairs
+        for row in now.rows:
+            old = before.pop(row.id, None)
+            if (old.stratum, old.era) != (row.stratum, row.era) if old else self.listing.covers(row):
+                yield old, row
+        yield from ((old, None) for old in before.values() if now.covers(old))
+
+
+class TrackedRows(dict[str, Tracked]):
+    """By subject. `save` stores those named in `dirty`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pieces: dict[str, int] = {}
+        self.dirty: set[str] = set()
+        for key, rows in groupby(store.scan(keys.TRACKED), lambda row: row[0][1:].partition(SEPARATOR)[0]):
+            pieces = [piece for _, piece in rows]
+            self[key.decode()] = msgspec.msgpack.decode(b"".join(pieces), type=Tracked)
+            self._pieces[key.decode()] = len(pieces)
+
+    def save(self) -> None:
+        changes: Changes = {}
+        for subject in self.dirty:
+            row = encode(self[subject]) if subject in self else b""
+            pieces, prefix = -(-len(row) // _PIECE_BYTES), keys.TRACKED + subject.encode() + SEPARATOR
+            for at in range(max(pieces, self._pieces.pop(subject, 0))):
+                changes[prefix + at.to_bytes(2)] = row[at * _PIECE_BYTES : (at + 1) * _PIECE_BYTES] or None
+            if pieces:
+                self._pieces[subject] = pieces
+        self._store.write(changes)
+        self.dirty = set()

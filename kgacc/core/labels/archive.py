@@ -1,0 +1,45 @@
+"""Every standing verdict at once, for exports and pages."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..records import Label
+from ..storage import keys
+from ..storage.store import Store
+from .labels import stored_standing
+from .votes import WRONG, Rules, Votes, decode_terms, stored_votes
+
+
+class Archive:
+    def __init__(self, store: Store) -> None:
+        self._rules = Rules(frozenset(stored_standing(store).reviewers))
+        self.votes: dict[str, Votes] = {}
+        for id_, by, vote in stored_votes(store):
+            self.votes.setdefault(id_, {})[by] = vote
+        rows = store.get_many([keys.ISSUED + id_.encode() for id_ in self.votes])
+        self.terms = {id_: decode_terms(row) for id_, row in zip(self.votes, rows, strict=True) if row}
+
+    def __iter__(self) -> Iterator[Label]:
+        for id_, votes in sorted(self.votes.items()):
+            for by in sorted(votes):
+                yield self._label(id_, by)
+
+    @cached_property
+    def found_wrong(self) -> list[Label]:
+        """For each triple settled as wrong, the latest verdict that says so, with a correction if any."""
+        found = []
+        for id_, votes in sorted(self.votes.items()):
+            if self._rules.settle(votes)[0] == WRONG:
+                deciding = self._rules.deciding(votes)
+                *_, by = max(
+                    (vote.correction is not None, by in deciding, vote.time, by)
+                    for by, vote in votes.items()
+                    if vote.verdict == "wrong"
+                )
+                found.append(self._label(id_, by))
+        return found
+
+    def _label(self, id_: str, by: str) -> Label:
+        v, terms = self.votes[id_][by], self.terms.get(id_)
+        s, p, o = (terms.s, terms.p, terms.o) if terms else (None, None, None)
+        return Label(v.verdict, id_, s, p, o, by, v.time, v.kind, v.comment, v.correction, v.seconds)

@@ -1,0 +1,109 @@
+"""Running sums over every verdict, so that an estimate need not read them all."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import groupby
+
+import msgspec
+
+from ..identity import entity_of
+from ..settings import Settings
+from ..storage import keys
+from ..storage.store import Changes, Store, encode, get
+from .votes import Vote, stored_votes
+
+# A longer time on one verdict is a break, not work.
+LONGEST_SECONDS = 600
+# The settings' costs weigh as much as this many timed verdicts.
+_PRIOR_VERDICTS = 3
+
+
+class Counts(msgspec.Struct, array_like=True):
+    """One labeller's standing verdicts. Whole milliseconds sum to the same in any order."""
+
+    correct: int = 0
+    wrong: int = 0
+    unsure: int = 0
+    timed: int = 0
+    milliseconds: int = 0
+
+
+class Sums(msgspec.Struct, array_like=True):
+    triples: int = 0
+    entities: int = 0
+    # With those that were given again on request.
+    verdicts: int = 0
+    # Triples with several sure verdicts, by their numbers of (correct, wrong).
+    splits: dict[tuple[int, int], int] = {}
+
+
+class Totals:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.labellers = {
+            key[1:].decode(): msgspec.msgpack.decode(row, type=Counts)
+            for key, row in store.scan(keys.LABELLER)
+        }
+        self._changed: set[str] = set()
+        row = get(store, keys.LABEL_TOTALS)
+        self.sums = msgspec.msgpack.decode(row, type=Sums) if row else Sums()
+        if row is None:
+            self._count_stored()
+
+    def replace(self, by: str, before: Mapping[str, Vote], after: Mapping[str, Vote]) -> None:
+        """One labeller's vote on a triple came, changed or went."""
+        sums, counts = self.sums, self.labellers.setdefault(by, Counts())
+        for votes, sign in ((before, -1), (after, 1)):
+            sums.triples += sign * bool(votes)
+            if vote := votes.get(by):
+                sums.verdicts += sign
+                setattr(counts, vote.verdict, getattr(counts, vote.verdict) + sign)
+                if vote.seconds is not None:
+                    counts.timed += sign
+                    counts.milliseconds += sign * round(1000 * min(vote.seconds, LONGEST_SECONDS))
+            if len(votes) > 1:
+                said = Counter(vote.verdict for vote in votes.values())
+                if sum(split := (said["correct"], said["wrong"])) > 1:
+                    sums.splits[split] = sums.splits.get(split, 0) + sign
+                    if not sums.splits[split]:
+                        del sums.splits[split]
+        if counts == Counts():
+            del self.labellers[by]
+        self._changed.add(by)
+
+    def save(self) -> None:
+        changes: Changes = {keys.LABEL_TOTALS: encode(self.sums)}
+        for by in self._changed:
+            changes[keys.LABELLER + by.encode()] = (
+                encode(self.labellers[by]) if by in self.labellers else None
+            )
+        self._store.write(changes)
+        self._changed = set()
+
+    def hours(self, settings: Settings) -> float:
+        """Measured where a verdict has its seconds, and otherwise by the settings' costs."""
+        timed, hours = self._measured()
+        modelled = settings.hours(self.sums.entities, self.sums.verdicts)
+        return hours + modelled * (1 - timed / self.sums.verdicts) if timed else modelled
+
+    def slowness(self, settings: Settings) -> float:
+        """What the timed verdicts took, as a multiple of what the settings' costs expect."""
+        timed, hours = self._measured()
+        if not timed or not (expected := settings.hours(self.sums.entities / self.sums.verdicts, 1)):
+            return 1.0
+        return (hours / expected + _PRIOR_VERDICTS) / (timed + _PRIOR_VERDICTS)
+
+    def _measured(self) -> tuple[int, float]:
+        counts = self.labellers.values()
+        return sum(c.timed for c in counts), sum(c.milliseconds for c in counts) / 3_600_000
+
+    def _count_stored(self) -> None:
+        """Rows of version 1 have votes, and no totals."""
+        for _, entity in groupby(stored_votes(self._store), lambda row: entity_of(row[0])):
+            self.sums.entities += 1
+            for _, rows in groupby(entity, lambda row: row[0]):
+                votes: dict[str, Vote] = {}
+                for _, by, vote in rows:
+                    self.replace(by, votes, votes := {**votes, by: vote})
+        if self.sums.verdicts:
+            self.save()

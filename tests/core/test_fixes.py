@@ -1,0 +1,178 @@
+"""Changes made because of a label, one behaviour at a time. test_targets.py has each act's coverage."""
+
+import random
+
+import pytest
+
+from kgacc import Monitor
+from kgacc.core.fixes import tracked
+from kgacc.core.shard import activity
+from kgacc.core.storage import keys
+
+from ..helpers import answer_all, deletes, figures, graph
+
+ADDS = graph(3000, 0.8, source="crawler")
+CAUSES = pytest.mark.parametrize("cause", [None, "audit"])
+
+
+def audited(adds=ADDS, **settings):
+    monitor = Monitor(**settings)
+    monitor.apply(adds)
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(monitor) if t.o == "wrong"]
+    return monitor, wrong, monitor.estimate()
+
+
+def corrections(wrong, **attributes):
+    return [{**d, "o": "right", "source": "crawler", **attributes} for d in wrong]
+
+
+def correct_triples(estimate):
+    return estimate.accuracy * estimate.triples
+
+
+@CAUSES
+@pytest.mark.parametrize("add_first", [False, True])
+def test_corrections_count_for_themselves_alone(cause, add_first):
+    monitor, wrong, before = audited()
+    steps = [deletes(wrong, cause=cause), corrections(wrong, cause=cause)]
+    for step in reversed(steps) if add_first else steps:
+        monitor.apply(step)
+    monitor.label({**d, "verdict": "correct"} for d in corrections(wrong))
+    after = monitor.estimate()
+    assert (after.ghosts, after.repairs, after.status) == (len(wrong), len(wrong), "ok")
+    assert correct_triples(after) == pytest.approx(correct_triples(before) + len(wrong))
+
+
+def test_repairs_without_a_verdict_widen_the_interval_upwards():
+    monitor, wrong, before = audited()
+    monitor.apply(deletes(wrong, cause="audit") + corrections(wrong, cause="audit"))
+    after = monitor.estimate()
+    assert (after.low, after.high) == pytest.approx((before.low, before.high + len(wrong) / after.triples))
+
+
+@CAUSES
+def test_a_flagged_triple_is_sampled_as_it_was_and_counted_where_it_is(cause):
+    monitor, wrong, before = audited(stratify_by="source")
+    monitor.apply({**d, "source": "flagged", "cause": cause} for d in wrong)
+    after = monitor.estimate()
+    assert (after.accuracy, after.low, after.high) == pytest.approx(
+        (before.accuracy, before.low, before.high)
+    )
+    flagged = after.strata[1]
+    assert (flagged.name, flagged.triples, flagged.high, after.status) == ("flagged", len(wrong), 0, "ok")
+
+    monitor.apply(deletes(wrong, cause=cause))
+    assert correct_triples(monitor.estimate()) == pytest.approx(correct_triples(before))
+
+
+@CAUSES
+def test_undoing_fixes_gives_back_the_first_estimate(cause):
+    monitor, wrong, before = audited()
+    monitor.apply(deletes(wrong, cause=cause) + corrections(wrong, cause=cause))
+    monitor.apply(deletes(corrections(wrong), cause=cause) + [{**d, "source": "crawler"} for d in wrong])
+    assert figures(monitor.estimate()) == figures(before)
+
+
+@CAUSES
+def test_entities_deleted_one_at_a_time_across_restarts(cause, tmp_path):
+    _, wrong, before = audited(graph(1200, 0.9), state=tmp_path)
+    for subject in dict.fromkeys(d["s"] for d in wrong):
+        with Monitor(state=tmp_path) as monitor:
+            monitor.apply({"op": "delete", "s": subject, "cause": cause})
+            after = monitor.estimate()
+    assert after.ghosts == before.triples - after.triples
+    assert after.accuracy == pytest.approx(before.accuracy, abs=0.015)
+
+
+@pytest.mark.parametrize("at_once", [40, 10_000])
+def test_a_bad_batch_deleted_whole_costs_the_same_marked_or_not(at_once):
+    bad, outcomes = graph(600, 0.3, prefix="b"), []
+    for cause in (None, "audit"):
+        monitor, _, _ = audited(ADDS + bad)
+        for at in range(0, len(bad), at_once):
+            monitor.apply(deletes(bad[at : at + at_once], cause=cause))
+        answer_all(monitor)
+        outcomes.append(figures(monitor.estimate()))
+    assert outcomes[0] == outcomes[1] and outcomes[0].ghosts == 0
+
+
+def test_marked_fixes_are_picked_out_of_a_large_unrelated_change():
+    monitor, wrong, _ = audited(epsilon=0.03)
+    unrelated = [d for d in ADDS if random.Random(str(d)).random() < 0.4]
+    monitor.apply(deletes(wrong, cause="audit") + deletes(unrelated))
+    answer_all(monitor)
+    after = monitor.estimate()
+    assert 0.4 * len(wrong) < after.ghosts < 0.8 * len(wrong)
+    right = sum(d["o"] == "right" for d in ADDS) - sum(d["o"] == "right" for d in unrelated)
+    assert after.low < right / after.triples < after.high
+
+
+def test_a_clean_up_after_fixes_raises_the_estimate():
+    monitor, wrong, _ = audited()
+    monitor.apply(deletes(wrong, cause="audit"))
+    monitor.apply(deletes([d for d in ADDS if d["o"] == "wrong"]))
+    answer_all(monitor)
+    assert (monitor.estimate().high, monitor.estimate().status) == (1, "ok")
+
+
+@pytest.mark.parametrize("in_one_call", [False, True])
+def test_ghosts_outlast_a_reload_of_the_whole_graph(in_one_call):
+    monitor, wrong, _ = audited()
+    monitor.apply(deletes(wrong, cause="audit"))
+    before = monitor.estimate()
+    live = [d for d in ADDS if {"s": d["s"], "p": d["p"], "o": d["o"]} not in wrong]
+    for step in [deletes(live) + live] if in_one_call else [deletes(live), live]:
+        monitor.apply(step)
+    assert figures(monitor.estimate()) == figures(before)
+
+
+def test_a_ghost_whose_verdict_is_retracted_is_asked_about_again():
+    monitor, wrong, _ = audited()
+    monitor.apply(deletes(wrong, cause="audit"))
+    before = monitor.estimate()
+    monitor.label({"by": "anonymous", "retract": True})
+    asked = answer_all(monitor)
+    assert any(t.o == "wrong" for t in asked)
+    assert monitor.estimate().accuracy == pytest.approx(before.accuracy, abs=0.02)
+
+
+@CAUSES
+def test_fixes_in_a_hub_whose_row_takes_several_pieces(cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(tracked, "_PIECE_BYTES", 1000)
+    hub = [{**d, "s": "hub", "p": d["s"] + d["p"]} for d in graph(3000, 0.6, seed=1)]
+    _, wrong, before = audited(ADDS + hub, state=tmp_path)
+    Monitor(state=tmp_path).apply(deletes(wrong, cause=cause))
+    with Monitor(state=tmp_path) as monitor:
+        monitor.apply([])
+        assert monitor.estimate().ghosts == len(wrong)
+        assert correct_triples(monitor.estimate()) == pytest.approx(correct_triples(before))
+
+
+def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_path, monkeypatch):
+    """Each round replaces a fifth of the graph, has it audited, and corrects what was found."""
+
+    def rows_read():
+        read = []
+        with monkeypatch.context() as patch, Monitor(state=tmp_path) as reopened:
+            store = reopened._runner._store
+            scan = store.scan
+            patch.setattr(store, "scan", lambda *where: (read.append(row) or row for row in scan(*where)))
+            reopened.apply([])
+        # The chart's points have a limit of their own.
+        return sum(len(key + row) for key, row in read if not key.startswith(keys.HISTORY))
+
+    monkeypatch.setattr(activity, "MARKS_KEPT", 50)
+    monitor, sizes, labelled = Monitor(state=tmp_path, epsilon=0.1), {}, {}
+    for n in range(1, 101):
+        monitor.apply(
+            [
+                *graph(150, 0.8, f"{n}.", n, batch=str(n)),
+                *({"op": "delete", "s": f"{n - 5}.{e}"} for e in range(150)),
+            ]
+        )
+        wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(monitor) if t.o == "wrong"]
+        monitor.apply(deletes(wrong, cause="audit") + corrections(wrong, cause="audit"))
+        if n in (10, 100):
+            sizes[n], labelled[n] = rows_read(), monitor.estimate().labelled
+    assert labelled[100] > 5 * labelled[10] and len(list(monitor._runner.labels())) == labelled[100]
+    assert sizes[100] < 1.3 * sizes[10]
