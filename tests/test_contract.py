@@ -97,7 +97,7 @@ def test_a_breach_and_a_recovery(runner):
     assert runner.estimate().status == "ok"
 
 
-def test_triples_deleted_for_their_labels_stay_as_ghosts(runner):
+def test_fixes_and_labellers(runner):
     runner.apply(graph(3000, 0.8))
     wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(runner) if t.o == "wrong"]
     before = runner.estimate()
@@ -109,3 +109,15 @@ def test_triples_deleted_for_their_labels_stay_as_ghosts(runner):
     runner.apply(wrong[:1])
     runner.label([{**wrong[1], "verdict": "correct"}])
     assert runner.estimate().ghosts == len(wrong) - 2
+
+    runner.apply([{**d, "o": "corrected"} for d in wrong[2:20]])
+    assert runner.estimate().repairs == 18
+    runner.apply([{"op": "delete", "s": d["s"], "cause": "audit"} for d in wrong[20:]])
+    assert runner.estimate().accuracy == pytest.approx(before.accuracy, abs=0.02)
+
+    runner.label(
+        [{"id": t.id, "verdict": "unsure", "by": "second", "seconds": 9} for t in runner.tasks()[0].triples]
+    )
+    assert (runner.tasks()[0].why, runner.tasks()[0].answered) == ("unsure", ("second",))
+    runner.label([{"by": "second", "retract": True}])
+    assert (runner.tasks()[0].why, len(runner.estimate().labellers)) == ("new", 1)

@@ -7,7 +7,7 @@ import pytest
 
 from kgacc import Labeller, Monitor, RecordError
 
-from ..helpers import answer_all, figures, graph, verdicts
+from ..helpers import answer_all, figures, graph, verdicts, wait_for
 
 T = {"s": "ada", "p": "bornIn", "o": "london"}
 DAY = 86_400
@@ -152,3 +152,12 @@ def test_ties_ask_for_little_more_than_themselves():
     monitor.label({"id": t.id, "label": t.o != "right", "by": "second"} for t in tied)
     assert {task.why for task in monitor.tasks()} >= {"tie"}
     assert monitor.estimate().pending <= 1.3 * len(tied)
+
+
+def test_a_verdict_goes_stale_on_an_idle_deployment(deployment):
+    deployment.start(label_max_age_days=1, reviewers="r").wait_ready()
+    deployment.apply([T])
+    deployment.estimate()
+    deployment.label([{**T, "verdict": "wrong", "by": "r", "time": time.time() - DAY + 8}, {**T, "label": 1}])
+    assert deployment.estimate().accuracy == 0 and len(deployment.client.labels().found_wrong) == 1
+    wait_for(lambda: deployment.estimate().accuracy == 1)

@@ -193,8 +193,8 @@ class Chaos:
             if isinstance(part, wire.ReportPart) and part.version >= newest.get(part.shard, part).version:
                 newest[part.shard] = part
         merged = Merged([wire.decode_report([part.data]).report for part in newest.values()])
-        ghosts = {id_ for id_, watched in merged.watched.items() if watched.presence == "marked"}
-        return draw_sample(merged, ghosts, self.deployment.client.settings())
+        overlay = self.traffic.monitor._runner._pipeline.evaluator._fixes.overlay
+        return draw_sample(merged, overlay, self.deployment.client.settings())
 
 
 def _votes(runner):

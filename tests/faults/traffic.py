@@ -7,7 +7,7 @@ import time
 
 from kgacc import Monitor
 
-from ..helpers import graph, verdicts
+from ..helpers import deletes, graph, verdicts
 
 SETTINGS = {"seed": 3, "stratify_by": "source", "epsilon": 0.03}
 _SUBJECTS = 6000
@@ -26,6 +26,7 @@ class Traffic:
         self._thread = threading.Thread(target=self._flow)
 
     def __enter__(self):
+        self._fix_first()
         self._send([{**d, "source": "first"} for d in graph(_SUBJECTS // 2, accuracy=1)], [])
         self._thread.start()
         return self
@@ -38,6 +39,21 @@ class Traffic:
         assert self._thread.is_alive()
         assert (self._deployment.producer.flush(120), self._failures) == (0, [])
 
+    def _fix_first(self):
+        """Ghosts and repairs for the faults to lose. Each step waits, as fixes depend on timing."""
+
+        def step(deltas, labels):
+            self._send(deltas, labels)
+            assert self._deployment.producer.flush(120) == 0
+            self._deployment.estimate()
+
+        step(graph(300, 0.7, prefix="audited", source="audited"), [])
+        tasks = self.monitor.tasks()
+        step([], verdicts(tasks))
+        wrong = [{"s": t.s, "p": t.p, "o": t.o} for task in tasks for t in task.triples if t.o == "wrong"]
+        step(deletes(wrong, cause="audit"), [])
+        step([{**d, "o": "right", "source": "audited"} for d in wrong], [])
+
     def _flow(self):
         while not self._stopping.is_set():
             with self.paused:
@@ -46,15 +62,13 @@ class Traffic:
             time.sleep(_TICK_SECONDS)
 
     def _delta(self):
-        """Deletes that could hit a wrong triple are marked: noticing unmarked ones depends on timing."""
         rng = self._rng
         s, p = rng.randrange(_SUBJECTS), rng.randrange(8)
         triple = {"s": f"e{s}", "p": f"p{p}", "o": "wrong" if s % 3 == 0 and p < 3 else "right"}
-        cause = {"cause": "audit"} if s % 3 == 0 else {}
         if (kind := rng.random()) < 0.02:
-            return {"op": "delete", "s": triple["s"], **cause}
+            return {"op": "delete", "s": triple["s"]}
         if kind < 0.3:
-            return {"op": "delete", **triple, **(cause if triple["o"] == "wrong" else {})}
+            return {"op": "delete", **triple}
         return {**triple, "source": rng.choice(["a", "a", "b", f"small{rng.randrange(40)}"])}
 
     def _send(self, deltas, labels):

@@ -76,3 +76,14 @@ def test_a_csv_export(imported):
 )
 def test_another_projects_export_is_refused(tmp_path, task, cause):
     assert cause in run("label", "--state", tmp_path, "-", input=json.dumps([task]), status=1).stderr
+
+
+def test_notes_and_lead_time_come_through_both_exports(imported):
+    flags, data = imported
+    noted = annotation("wrong", lead_time=7.25)
+    noted["result"].append({"from_name": "correction", "value": {"text": ["london"]}})
+    run("label", *flags, "-", input=json.dumps([{"data": data[0], "annotations": [noted]}]))
+    table = f"id,kgacc_id,verdict,correction,lead_time\n1,{data[1]['kgacc_id']},wrong,london,7.25\n"
+    run("label", *flags, "-", input=table)
+    labels = map(json.loads, run("export", *flags).stdout.splitlines())
+    assert [(label["correction"], label["seconds"]) for label in labels] == [("london", 7.25)] * 2

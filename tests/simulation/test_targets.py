@@ -6,6 +6,7 @@ from statistics import fmean
 
 import pytest
 
+from benchmarks import owners
 from benchmarks.coverage import CASES
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
@@ -45,6 +46,29 @@ def test_target(case):
     runs = prove_coverage(study := study_of(case), case.coverage)
     assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
     assert list(case.misses(study.summarise(runs), errors=3)) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "sizes"),
+    [
+        ("audit-unmarked", (1, 18)),
+        ("correct", (1, 3)),
+        ("append-unmarked", (1, 3)),
+        ("entities", (1, 18)),
+        ("flag-unmarked", (1, 3)),
+        ("approve-unmarked", (1, 3)),
+        ("merge-unmarked", (1, 3)),
+        ("predicate", (1, 18)),
+        ("correct-cleanup", (1, 3)),
+    ],
+)
+def test_an_owner(scenario, sizes):
+    case = owners.case(scenario, sizes)
+    runs = prove_coverage(study := replace(study_of(case), answered=1), case.coverage)
+    assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
+    summaries = study.summarise(runs)
+    assert list(case.misses(summaries, errors=3)) == [] and owners.two_rounds(summaries[0]) < 1
+    assert all(step.settled.high - step.settled.low <= 0.1 + 1e-9 for [steps] in runs for step in steps)
 
 
 def test_the_check_fails_the_normal_interval_where_it_covers_83_per_cent():
