@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-long lint
 
 demo: .venv/.installed
 	$(BIN)/kgacc demo
 
 test: .venv/.installed-test lint
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not long" $(PYTEST_ARGS)
+
+test-long: .venv/.installed-test
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -m long $(PYTEST_ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .

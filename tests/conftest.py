@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -6,9 +7,8 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import HealthCheck, settings
 
-from streams.broker import Broker
-
-from .kafka import BROKER_PROPERTIES, Deployment
+from .company import Company, company_broker
+from .kafka import Deployment
 
 SHARED = pytest.StashKey()
 
@@ -18,9 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 for variable in [name for name in os.environ if name.startswith("KGACC_")]:
-    if variable not in ("KGACC_TEST_DATA", "KGACC_MAVEN_MIRROR"):
+    if variable not in ("KGACC_TEST_DATA", "KGACC_TEST_FUZZ", "KGACC_MAVEN_MIRROR"):
         del os.environ[variable]
 
+# As the command does: the collector would rescan every graph that a test builds.
+gc.set_threshold(200_000, 50, 50)
 # Its idle threads spin in every process that imports numpy.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # The tests' brokers end before the optimising compiler has paid for itself.
@@ -31,10 +33,10 @@ os.environ["JAVA_TOOL_OPTIONS"] = (
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "broker" in item.fixturenames:
+        if "company" in item.fixturenames:
             item.add_marker("kafka")
-    # The longest test starts first, so that the others run beside it.
-    items.sort(key=lambda item: item.name != "test_every_fault_once")
+    # Those that mostly wait start first, so that the others run beside them.
+    items.sort(key=lambda item: "waits" not in item.keywords)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -45,18 +47,23 @@ def pytest_configure_node(node):
         if SHARED not in config.stash:
             config.add_cleanup((stack := ExitStack()).close)
             folder = Path(stack.enter_context(TemporaryDirectory()))
-            config.stash[SHARED] = stack.enter_context(Broker(folder, properties=BROKER_PROPERTIES)).address
+            config.stash[SHARED] = tuple(stack.enter_context(company_broker(folder)))
         node.workerinput["broker"] = config.stash[SHARED]
 
 
 @pytest.fixture(scope="session")
-def broker(request, tmp_path_factory):
-    """Its address."""
+def company(request, tmp_path_factory):
     if shared := getattr(request.config, "workerinput", {}).get("broker"):
-        yield shared
+        yield Company(*shared)
     else:
-        with Broker(tmp_path_factory.mktemp("broker"), properties=BROKER_PROPERTIES) as node:
-            yield node.address
+        with company_broker(tmp_path_factory.mktemp("broker")) as own:
+            yield own
+
+
+@pytest.fixture(scope="session")
+def broker(company):
+    """Its address."""
+    return company.address()
 
 
 @pytest.fixture

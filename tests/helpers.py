@@ -10,8 +10,10 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
+from threading import Thread
 
 import jsonschema
 import pytest
@@ -82,7 +84,7 @@ def figures(estimate):
 
 def run(*arguments, status=0, **options):
     arguments = list(map(str, arguments))
-    if options.keys() <= {"input", "cwd"}:
+    if options.keys() <= {"input", "cwd", "env"}:
         result = run_forked(arguments, **options)
     else:
         result = subprocess.run([*KGACC, *arguments], capture_output=True, text=True, check=False, **options)
@@ -99,6 +101,31 @@ def running(*arguments, **options):
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def answering(respond):
+    """An HTTP server's URL. `respond` takes a request with its `body`, and gives a status and JSON."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, reply = respond(self)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def wait_for(condition, seconds=90):

@@ -1,31 +1,46 @@
 """Worker processes on a real broker, fed and read with librdkafka as an outside client would."""
 
 import json
+import os
 import subprocess
 import uuid
 from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 from streams.client import Client
 from streams.kafka.cluster import Cluster
 from streams.kafka.topics import Topics
 
-from .helpers import KGACC, wait_for
+from .forked import Forked
+from .helpers import wait_for
 
 # A restart after a kill waits this long for its partitions.
 SESSION_SECONDS = 4
 BROKER_PROPERTIES = {"group.min.session.timeout.ms": "1000"}
 
 
-class WorkerProcess:
-    def __init__(self, command, directory, env=None):
+class Process:
+    """Its log is kept beside the directory."""
+
+    def __init__(self, launcher, arguments, directory, env=None):
         self.directory = directory
         self._log = directory.with_name(f"{directory.name}-{uuid.uuid4().hex[:6]}.log")
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen([*command, "--dir", directory], stdout=log, stderr=log, env=env)
+        if launcher is None:
+            self.process = Forked(arguments, [Path(os.devnull), self._log, self._log], env=env)
+        else:
+            with self._log.open("wb") as log:
+                self.process = subprocess.Popen([*launcher, *arguments], stdout=log, stderr=log, env=env)
 
     @property
     def log(self):
@@ -41,6 +56,11 @@ class WorkerProcess:
         self.process.kill()
         assert self.process.wait() == -9
 
+    def failure(self, status=1):
+        """The error that it ends with."""
+        assert self.process.wait(90) == status, self.log
+        return self.log.splitlines()[-1]
+
     def stop(self):
         self.process.terminate()
         assert self.process.wait(40) == 0, self.log
@@ -49,10 +69,10 @@ class WorkerProcess:
 class Deployment:
     """Fresh topics, with the methods of a Monitor."""
 
-    def __init__(self, address, directory):
+    def __init__(self, address, directory, prefix="test"):
         self.address, self.directory = address, directory
-        self.name = f"test-{uuid.uuid4().hex[:8]}"
-        self.flags = ["--broker", address, "--name", self.name]
+        self.name = f"{prefix}-{uuid.uuid4().hex[:8]}"
+        self.flags = self.flags_at(address)
         self.config = {"bootstrap.servers": address, "log_level": 0}
         self.workers = []
         self.admin = AdminClient(self.config)
@@ -63,14 +83,27 @@ class Deployment:
         # Made on demand, since it cannot run beside the event loop that Playwright keeps.
         return Client(Cluster(self.address), Topics(self.name), timeout=120)
 
-    def start(self, disk="a", *, launcher=KGACC, env=None, **settings):
+    def flags_at(self, address):
+        return ["--broker", address, "--name", self.name]
+
+    def start(self, disk="a", *, launcher=None, env=None, address=None, **settings):
         settings.setdefault("session_seconds", SESSION_SECONDS)
         flags = [
             f"--{name.replace('_', '-')}" + ("" if v is True else f"={v}") for name, v in settings.items()
         ]
-        self.workers.append(
-            WorkerProcess([*launcher, "worker", *self.flags, *flags], self.directory / disk, env)
-        )
+        arguments = [
+            "worker",
+            *self.flags_at(address or self.address),
+            *flags,
+            "--dir",
+            self.directory / disk,
+        ]
+        self.workers.append(Process(launcher, arguments, self.directory / disk, env))
+        return self.workers[-1]
+
+    def command(self, *arguments):
+        """One that runs beside the test."""
+        self.workers.append(Process(None, arguments, self.directory / arguments[0]))
         return self.workers[-1]
 
     def send(self, kind, values, **options):
@@ -83,19 +116,21 @@ class Deployment:
         assert self.producer.flush(120) == 0
         assert not any(failures), failures
 
-    def read(self, kind, isolation="read_committed", last=None):
+    def read(self, kind, isolation="read_committed", start=OFFSET_BEGINNING):
         config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
         config["isolation.level"] = isolation
         with closing(Consumer({**self.config, **config, "fetch.wait.max.ms": 10})) as consumer:
-            partition = TopicPartition(f"{self.name}.{kind}", 0, OFFSET_BEGINNING)
-            if last:
-                partition.offset = max(0, consumer.get_watermark_offsets(partition, 60)[1] - last)
+            partition = TopicPartition(f"{self.name}.{kind}", 0, start)
             consumer.assign([partition])
             messages = []
             while not (message := consumer.poll(60)).error():
                 messages.append(message)
             assert message.error().code() == KafkaError._PARTITION_EOF
             return messages
+
+    def end(self, kind):
+        with closing(Consumer({**self.config, "group.id": "reader"})) as consumer:
+            return consumer.get_watermark_offsets(TopicPartition(f"{self.name}.{kind}", 0), 60)[1]
 
     def records(self, kind):
         return [json.loads(message.value()) for message in self.read(kind)]
@@ -106,6 +141,42 @@ class Deployment:
         ]
         resource = ConfigResource("topic", f"{self.name}.{kind}", incremental_configs=entries)
         self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def create(self, kind, partitions=1, **settings):
+        config = {name.replace("_", "."): value for name, value in settings.items()}
+        [made] = self.admin.create_topics(
+            [NewTopic(f"{self.name}.{kind}", partitions, config=config)]
+        ).values()
+        made.result()
+
+    def delete(self, kind):
+        [deleted] = self.admin.delete_topics([f"{self.name}.{kind}"]).values()
+        deleted.result()
+
+    def grow(self, kind, partitions):
+        [grown] = self.admin.create_partitions([NewPartitions(f"{self.name}.{kind}", partitions)]).values()
+        grown.result()
+        # A producer notices late.
+        self.producer = Producer({**self.config, "enable.idempotence": True})
+        wait_for(
+            lambda: (
+                len(self.producer.list_topics(f"{self.name}.{kind}", 30).topics.popitem()[1].partitions)
+                == partitions
+            )
+        )
+
+    def expire(self, kind):
+        [removed] = self.admin.delete_records([TopicPartition(f"{self.name}.{kind}", 0, OFFSET_END)]).values()
+        assert removed.result().low_watermark > 0
+
+    def settings_of(self, kind):
+        [described] = self.admin.describe_configs([ConfigResource("topic", f"{self.name}.{kind}")]).values()
+        return {name: entry.value for name, entry in described.result().items()}
+
+    def send_keyed(self, deltas, kind="deltas"):
+        for delta in deltas:
+            self.producer.produce(f"{self.name}.{kind}", json.dumps(delta), delta["s"])
+        assert self.producer.flush(120) == 0
 
     def committed(self, kind):
         topic = f"{self.name}.{kind}"

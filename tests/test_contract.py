@@ -115,6 +115,7 @@ def test_fixes_and_labellers(runner):
     runner.apply([{"op": "delete", "s": d["s"], "cause": "audit"} for d in wrong[20:]])
     assert runner.estimate().accuracy == pytest.approx(before.accuracy, abs=0.02)
 
+    runner.apply(graph(1000, prefix="later"))
     runner.label(
         [{"id": t.id, "verdict": "unsure", "by": "second", "seconds": 9} for t in runner.tasks()[0].triples]
     )

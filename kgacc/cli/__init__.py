@@ -21,6 +21,7 @@ from .services import broker, worker
 from .serving import serve
 from .simulate import simulate
 from .text import plain
+from .topics import topics
 
 
 class _Commands(click.Group):
@@ -48,6 +49,7 @@ class _Commands(click.Group):
         export,
         settings,
         worker,
+        topics,
         broker,
         demo,
         simulate,

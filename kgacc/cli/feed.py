@@ -14,12 +14,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from ..core.errors import RecordError
+from ..core.evaluator.refusals import Refusal, Refusals
 from ..formats.decoding import Decoding
 from ..formats.files import read_records, unpacked
 from ..formats.layouts import Layout
 from ..formats.rows import place
 from ..runners.protocol import Runner
-from ..runners.view import Refusal, Refusals
 from .text import plain
 
 R = TypeVar("R")

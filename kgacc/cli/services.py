@@ -10,9 +10,32 @@ import click
 from ..core.settings import resolve
 from ..formats.message import MESSAGE_FORMATS
 from .file_options import decoding_options
-from .options import name_option, option, setting_options
+from .options import Command, name_option, option, setting_options
 
+_WIRING = ("deltas_topic", "schema_registry", "tombstones")
 _DIRECTORY = click.Path(file_okay=False, path_type=Path)
+
+
+def layout_options(command: Command) -> Command:
+    command = option(
+        "--deltas-topic",
+        metavar="TOPIC",
+        help="Also read deltas from this topic of yours, which is never altered.",
+    )(command)
+    command = option(
+        "--partitions",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        default=1,
+        show_default=True,
+        help="Partitions of NAME.deltas, if it is new.",
+    )(command)
+    return option(
+        "--shards",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="Parts of the graph, fixed at the first start.  [default: 4]",
+    )(command)
 
 
 @click.command()
@@ -32,20 +55,7 @@ _DIRECTORY = click.Path(file_okay=False, path_type=Path)
     "--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz and /metrics on this port."
 )
 @option("--host", default="127.0.0.1", show_default=True, help="The address that --port listens on.")
-@option(
-    "--shards",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Parts of the graph, fixed at the first start.  [default: 4]",
-)
-@option(
-    "--partitions",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    default=1,
-    show_default=True,
-    help="Partitions of NAME.deltas, if it is new.",
-)
+@layout_options
 @option(
     "--cache-mib",
     type=click.IntRange(8),
@@ -63,6 +73,19 @@ _DIRECTORY = click.Path(file_okay=False, path_type=Path)
     help="How long a silent worker keeps its partitions. Brokers usually require 6 or more.",
 )
 @option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")
+@option(
+    "--accept",
+    "accepted",
+    type=click.Choice(["compaction", "reordering", "unchecked-settings"], case_sensitive=False),
+    multiple=True,
+    help="Go on in spite of this risk to the figures. May be repeated.",
+)
+@option("--schema-registry", metavar="URL|none", help="Read deltas in Avro, Protobuf or JSON Schema.")
+@option(
+    "--tombstones/--no-tombstones",
+    default=None,
+    help="Follow each closed task by a null, so that compaction drops it.",
+)
 @decoding_options(MESSAGE_FORMATS, worker=True)
 @setting_options()
 def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> None:
@@ -70,21 +93,26 @@ def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> Non
 
     Start more workers, each with its own --dir, to share the work.
     """
-    import uvloop
-
     from streams.kafka.cluster import Cluster
     from streams.kafka.topics import Topics
+    from streams.registry import check_url
+    from streams.worker.joining import Wishes
     from streams.worker.process import Options, run_worker
 
     # Refuse a bad value before any topic is made. The stored settings may supply the stratification.
     resolve(None, {"stratify_by": "source", **given})
+    wiring = {key: value for key in _WIRING if (value := options.pop(key)) is not None}
+    if (url := wiring.get("schema_registry")) is not None:
+        wiring["schema_registry"] = None if url.lower() == "none" else check_url(url)
+    Topics(name, wiring.get("deltas_topic"))
+    wishes = Wishes(given, options.pop("reading"), wiring, options.pop("shards"), options.pop("partitions"))
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.getLogger("kgacc").addHandler(handler)
     logging.getLogger("kgacc").setLevel(logging.INFO)
     logging.getLogger("faust").addHandler(handler)
     logging.getLogger("faust").setLevel(logging.ERROR)
-    uvloop.run(run_worker(Cluster(broker), Topics(name), Options(settings=given, **options)))
+    run_worker(Cluster(broker), Topics(name), Options(wishes=wishes, **options))
 
 
 @click.command()

@@ -46,7 +46,7 @@ def one_line(estimate: Estimate) -> str:
 
 def describe(estimate: Estimate) -> str:
     if estimate.status == "empty":
-        return "The graph is empty. Add triples with `kgacc load FILE`."
+        return "\n".join(["The graph is empty. Add triples with `kgacc load FILE`.", *_rejected(estimate)])
     accuracy = f"{percent(estimate.accuracy)}, {estimate.confidence * 100:g}% interval {interval(estimate)}"
     if estimate.moe == 0:
         accuracy = f"{percent(estimate.accuracy)}, by the labellers' verdicts on every triple"
@@ -73,6 +73,7 @@ def describe(estimate: Estimate) -> str:
         if estimate.unmatched_deletes >= MANY_UNMATCHED:
             rows["warning"] = SNAPSHOT_FIRST
     lines = [f"{name:<10}{text}" for name, text in rows.items()]
+    lines += _rejected(estimate)
     lines += [f"{'warning':<10}{plain(text)}" for text in estimate.warnings]
     if len(people := estimate.labellers) > 1 or (people and people[0].seconds_per_label is not None):
         lines += ["", *_labellers(people)]
@@ -81,6 +82,13 @@ def describe(estimate: Estimate) -> str:
     if estimate.gold:
         lines += ["", *_recall(estimate)]
     return "\n".join(lines)
+
+
+def _rejected(estimate: Estimate) -> list[str]:
+    if not estimate.rejected:
+        return []
+    what = count(estimate.rejected, "record" if estimate.offsets is None else "message")
+    return [f"rejected  {what}; the latest: {plain(estimate.rejected_because or 'no reason kept')}"]
 
 
 def _status(estimate: Estimate) -> str:

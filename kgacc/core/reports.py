@@ -1,9 +1,12 @@
 """What shards and the evaluator say to each other."""
 
+from collections.abc import Mapping
 from math import inf
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
+
+T = TypeVar("T")
 
 # Each gold item counts twice: as (None, its query's gold, how much of that was found, its place), and as
 # (its predicate, its query's gold with that predicate, 0, its place).
@@ -91,11 +94,12 @@ Spare = dict[str, int]
 
 
 class Report(Struct):
-    """The whole view of one shard."""
+    """The whole view of one shard. A list or dict that has not changed is the last report's own object."""
 
     shard: int
     strata: dict[str, StratumView]
-    entities: list[Entity]
+    # By stratum.
+    entities: dict[str, list[Entity]]
     # For each subject that is drawn or watched.
     listings: dict[str, Listing]
     watched: dict[str, Spare]
@@ -122,3 +126,14 @@ class Request(Struct):
     # Subjects to report even if they are not drawn. None ends a watch, and so does a restart.
     watch: dict[str, Spare | None] = {}
     era: int = 0
+
+
+def updated(before: Mapping[str, T], changes: Mapping[str, T | None]) -> dict[str, T]:
+    """A copy with the changes, of which None removes its key."""
+    after = dict(before)
+    for key, value in changes.items():
+        if value is None:
+            after.pop(key, None)
+        else:
+            after[key] = value
+    return after

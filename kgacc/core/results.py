@@ -106,6 +106,8 @@ class Estimate:
     labellers: tuple[Labeller, ...] = ()
     agreement: Agreement | None = None
     warnings: tuple[str, ...] = ()
+    rejected: int = 0
+    rejected_because: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,17 +98,26 @@ def tell(runner: Runner, seed: int, seconds: float | None, visitor: bool) -> Ite
         yield "The time is up."
 
 
+def _clear_stage(runner: Runner, good: Sequence[Delta], bad: Sequence[Delta]) -> None:
+    """A demo can be run again, even after one that was cut short."""
+    if not (found := runner.estimate().triples):
+        return
+    own = {(delta.s, delta.p, delta.o): delta for delta in (*good, *bad)}
+    held = [own.get((d.s, d.p, d.o)) for d in runner.stored(DELTAS)] if found <= len(own) else [None]
+    if None in held:
+        raise StateError(
+            f"this deployment holds {found:,} triples of its own: run the demo under another --name"
+        )
+    runner.apply(DELTAS, [Delta(d.s, d.p, d.o, "delete") for d in held if d and d.source == bad[0].source])
+
+
 def _scenes(runner: Runner, stage: _Stage, seed: int) -> Iterator[Event]:
     rng = random.Random(seed)
     good = facts(range(10, 2000), "textbook", 0.98, _BATCH, rng) + facts(
         range(2000, 3500), "forum", 0.88, _BATCH, rng
     )
     bad = facts(range(3500, 5000), "scraper", 0.4, _BATCH, rng)
-    # A finished demo leaves just the good facts, and can be run again.
-    if (found := runner.estimate().triples) not in (0, len(good)):
-        raise StateError(
-            f"this deployment holds {found:,} triples of its own: run the demo under another --name"
-        )
+    _clear_stage(runner, good, bad)
 
     yield Scene(f"1. Two sources add {len(good):,} facts about numbers. A sample of them is checked.")
     yield from stage.change(good)

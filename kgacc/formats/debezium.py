@@ -8,7 +8,10 @@ from ..core.errors import RecordError
 from ..core.records import DELTA_FIELDS
 from .decoding import Decoding
 
-AVRO = "this is Avro or another binary form: set the connector's value.converter to the JsonConverter"
+AVRO = (
+    "this is Avro or another binary form: give `kgacc worker` --schema-registry, or set the connector's "
+    "value.converter to the JsonConverter"
+)
 # What Postgres gives for a long value that an update left alone.
 _UNAVAILABLE = "__debezium_unavailable_value"
 _FULL_ROWS = "run ALTER TABLE … REPLICA IDENTITY FULL, so that events hold the whole old row"

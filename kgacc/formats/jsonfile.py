@@ -8,6 +8,7 @@ from typing import TextIO
 import orjson
 
 from ..core.errors import RecordError
+from .jsonvalue import load, unwrapped
 from .rows import MAX_LINE, NOT_TEXT, Rows, is_text
 
 # Decodes a line straight into its record, or gives None.
@@ -117,6 +118,8 @@ def _take_value(window: _Window) -> object:
 
 def _load(text: str) -> object:
     try:
-        return orjson.loads(text)
+        return unwrapped(load(text))
+    except RecordError as error:
+        return error
     except orjson.JSONDecodeError as error:
         return RecordError(f"not valid JSON: {error.msg}" if is_text(text) else NOT_TEXT)

@@ -14,6 +14,7 @@ from . import debezium
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
 from .deltas import DeltaParser
 from .files import read_records
+from .jsonvalue import load, unwrapped
 from .layouts import DELTAS
 from .rows import MAX_MESSAGE_RECORDS, collect
 
@@ -76,11 +77,8 @@ class DeltaMessages:
 
     def _decode(self, value: bytes | None, format_: str, own: bool) -> list[Delta]:
         decoding, parse = self._decodings[format_], self._parsers[format_]
-        if format_ == "debezium":
-            if not value:
-                return []
-            if debezium.is_avro(value):
-                raise RecordError(debezium.AVRO)
+        if format_ == "debezium" and not value:
+            return []
         if own or format_ in EVENT_FORMATS:
             parsed = decode_message(value, parse)
         elif format_ in JSON_FORMATS:
@@ -104,8 +102,10 @@ def decode_message(value: bytes | None, parse: Callable[[object], R]) -> list[R]
     """Every record in a JSON object, an array of them or JSON Lines, or an error if any one is bad."""
     value = _within_limit(value)
     try:
-        decoded = orjson.loads(value)
+        decoded = unwrapped(load(value))
     except orjson.JSONDecodeError:
+        if debezium.is_avro(value):
+            raise RecordError(debezium.AVRO) from None
         decoded = _decode_lines(value.removeprefix(codecs.BOM_UTF8))
     return parse_all(decoded, parse) if type(decoded) is list else [parse(decoded)]
 
@@ -117,7 +117,7 @@ def _decode_lines(value: bytes) -> list[object]:
     for number, line in enumerate(value.splitlines(), 1):
         if line.strip():
             try:
-                decoded = orjson.loads(line)
+                decoded = unwrapped(load(line))
             except orjson.JSONDecodeError as error:
                 raise RecordError(f"line {number}: not valid JSON: {error.msg}") from None
             records += decoded if isinstance(decoded, list) else [decoded]

@@ -11,6 +11,7 @@ import msgspec
 
 from ..core.errors import StateError
 from ..core.evaluator.evaluator import Evaluator, stored_estimate
+from ..core.evaluator.refusals import Refusals, stored_refusals
 from ..core.evaluator.tasks import stored_tasks
 from ..core.inputs import Input, R, ShardInput
 from ..core.labels.archive import Archive
@@ -26,7 +27,7 @@ from ..core.storage.store import MemoryStore, get
 from ..core.storage.stored_settings import read_settings, settings_record
 from .protocol import Preview
 from .sqlite import SqliteStore
-from .view import Refusals, State, View
+from .view import State, View
 
 _POLL_SECONDS = 0.2
 
@@ -105,15 +106,12 @@ class Embedded:
         with self._reading():
             revision = self._store.revision()
             if self._view is None or self._view[0] != revision:
-                self._view = revision, View(State.read(self._store), self._refusals())
+                self._view = revision, View(State.read(self._store), stored_refusals(self._store))
             return self._view[1]
 
     def keep_refusals(self, refusals: Refusals) -> None:
-        """Add to the refused input that the dashboard shows."""
-        with self._lock, self._store.transaction(write=True):
-            kept = self._refusals()
-            kept.extend(refusals.latest, refusals.count)
-            self._store.write({keys.REFUSALS: msgspec.json.encode(kept)})
+        with self._writing() as pipeline:
+            pipeline.evaluator.refuse(refusals)
 
     def preview(self, given: Mapping[str, Any]) -> Preview | None:
         stored = self.settings() if given else None
@@ -158,9 +156,6 @@ class Embedded:
     def _stored_settings(self) -> Settings | None:
         row = get(self._store, keys.SETTINGS)
         return None if row is None else read_settings(msgspec.json.decode(row), self._store.where)
-
-    def _refusals(self) -> Refusals:
-        return msgspec.json.decode(get(self._store, keys.REFUSALS) or b"{}", type=Refusals)
 
     def _open(self) -> Pipeline:
         settings = self._stored_settings() or Settings()

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from ..core.evaluator.refusals import Refusals
 from ..core.inputs import Input, R, ShardInput
 from ..core.labels.archive import Archive
 from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings
-from .view import Refusals, View
+from .view import View
 
 
 class Preview(NamedTuple):

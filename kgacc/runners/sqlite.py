@@ -33,6 +33,8 @@ class SqliteStore:
                 self._create()
             self._check_version()
             self._pragma("synchronous = FULL")
+            # On macOS, a plain fsync leaves the data in the drive's cache.
+            self._pragma("fullfsync = ON")
             self._pragma(f"cache_size = -{_CACHE_KIB}")
         self._data_version: object = None
 

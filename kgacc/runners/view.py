@@ -1,41 +1,15 @@
 """Everything that the pages show, read at one moment from either runner."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-import msgspec
-
 from ..core.evaluator.evaluator import stored_estimate
 from ..core.evaluator.history import Point, stored_history
+from ..core.evaluator.refusals import Refusals
 from ..core.evaluator.tasks import stored_tasks
 from ..core.labels.archive import Archive
 from ..core.results import Estimate, Offsets, Task
 from ..core.storage.store import Store
-
-REFUSALS_KEPT = 50
-_EXCERPT = 300
-
-
-class Refusal(msgspec.Struct):
-    seconds: float
-    place: str
-    reason: str
-    excerpt: str = ""
-
-    def __post_init__(self) -> None:
-        texts = (text[:_EXCERPT] for text in (self.place, self.reason, self.excerpt))
-        # File names and undecodable input can hold half a surrogate pair.
-        self.place, self.reason, self.excerpt = (text.encode(errors="replace").decode() for text in texts)
-
-
-class Refusals(msgspec.Struct):
-    count: int = 0
-    latest: list[Refusal] = []
-
-    def extend(self, refusals: Iterable[Refusal], count: int) -> None:
-        self.count += count
-        self.latest = [*self.latest, *refusals][-REFUSALS_KEPT:]
 
 
 @dataclass(frozen=True)

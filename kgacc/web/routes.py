@@ -8,11 +8,11 @@ import msgspec
 from aiohttp import web
 
 from ..core.errors import RecordError, StateError, explain
+from ..core.evaluator.refusals import Refusal, Refusals
 from ..core.inputs import DELTAS, LABELS, Input
 from ..core.records import Tag
 from ..formats.message import decode_message
 from ..http.prometheus import metric, metrics_response
-from ..runners.view import Refusal, Refusals
 from . import overview
 from .dispatcher import Dispatcher
 from .exposition import estimate_metrics

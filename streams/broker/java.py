@@ -4,7 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +18,7 @@ from xxhash import xxh3_64_hexdigest
 from kgacc.core.errors import StateError
 
 _OLDEST_JAVA = 17
+_DIGEST = "digest"
 
 
 def find_java() -> str:
@@ -34,16 +38,27 @@ def find_java() -> str:
 
 
 def class_path(coordinates: Sequence[str]) -> str:
-    """Jars are downloaded once, into the user's cache."""
+    """Jars are downloaded once, into the user's cache, and again if any has changed since."""
     folder = user_cache_path("kgacc") / xxh3_64_hexdigest(" ".join(coordinates).encode())
     try:
-        if not folder.exists():
+        if not _is_whole(folder):
             _fetch(coordinates, folder)
-    except (OSError, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise StateError(
             f"cannot fetch {coordinates[0]} from Maven ({error}). Behind a mirror, set KGACC_MAVEN_MIRROR."
         ) from error
-    return os.pathsep.join(map(str, sorted(folder.iterdir())))
+    return os.pathsep.join(map(str, sorted(folder.glob("*.jar"))))
+
+
+def _digest(folder: Path) -> bytes:
+    jars = sorted(folder.glob("*.jar"))
+    return "".join(f"{xxh3_64_hexdigest(jar.read_bytes())} {jar.name}\n" for jar in jars).encode()
+
+
+def _is_whole(folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return (folder / _DIGEST).read_bytes() == _digest(folder)
+    return False
 
 
 def _fetch(coordinates: Sequence[str], folder: Path) -> None:
@@ -57,6 +72,14 @@ def _fetch(coordinates: Sequence[str], folder: Path) -> None:
         (jars := Path(scratch, "jars")).mkdir()
         for dependency in [*asked, *needed]:
             shutil.copy(dependency.artifact.resolve(), jars)
+        for jar in jars.glob("*.jar"):
+            with zipfile.ZipFile(jar) as archive:
+                if damaged := archive.testzip():
+                    raise ValueError(f"{jar.name} arrived with {damaged} damaged")
+        (jars / _DIGEST).write_bytes(_digest(jars))
+        if not _is_whole(folder):
+            with suppress(FileNotFoundError):
+                folder.rename(Path(scratch, "damaged"))
         try:
             jars.rename(folder)
         except OSError:

@@ -2,11 +2,13 @@
 
 import asyncio
 import base64
+import os
 import socket
 import subprocess
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -34,8 +36,23 @@ def free_port(port: int = 0) -> int:
         ) from None
 
 
+def kafka_jars() -> str:
+    return class_path([f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}", LOGGER])
+
+
 class Broker:
-    def __init__(self, directory: Path, port: int = 0, properties: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        port: int = 0,
+        properties: Mapping[str, str] | None = None,
+        *,
+        cluster: uuid.UUID | None = None,
+        plugins: Sequence[Path] = (),
+    ) -> None:
+        """Nodes of one `cluster` must start side by side, since each waits for the others."""
+        self._cluster = cluster or uuid.uuid4()
+        self._plugins = plugins
         self._directory = directory.resolve()
         self._properties = properties or {}
         self.process: subprocess.Popen[bytes] | None = None
@@ -45,13 +62,13 @@ class Broker:
 
     def start(self) -> None:
         """Returns once the broker answers."""
-        jars = class_path([f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}", LOGGER])
+        jars = os.pathsep.join([kafka_jars(), *map(str, self._plugins)])
         java = [find_java(), "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", jars]
         self._directory.mkdir(parents=True, exist_ok=True)
         config = self._write_config()
         with self.log.open("ab") as log:
             if not (self._directory / "data" / "meta.properties").exists():
-                cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+                cluster_id = base64.urlsafe_b64encode(self._cluster.bytes).decode().rstrip("=")
                 tool = [
                     "kafka.tools.StorageTool",
                     "format",
@@ -90,8 +107,9 @@ class Broker:
 
     async def _answers(self) -> bool:
         try:
-            async with Cluster(self.address, Security()).admin() as admin:
-                return bool((await admin.describe_cluster())["brokers"])
+            async with Cluster(self.address, Security()).connection() as connection:
+                node = int(self._properties.get("node.id", 1))
+                return connection.cluster.broker_metadata(node) is not None
         except UnreachableError:
             return False
 
@@ -129,10 +147,12 @@ class Broker:
 
 
 def end_process(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
+    """A second signal cuts the wait short, and must not leave the process behind."""
     try:
-        process.wait(_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_STOP_SECONDS)
+    finally:
         process.kill()
         process.wait()
 

@@ -1,53 +1,85 @@
 """A reader's copy of the evaluator's rows, and of the latest rejections."""
 
 from contextlib import suppress
-from typing import Any
 
 import orjson
-from aiokafka import TopicPartition
 
+from kgacc.core.evaluator.refusals import REFUSALS_KEPT, Refusal, Refusals
 from kgacc.core.storage.migrations import migrated
 from kgacc.core.storage.store import MemoryStore
-from kgacc.runners.view import REFUSALS_KEPT, Refusal, Refusals, State
+from kgacc.runners.view import State
 
-from ..kafka.cluster import Cluster
-from ..kafka.topics import Topics
+from ..kafka.cluster import LostError
+from ..kafka.rejected import place
+from ..kafka.topics import REBUILD
+from .session import Session
+from .survey import Survey
+
+_CHANGELOG = "evaluator-changelog"
 
 
 class Mirror:
-    def __init__(self, cluster: Cluster, topics: Topics) -> None:
-        self._cluster = cluster
-        self._changelog = TopicPartition(topics["evaluator-changelog"], 0)
-        self._rejected = TopicPartition(topics["rejected"], 0)
+    def __init__(self, session: Session, survey: Survey) -> None:
+        self._session = session
+        self._survey = survey
+        self._ids: dict[str, str] = {}
         self._offset = 0
         self._state: State | None = None
         self._store = MemoryStore()
         self.refusals = Refusals()
 
-    async def catch_up(self, consumer: Any) -> None:
-        # The end that a committed reader sees lies between two transactions.
-        ends = await consumer.end_offsets([self._changelog, self._rejected])
-        if (end := ends[self._changelog]) > self._offset:
-            rows = dict(self._store.changes)
-            async for records in self._cluster.read(self._changelog, self._offset, end):
-                rows.update((record.key, record.value) for record in records)
-            self._store, self._offset, self._state = MemoryStore(), end, None
-            self._store.write({key: row for key, row in rows.items() if row is not None})
-        if (end := ends[self._rejected]) > (seen := self.refusals.count):
-            latest = []
-            async for records in self._cluster.read(self._rejected, max(seen, end - REFUSALS_KEPT), end):
-                for record in records:
-                    # Anyone can produce to the topic.
-                    with suppress(ValueError, KeyError, TypeError):
-                        r = orjson.loads(record.value)
-                        place = f"{r['topic']}, partition {r['partition']}, offset {r['offset']}"
-                        latest.append(Refusal(record.timestamp / 1000, place, r["reason"], r["value"] or ""))
-            self.refusals.extend(latest, end - seen)
+    async def catch_up(self) -> None:
+        await self._read_rows(REBUILD)
+        await self._read_refusals()
+
+    async def salvage(self) -> bool:
+        """Read the rows that are left. Are they all that there were?"""
+        try:
+            await self._read_rows(REBUILD)
+        except LostError:
+            await self._read_rows(None)
+            return False
+        return self._survey.is_original(_CHANGELOG)
 
     def rows(self) -> MemoryStore:
         """A copy to write to, in the current version even if the workers have not been upgraded."""
-        return migrated(self._store, self._changelog.topic)
+        return migrated(self._store, self._survey.topics[_CHANGELOG])
 
     def state(self) -> State:
         self._state = self._state or State.read(self.rows())
         return self._state
+
+    async def _end(self, kind: str) -> tuple[int, bool]:
+        """The end that a committed reader sees, which is between two transactions. Is it a new topic's?"""
+        if not self._survey.has(kind):
+            return 0, False
+        partition, id_ = self._survey.partition(kind), self._survey.found[kind].id
+        end = (await self._session.consumer.end_offsets([partition]))[partition]
+        before, self._ids[kind] = self._ids.get(kind), id_
+        return end, before != id_
+
+    async def _read_rows(self, if_lost: str | None) -> None:
+        end, is_new = await self._end(_CHANGELOG)
+        if is_new:
+            self._store, self._offset, self._state = MemoryStore(), 0, None
+        if end > self._offset:
+            rows, changelog = dict(self._store.changes), self._survey.partition(_CHANGELOG)
+            async for records in self._session.cluster.read(changelog, self._offset, end, if_lost=if_lost):
+                rows.update((record.key, record.value) for record in records if record.key)
+            self._store, self._offset, self._state = MemoryStore(), end, None
+            self._store.write({key: row for key, row in rows.items() if row is not None})
+
+    async def _read_refusals(self) -> None:
+        end, is_new = await self._end("rejected")
+        if is_new:
+            self.refusals = Refusals()
+        if end > (seen := self.refusals.count):
+            latest, rejected = [], self._survey.partition("rejected")
+            async for records in self._session.cluster.read(rejected, max(seen, end - REFUSALS_KEPT), end):
+                for record in records:
+                    # Anyone can produce to the topic.
+                    with suppress(ValueError, KeyError, TypeError, AttributeError):
+                        r = orjson.loads(record.value or b"")
+                        where = place(r["topic"], r["partition"], r["offset"])
+                        latest.append(Refusal(record.timestamp / 1000, where, r["reason"], r["value"] or ""))
+            self.refusals.extend(latest, end - seen)

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NoReturn
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import (
     ClusterAuthorizationFailedError,
     GroupAuthorizationFailedError,
+    KafkaConnectionError,
     KafkaError,
     MessageSizeTooLargeError,
     TopicAuthorizationFailedError,
@@ -21,12 +23,17 @@ from aiokafka.errors import (
 
 from kgacc.core.errors import SettingsError, StateError
 
+from .fetching import Record, fetch, in_bulk
+from .metadata import first_answer
 from .security import Security
 
 log = logging.getLogger("kgacc")
 
-# Under a broker's default limit of 1 MiB, with room for the batch around it.
+# Under a limit of 1 MB, with room for the batch around it.
 RECORD_BYTES = 900_000
+# A broker that is silent for this long counts as gone.
+SILENT_SECONDS = 15
+SEE_ACLS = "`kgacc topics` lists the rights that kgacc needs"
 _CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
 _RETRY_SECONDS = 2
@@ -42,6 +49,24 @@ _NOT_PASSING = (
 
 class UnreachableError(StateError):
     pass
+
+
+class LostError(StateError):
+    pass
+
+
+class _Connection(AIOKafkaClient):  # type: ignore[misc]
+    stop = AIOKafkaClient.close
+
+    async def start(self) -> None:
+        await self.bootstrap()
+        # aiokafka misses the refusal of a token, and takes the next refusal for a list of no brokers.
+        if not self.cluster.brokers():
+            raise KafkaConnectionError("it refused the login, or has no brokers")
+
+
+class _Admin(AIOKafkaAdminClient):  # type: ignore[misc]
+    stop = AIOKafkaAdminClient.close
 
 
 class _LastFailure(logging.Handler):
@@ -75,7 +100,9 @@ class Cluster:
         return self._open(AIOKafkaProducer, enable_idempotence=True, **(defaults | options))
 
     def consumer(self, **options: Any) -> Any:
+        """Read it with `fetch`."""
         defaults = {
+            "value_deserializer": in_bulk,
             "isolation_level": "read_committed",
             "auto_offset_reset": "earliest",
             "fetch_max_wait_ms": 100,
@@ -83,14 +110,19 @@ class Cluster:
         return self._open(AIOKafkaConsumer, enable_auto_commit=False, **(defaults | options))
 
     def admin(self) -> Any:
-        return self._open(AIOKafkaAdminClient)
+        return self._open(_Admin)
+
+    def connection(self) -> Any:
+        """For requests that aiokafka has no method for."""
+        return self._open(_Connection)
 
     async def read(
-        self, partition: TopicPartition, start: int, end: int | None = None
-    ) -> AsyncIterator[list[ConsumerRecord]]:
+        self, partition: TopicPartition, start: int, end: int | None = None, *, if_lost: str | None = None
+    ) -> AsyncIterator[list[Record]]:
         """Committed records from `start`, or from the oldest kept, up to `end`.
 
         The default end is the high-water mark, so the read waits for transactions in progress.
+        With `if_lost`, records that retention has removed are an error, and that is its remedy.
         """
         if end is None:
             async with self.consumer(isolation_level="read_uncommitted") as consumer:
@@ -101,19 +133,46 @@ class Cluster:
             consumer.assign([partition])
             consumer.seek(partition, start)
             while await consumer.position(partition) < end:
-                records = (await consumer.getmany(timeout_ms=50)).get(partition)
+                fetched = await fetch(consumer, 50)
+                records = fetched[partition].records if fetched else []
+                after = records[0].offset if records else await consumer.position(partition)
+                # Compaction and transactions leave gaps too, but they do not move the start of the log.
+                if (
+                    if_lost
+                    and after > start
+                    and (oldest := (await consumer.beginning_offsets([partition]))[partition]) > start
+                ):
+                    raise LostError(
+                        f"offsets {start} to {oldest - 1} of {partition.topic} partition "
+                        f"{partition.partition} were removed, by retention or by hand. {if_lost}"
+                    )
+                start = await consumer.position(partition)
                 if records and records[-1].offset >= end:
                     records = [record for record in records if record.offset < end]
                 if records:
                     yield records
 
+    async def _live_server(self) -> str:
+        """aiokafka tries them in turn, and waits long for a frozen one."""
+
+        async def answers(server: str) -> str:
+            async with self._open_at(server, _Connection):
+                return server
+
+        if len(servers := self.servers.split(",")) == 1:
+            return self.servers
+        return await first_answer([partial(answers, server) for server in servers])
+
     @asynccontextmanager
     async def _open(self, kind: Any, **options: Any) -> AsyncIterator[Any]:
+        async with self._open_at(await self._live_server(), kind, **options) as client:
+            yield client
+
+    @asynccontextmanager
+    async def _open_at(self, server: str, kind: Any, **options: Any) -> AsyncIterator[Any]:
+        options.setdefault("request_timeout_ms", SILENT_SECONDS * 1000)
         client = kind(
-            bootstrap_servers=self.servers.split(","),
-            client_id="kgacc",
-            **self.security.client_options(),
-            **options,
+            bootstrap_servers=server, client_id="kgacc", **self.security.client_options(), **options
         )
         _last_failure.text = ""
         try:
@@ -131,11 +190,29 @@ class Cluster:
                 raise UnreachableError(f"cannot reach Kafka at {self.servers} ({cause}). {hint}") from error
             yield client
         finally:
-            # Closing waits for the broker, which may be the thing that failed.
-            with suppress(KafkaError, OSError):
-                await asyncio.wait_for(
-                    client.close() if kind is AIOKafkaAdminClient else client.stop(), _CLOSE_SECONDS
-                )
+            await _close(client)
+
+
+async def _close(client: Any) -> None:
+    """Stopping waits for the broker, which may be what failed, and can end before the sockets are closed."""
+    sockets = getattr(client, "client", None) or getattr(client, "_client", client)
+    for step in (client.stop, sockets.close):
+        await asyncio.wait([closing := asyncio.create_task(step())], timeout=_CLOSE_SECONDS)
+        if not (closing.cancel() or closing.cancelled() or closing.exception()):
+            return
+
+
+async def cancel(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """aiokafka can swallow a cancellation, so this repeats it."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=_CLOSE_SECONDS + 1)
+
+
+def failure(what: str, error: KafkaError) -> StateError:
+    advice = f". {SEE_ACLS}." if isinstance(error, _NOT_PASSING) else ""
+    if isinstance(error, MessageSizeTooLargeError):
+        advice = ". `kgacc topics --check` names the topic whose limit is too low."
+    return StateError(f"{what}: {error}{advice}")
 
 
 async def keep_running(name: str, job: Callable[[], Awaitable[None]]) -> NoReturn:
@@ -144,7 +221,7 @@ async def keep_running(name: str, job: Callable[[], Awaitable[None]]) -> NoRetur
         try:
             await job()
         except _NOT_PASSING as error:
-            raise StateError(f"Kafka refused the {name}: {error}") from error
+            raise failure(f"Kafka refused the {name}", error) from error
         except (KafkaError, UnreachableError, TimeoutError) as error:
             log.warning("%s: %s; trying again", name, str(error) or type(error).__name__)
-        await asyncio.sleep(_RETRY_SECONDS)
+            await asyncio.sleep(_RETRY_SECONDS)

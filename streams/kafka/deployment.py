@@ -1,22 +1,19 @@
 """The settings that a deployment keeps in Kafka, so that all its workers agree."""
 
-import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
 
-from kgacc.core.errors import SettingsError, StateError
-from kgacc.core.settings import Settings, resolve
+from kgacc.core.settings import Settings
 from kgacc.core.storage import versions
 from kgacc.core.storage.stored_settings import read_settings, settings_record
 from kgacc.formats.decoding import Decoding
 
-from . import wire
-from .cluster import Cluster
-from .topics import KINDS, SHARDED, Topics
+from .cluster import Cluster, log
+from .continuity import Known
+from .topics import REBUILD, Topics
 
 DEFAULT_SHARDS = 4
 # Clients of the first release refuse any other `format`, and any other name among the `settings`.
@@ -32,6 +29,14 @@ class _Envelope(msgspec.Struct):
     format: int
 
 
+class Wiring(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a deployment is connected to."""
+
+    deltas_topic: str | None = None
+    schema_registry: str | None = None
+    tombstones: bool = False
+
+
 class _Record(_Envelope):
     id: str
     shards: int
@@ -40,6 +45,8 @@ class _Record(_Envelope):
     later_settings: dict[str, Any] = {}
     rows_version: int = 1
     wire_version: int = 1
+    wiring: Wiring = Wiring()
+    known: dict[str, Known] = {}
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,12 @@ class Deployment:
     # The newest that any of its workers has written.
     rows_version: int = 1
     wire_version: int = 1
+    wiring: Wiring = field(default_factory=Wiring)
+    # By kind of topic.
+    known: dict[str, Known] = field(default_factory=dict)
+
+    def topics(self, name: str) -> Topics:
+        return Topics(name, self.wiring.deltas_topic)
 
     def encode(self) -> bytes:
         later = settings_record(self.settings)
@@ -66,6 +79,8 @@ class Deployment:
                 later,
                 self.rows_version,
                 self.wire_version,
+                self.wiring,
+                self.known,
             )
         )
 
@@ -74,81 +89,29 @@ async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | No
     """The first record fixes the id; the last one with that id has the current settings."""
     topic = topics["settings"]
     own: list[_Record] = []
-    async for messages in cluster.read(TopicPartition(topic, 0), 0):
+    async for messages in cluster.read(TopicPartition(topic, 0), 0, if_lost=REBUILD):
         for message in messages:
             try:
-                versions.check_version(
-                    msgspec.json.decode(message.value, type=_Envelope).format, _FORMAT, topic
-                )
-                record = msgspec.json.decode(message.value, type=_Record)
-            except (msgspec.DecodeError, TypeError) as error:
-                raise StateError(f"{topic} has a foreign record at {message.offset}: {error}") from None
+                value = message.value or b""
+                versions.check_version(msgspec.json.decode(value, type=_Envelope).format, _FORMAT, topic)
+                record = msgspec.json.decode(value, type=_Record)
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                log.warning("passed over a foreign record at %d of %s: %s", message.offset, topic, error)
+                continue
             if not own or record.id == own[0].id:
                 own.append(record)
     if not own:
         return None
     # A worker of the first release writes only what it knows.
-    last, later = own[-1], next((r.later_settings for r in reversed(own) if r.later_settings), {})
+    last = own[-1]
+    later = next((record for record in reversed(own) if record.later_settings), last)
     return Deployment(
         last.id,
         last.shards,
-        read_settings(last.settings | later, topic),
+        read_settings(last.settings | later.later_settings, topic),
         last.decoding,
         max(record.rows_version for record in own),
         max(record.wire_version for record in own),
-    )
-
-
-async def join_deployment(
-    cluster: Cluster,
-    topics: Topics,
-    given: Mapping[str, Any],
-    reading: Mapping[str, Any],
-    shards: int | None,
-    partitions: int,
-) -> Deployment:
-    """Store the settings, or check them against the stored ones, and create the topics."""
-    async with cluster.admin() as admin:
-        await topics.ensure(admin, {"settings": 1})
-        # Workers that start together may each write a first record. Reading again settles who won.
-        while True:
-            stored = await stored_deployment(cluster, topics)
-            if (joined := _joined(stored, topics, given, reading, shards)) == stored:
-                break
-            async with cluster.producer() as producer:
-                await producer.send_and_wait(topics["settings"], joined.encode(), partition=0)
-        wanted = {kind: joined.shards if kind in SHARDED else 1 for kind in KINDS}
-        counts = await topics.ensure(admin, wanted | {"deltas": partitions})
-        for kind in (*SHARDED, "inbox", "evaluator-changelog"):
-            if counts[kind] != wanted[kind]:
-                raise StateError(
-                    f"{topics[kind]} has {counts[kind]} partitions, and must have {wanted[kind]}"
-                )
-        await topics.configure(admin)
-    return joined
-
-
-def _joined(
-    stored: Deployment | None,
-    topics: Topics,
-    given: Mapping[str, Any],
-    reading: Mapping[str, Any],
-    shards: int | None,
-) -> Deployment:
-    """The deployment as this worker would have it."""
-    settings = resolve(stored.settings if stored else None, given)
-    stored = stored or Deployment(uuid.uuid4().hex, shards or DEFAULT_SHARDS, settings, Decoding())
-    versions.check_version(stored.rows_version, versions.ROWS_VERSION, f"the state of {topics.name}")
-    versions.check_version(stored.wire_version, wire.WIRE_VERSION, topics["packs"])
-    if shards not in (None, stored.shards):
-        raise SettingsError(
-            f"shards is {stored.shards} in the stored state, not {shards}. "
-            "It shapes the state: leave it out, or start under a new --name."
-        )
-    return replace(
-        stored,
-        settings=settings,
-        decoding=msgspec.structs.replace(stored.decoding, **reading),
-        rows_version=versions.ROWS_VERSION,
-        wire_version=wire.WIRE_VERSION,
+        later.wiring,
+        later.known,
     )

@@ -1,16 +1,18 @@
 """The records on the internal topics: a version byte, then MessagePack that names its kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
-from xxhash import xxh3_64_intdigest
 
-from kgacc.core.inputs import INPUTS, Input
-from kgacc.core.reports import Report, Request
+from kgacc.core.errors import RecordError
+from kgacc.core.evaluator.refusals import Refusal
+from kgacc.core.inputs import Input
+from kgacc.core.reports import Request
 from kgacc.core.storage.versions import check_version
 
 from .cluster import RECORD_BYTES
+from .topics import ALL_INPUTS
 
 # A worker writes this version, and reads the packs of every earlier one.
 WIRE_VERSION = 2
@@ -48,13 +50,6 @@ class ShardRequest(msgspec.Struct, tag="request"):
     request: Request
 
 
-class PlacedReport(msgspec.Struct):
-    """A report, and the offsets that it reflects."""
-
-    report: Report
-    offsets: Marks
-
-
 class ReportPart(msgspec.Struct, tag="report"):
     """`version` is the shard's next pack offset. `digest` tells two reports' parts apart."""
 
@@ -66,12 +61,23 @@ class ReportPart(msgspec.Struct, tag="report"):
     data: bytes
 
 
+class Rejections(msgspec.Struct, tag="rejections"):
+    """Each span of offsets is given by its first, and by the one after its last."""
+
+    sender: str
+    spans: list[tuple[int, int]]
+    latest: Refusal
+
+
 class Fence(msgspec.Struct, tag="fence"):
     """Says nothing but its version, at which an earlier worker stops."""
 
 
-class _FirstVersion(msgspec.Struct):
+class _AnyVersion(msgspec.Struct):
     type: str
+
+
+class _FirstVersion(_AnyVersion):
     partition: int = 0
     start: int = 0
     end: int = 0
@@ -79,11 +85,11 @@ class _FirstVersion(msgspec.Struct):
     records: msgspec.Raw = msgspec.Raw()
 
 
-Record = Pack | ShardRequest | ReportPart | Fence
+Record = Pack | ShardRequest | ReportPart | Rejections | Fence
 
 _FIRST_TAGS = {"DeltaPack": "deltas", "GoldPack": "gold", "LabelPack": "labels"}
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Fence).decode
+_decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Rejections | Fence).decode
 
 
 def encode(record: Record) -> bytes:
@@ -95,18 +101,26 @@ def encode(record: Record) -> bytes:
 
 
 def decode(value: bytes, topic: str) -> Record:
-    check_version(value[0], WIRE_VERSION, f"a record in {topic}")
-    record = (_decode if value[0] == WIRE_VERSION else _decode_first_version)(memoryview(value)[1:])
-    if not isinstance(record, _Packed):
-        return record
-    kind = INPUTS[record.input]
-    records = msgspec.msgpack.decode(record.records, type=list[kind.record])  # type: ignore[name-defined]
+    """Raises a RecordError for what no kgacc wrote."""
+    try:
+        data = memoryview(value)[1:]
+        if value[0] != WIRE_VERSION:
+            old = msgspec.msgpack.decode(data, type=_FirstVersion if value[0] == 1 else _AnyVersion)
+            check_version(value[0], WIRE_VERSION, f"a record in {topic}")
+        record = _decode(data) if value[0] == WIRE_VERSION else _from_first_version(old)
+        if not isinstance(record, _Packed):
+            return record
+        kind = ALL_INPUTS[record.input]
+        records = msgspec.msgpack.decode(record.records, type=list[kind.record])  # type: ignore[name-defined]
+    except (msgspec.DecodeError, LookupError, UnicodeError, RecursionError) as error:
+        raise RecordError(f"not one of kgacc's records ({error})") from None
+    if len(records) != len(record.positions):
+        raise RecordError("not one of kgacc's records (its positions do not fit)")
     return Pack(kind, record.partition, record.start, record.end, record.positions, records)
 
 
-def _decode_first_version(data: memoryview) -> _Packed | Fence:
+def _from_first_version(old: Any) -> _Packed | Fence:
     """Earlier reports and requests are passed over: a new evaluator asks every shard anew."""
-    old = msgspec.msgpack.decode(data, type=_FirstVersion)
     if old.type not in _FIRST_TAGS:
         return Fence()
     return _Packed(_FIRST_TAGS[old.type], old.partition, old.start, old.end, old.positions, old.records)
@@ -121,17 +135,3 @@ def encode_pack(pack: Pack) -> Iterator[bytes]:
     half = len(records) // 2
     yield from encode_pack(Pack(kind, partition, start, positions[half], positions[:half], records[:half]))
     yield from encode_pack(Pack(kind, partition, positions[half], end, positions[half:], records[half:]))
-
-
-def encode_report(placed: PlacedReport, version: int) -> list[bytes]:
-    data = _encode(placed)
-    starts = range(0, len(data), RECORD_BYTES)
-    head = placed.report.shard, version, xxh3_64_intdigest(data)
-    return [
-        encode(ReportPart(*head, index, len(starts), data[start : start + RECORD_BYTES]))
-        for index, start in enumerate(starts)
-    ]
-
-
-def decode_report(parts: Sequence[bytes]) -> PlacedReport:
-    return msgspec.msgpack.decode(b"".join(parts), type=PlacedReport)

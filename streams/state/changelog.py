@@ -10,10 +10,11 @@ from aiokafka import TopicPartition
 from kgacc.core.storage.store import Changes, MemoryStore
 
 from ..kafka.cluster import Cluster, log
+from ..kafka.topics import REBUILD
 from .rocks import RocksStore
 
 # A topic, a key and a value, published in the same transaction as the rows.
-Output = tuple[str, bytes, bytes]
+Output = tuple[str, bytes, bytes | None]
 # A dead worker's open transaction holds readers up for this long, unless its partition is claimed.
 _TRANSACTION_TIMEOUT_MS = 30_000
 
@@ -60,8 +61,10 @@ async def claim(cluster: Cluster, partition: TopicPartition, disk: RocksStore) -
         transactional_id=owner, transaction_timeout_ms=_TRANSACTION_TIMEOUT_MS
     ) as producer:
         started, rows = time.monotonic(), 0
-        async for records in cluster.read(partition, disk.changelog_offset):
-            disk.write_through(((r.key, r.value) for r in records), records[-1].offset + 1, synced=False)
+        async for records in cluster.read(partition, disk.changelog_offset, if_lost=REBUILD):
+            disk.write_through(
+                ((r.key, r.value) for r in records if r.key), records[-1].offset + 1, synced=False
+            )
             rows += len(records)
         if rows:
             log.info("%s: restored %d rows in %.2f s", owner, rows, time.monotonic() - started)

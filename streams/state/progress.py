@@ -8,7 +8,7 @@ import msgspec
 from kgacc.core.errors import StateError
 
 from ..kafka.cluster import log
-from ..kafka.wire import INDEX_BITS, Marks, Pack
+from ..kafka.wire import INDEX_BITS, Marks, Pack, Rejections
 
 
 class FirstProgress(msgspec.Struct):
@@ -25,6 +25,10 @@ class Progress(msgspec.Struct):
     marks: Marks = {}
     # For the evaluator, the version of each shard's newest report.
     versions: dict[int, int] = {}
+    # For the evaluator, the offset below which each sender's rejections have been counted.
+    rejections: dict[str, int] = {}
+    # For the evaluator, the ids of the topics that it has published to.
+    outputs: dict[str, str] = {}
 
     @classmethod
     def after(cls, first: FirstProgress, main_input: str) -> Self:
@@ -39,9 +43,12 @@ class Progress(msgspec.Struct):
             for name, marks in self.marks.items()
         }
 
-    def first_new(self, pack: Pack, topic: str, skip_lost: bool) -> int:
-        """The index of the first record that is not a replay. Raises if records before it were lost."""
-        mark = self.marks.get(pack.kind.name, {}).get(pack.partition, 0)
+    def first_new(self, pack: Pack, topic: str, start: int, skip_lost: bool) -> int:
+        """The index of the first record that is not a replay. Raises if records before it were lost.
+
+        `start` is the offset from which the deployment began to read the partition.
+        """
+        mark = self.marks.get(pack.kind.name, {}).get(pack.partition, start << INDEX_BITS)
         if pack.start > mark:
             lost = (
                 f"offsets {mark >> INDEX_BITS} to {(pack.start - 1) >> INDEX_BITS} of {topic} partition "
@@ -51,6 +58,11 @@ class Progress(msgspec.Struct):
                 raise StateError(f"{lost}. Rebuild from a snapshot, or go on without them with --skip-lost.")
             log.warning("%s; going on without them", lost)
         return bisect_left(pack.positions, mark)
+
+    def count_new(self, rejections: Rejections) -> int:
+        seen = self.rejections.get(rejections.sender, 0)
+        self.rejections[rejections.sender] = max([seen, *(end for _, end in rejections.spans)])
+        return sum(max(0, end - max(first, seen)) for first, end in set(rejections.spans))
 
     def advance(self, pack: Pack, position: int) -> bool:
         """Raise the mark of the pack's input partition. Did it move?"""

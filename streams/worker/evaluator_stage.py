@@ -3,7 +3,8 @@
 import time
 
 from kgacc.core.evaluator.evaluator import Evaluator, Outcome
-from kgacc.core.inputs import INPUTS, EvaluatorInput
+from kgacc.core.evaluator.refusals import Refusals
+from kgacc.core.inputs import EvaluatorInput
 from kgacc.core.reports import Request
 from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Offsets
 from kgacc.core.storage.store import Store
@@ -11,6 +12,7 @@ from kgacc.formats.output import to_json
 
 from ..kafka import wire
 from ..kafka.cluster import log
+from ..kafka.reporting import MissedError, Receiver
 from ..state.changelog import Output
 from .stage import Stage
 
@@ -27,7 +29,7 @@ class EvaluatorStage(Stage):
     def start(self, rows: Store) -> None:
         deployment = self.context.deployment
         self._evaluator = Evaluator(rows, deployment.settings, deployment.shards)
-        self._parts: dict[int, tuple[int, list[bytes]]] = {}
+        self._receiver = Receiver()
         self._shard_offsets: dict[int, wire.Marks] = {}
         self._asked: dict[int, tuple[Request, float]] = {}
         self._warn_at = MANY_UNMATCHED
@@ -35,9 +37,12 @@ class EvaluatorStage(Stage):
     async def fold(self, record: wire.Record) -> bool:
         if isinstance(record, wire.ReportPart):
             return self._take_part(record)
+        if isinstance(record, wire.Rejections) and (count := self.progress.count_new(record)):
+            self._evaluator.refuse(Refusals(count, [record.latest]))
+            return True
         if not (isinstance(record, wire.Pack) and isinstance(kind := record.kind, EvaluatorInput)):
             return False
-        first = self.progress.first_new(record, self.context.topics[kind.name], self.context.skip_lost)
+        first = self.first_new(record)
         if (new := record.records[first:]) and (
             ids := kind.apply(self._evaluator, new, time.time()).unmatched
         ):
@@ -68,25 +73,25 @@ class EvaluatorStage(Stage):
                 await self.producer.send_and_wait(self.context.topics["packs"], value, partition=shard)
 
     def _take_part(self, part: wire.ReportPart) -> bool:
-        if part.version < self.progress.versions.get(part.shard, 0):
+        if part.version < self.progress.versions.get(part.shard, 0) or part.shard not in range(
+            self.context.deployment.shards
+        ):
             return False
-        if part.index == 0:
-            self._parts[part.shard] = part.digest, []
-        digest, parts = self._parts.get(part.shard, (None, []))
-        if digest == part.digest and part.index == len(parts):
-            parts.append(part.data)
-            if len(parts) == part.count:
-                placed = wire.decode_report(self._parts.pop(part.shard)[1])
-                self.progress.versions[part.shard] = part.version
-                self._shard_offsets[part.shard] = placed.offsets
-                self._evaluator.receive(placed.report)
-                return True
-        return False
+        try:
+            placed = self._receiver.take(part)
+        except MissedError:
+            self._evaluator.forget(part.shard)
+            return True
+        if placed:
+            self.progress.versions[part.shard] = part.version
+            self._shard_offsets[part.shard] = placed.offsets
+            self._evaluator.receive(placed.report)
+        return placed is not None
 
     def _offsets(self) -> Offsets:
         """What every stage that takes an input has reflected of it."""
         offsets = {}
-        for name, kind in INPUTS.items():
+        for name, kind in self.context.topics.inputs.items():
             stages = (
                 [self.progress.offsets()]
                 if isinstance(kind, EvaluatorInput)
@@ -100,10 +105,23 @@ class EvaluatorStage(Stage):
         return offsets
 
     def _outputs(self, outcome: Outcome) -> list[Output]:
-        topics = self.context.topics
-        outputs = [(topics["tasks"], task.id.encode(), to_json(task)) for task in outcome.tasks]
-        if estimate := outcome.estimate:
-            outputs.append((topics["latest"], _ESTIMATE_KEY, to_json(estimate)))
-            if estimate.reason != "changed" or self.context.deployment.settings.publish_changes:
-                outputs.append((topics["estimates"], _ESTIMATE_KEY, outputs[-1][2]))
+        topics, deployment = self.context.topics, self.context.deployment
+        tasks, outputs = {task.id: task for task in outcome.tasks}, list[Output]()
+        if self._is_made_anew("tasks"):
+            tasks = {task.id: task for task in self._evaluator.tasks} | tasks
+        for task in tasks.values():
+            outputs.append((topics["tasks"], task.id.encode(), to_json(task)))
+            if task.status != "open" and deployment.wiring.tombstones:
+                outputs.append((topics["tasks"], task.id.encode(), None))
+        estimate, new = self._evaluator.estimate, outcome.estimate
+        notable = new and (new.reason != "changed" or deployment.settings.publish_changes)
+        for kind, due in (("latest", new), ("estimates", notable)):
+            if (self._is_made_anew(kind) or due) and estimate:
+                outputs.append((topics[kind], _ESTIMATE_KEY, to_json(estimate)))
         return outputs
+
+    def _is_made_anew(self, kind: str) -> bool:
+        """Since the last call."""
+        now = self.context.deployment.known[kind].id
+        before, self.progress.outputs[kind] = self.progress.outputs.get(kind, now), now
+        return before != now

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import faust
+from faust.auth import OAuthCredentials
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.consumer import Consumer
@@ -53,6 +54,7 @@ def create_app(context: Context, directory: Path) -> Any:
         broker_session_timeout=context.session_seconds,
         broker_heartbeat_interval=1,
         broker_rebalance_timeout=2 * context.session_seconds,
+        broker_request_timeout=context.group_request_seconds,
         consumer_max_fetch_size=2**20,
         topic_allow_declare=False,
         topic_disable_leader=True,
@@ -62,6 +64,8 @@ def create_app(context: Context, directory: Path) -> Any:
 
 
 def _credentials(security: Security) -> Any:
+    if security.tokens:
+        return OAuthCredentials(oauth_cb=security.tokens, ssl_context=security.tls)
     if security.username:
         # Beside SASL credentials, Faust ignores the app's own TLS context.
         return faust.SASLCredentials(

@@ -10,8 +10,10 @@ from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from kgacc.core.errors import StateError
+from kgacc.core.inputs import DELTAS
 from kgacc.http.prometheus import metric, metrics_response
 
+from ..kafka.topics import FEED
 from .context import Context
 from .intake import Intake
 from .stage import Stage
@@ -20,7 +22,8 @@ _LAG_SECONDS = 3
 
 
 class Watched(Protocol):
-    intakes: Sequence[Intake]
+    @property
+    def intakes(self) -> Sequence[Intake]: ...
 
     @property
     def stages(self) -> list[Stage]: ...
@@ -52,7 +55,7 @@ def health_app(context: Context, worker: Watched) -> web.Application:
                     metric(
                         f"worker_{name}_total",
                         help_,
-                        {i.kind.name: getattr(i, name) for i in worker.intakes},
+                        {i.kind.name: getattr(i.forwarder, name) for i in worker.intakes},
                         "topic",
                     )
                     for name, help_ in counters.items()
@@ -66,19 +69,20 @@ def health_app(context: Context, worker: Watched) -> web.Application:
 
 
 async def _lags(context: Context, worker: Watched) -> dict[str, float]:
-    async with context.cluster.admin() as admin, context.cluster.consumer() as consumer:
-        counts = await context.topics.partitions(admin)
-        ends = {
-            kind: await consumer.end_offsets(
-                [TopicPartition(context.topics[kind], n) for n in range(counts[kind])]
-            )
-            for kind in {stage.input for stage in worker.stages}
-        }
-    return {
-        stage.name: sum(
-            max(0, end - stage.progress.offsets().get(stage.input, {}).get(number, 0))
-            for (_, number), end in ends[stage.input].items()
+    topics, known = context.topics, context.deployment.known
+    kinds = {stage.input for stage in worker.stages} | ({FEED.name} & topics.inputs.keys())
+    async with context.cluster.consumer() as consumer:
+        partitions = [
+            TopicPartition(topics[kind], n) for kind in kinds for n in range(known[kind].partitions)
+        ]
+        ends = await consumer.end_offsets(partitions) if partitions else {}
+
+    def lag(stage: Stage) -> int:
+        own = {stage.input, FEED.name} if stage.input == DELTAS.name else {stage.input}
+        return sum(
+            max(0, end - stage.progress.offsets().get(topics.kinds[topic], {}).get(number, 0))
+            for (topic, number), end in ends.items()
+            if topics.kinds[topic] in own
         )
-        for stage in worker.stages
-        if stage.ready and stage.input in ends
-    }
+
+    return {stage.name: lag(stage) for stage in worker.stages if stage.ready and stage.input in kinds}

@@ -2,30 +2,29 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
-from aiokafka.errors import CommitFailedError, IllegalStateError
+from aiokafka import ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError, UnknownTopicOrPartitionError
 
 from kgacc.core.errors import StateError
-from kgacc.core.inputs import Input, ShardInput
+from kgacc.core.inputs import DELTAS, Input
 
-from ..kafka import wire
-from ..kafka.cluster import keep_running, log
-from ..kafka.packing import Packer
-from ..kafka.rejected import rejection
-from ..kafka.topics import REJECTED_BYTES
+from ..kafka.cluster import keep_running
+from ..kafka.continuity import check_same, growth_faults
+from ..kafka.fetching import Fetched, fetch
+from ..kafka.metadata import describe
+from ..kafka.topics import FEED, REBUILD
 from .context import Context
+from .forwarder import Forwarder
+from .gate import Gate, forwarded_to
 
-_ROUND_MESSAGES = 20_000
 # A trickle is gathered for this long, because each pack costs the next stage a transaction.
 _ROUND_SECONDS = 0.05
 _TRICKLE_MESSAGES = 1000
-_LONG_MESSAGE_BYTES = 2**18
 _HEARTBEAT_SECONDS = 2
-_WARNING_SECONDS = 60
+_METADATA_SECONDS = 3
 
 
 class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -33,119 +32,116 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self._context = context
         self.kind = kind
         self.name = f"{kind.name} intake"
-        self._packer = Packer(kind, context.deployment.decoding, context.deployment.shards)
-        self.ready = False
-        self.messages = self.rejected = self.unkeyed_deletes = 0
+        self.forwarder = Forwarder(context, kind)
+        self._assigned = False
         # The offset up to which each partition has been forwarded since it was assigned.
         self._forwarded: dict[TopicPartition, int] = {}
-        self._warn_at = 0.0
+
+    @property
+    def ready(self) -> bool:
+        return self._assigned and not self.forwarder.waiting
 
     async def run(self) -> None:
         await keep_running(self.name, self._consume)
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        self._forwarded = {}
+        self._forwarded, self._gate = {}, Gate(self._consumer)
 
     def on_partitions_assigned(self, assigned: object) -> None:
-        self.ready = True
+        self._assigned = True
 
     async def _consume(self) -> None:
-        cluster, topic = self._context.cluster, self._context.topics[self.kind.name]
-        group = cluster.consumer(
-            group_id=f"{topic}.intake",
-            session_timeout_ms=self._context.session_seconds * 1000,
+        context = self._context
+        if self.kind is FEED:
+            await self._await_snapshot()
+        group = context.cluster.consumer(
+            group_id=context.topics.group(self.kind.name),
+            session_timeout_ms=context.session_seconds * 1000,
+            request_timeout_ms=context.group_request_seconds * 1000,
             heartbeat_interval_ms=1000,
             fetch_max_wait_ms=500,
+            metadata_max_age_ms=_METADATA_SECONDS * 1000,
+            # Two brokers' fetches of many partitions would otherwise take 100 MiB.
+            fetch_max_bytes=8 * 2**20,
         )
-        self._forwarded = {}
         try:
-            async with group as consumer, cluster.producer(max_request_size=2 * REJECTED_BYTES) as producer:
-                consumer.subscribe([topic], listener=self)
+            async with group as self._consumer, self.forwarder.open() as self._connection:
+                self.on_partitions_revoked(())
+                self._consumer.subscribe([context.topics[self.kind.name]], listener=self)
                 beat_at = 0.0
                 while True:
                     started = time.monotonic()
                     if beat := started >= beat_at:
                         beat_at = started + _HEARTBEAT_SECONDS
-                    if await self._round(consumer, producer, beat) < _TRICKLE_MESSAGES:
+                    if await self._round(beat) < _TRICKLE_MESSAGES:
                         await asyncio.sleep(started + _ROUND_SECONDS - time.monotonic())
         finally:
-            self.ready = False
+            self._assigned = False
 
-    async def _round(self, consumer: Any, producer: Any, beat: bool) -> int:
+    async def _await_snapshot(self) -> None:
+        """What was loaded into NAME.deltas is older than the changes that are waiting in the feed."""
+        topics, count = self._context.topics, self._context.deployment.known[DELTAS.name].partitions
+        async with self._context.cluster.consumer(group_id=topics.group(DELTAS.name)) as consumer:
+            ends = await consumer.end_offsets([TopicPartition(topics[DELTAS.name], n) for n in range(count)])
+            while not await forwarded_to(consumer, ends):  # noqa: ASYNC110
+                await asyncio.sleep(0.2)
+
+    async def _round(self, beat: bool) -> int:
         """Forward what has arrived, await the broker's acks, and only then commit."""
-        fetched = await consumer.getmany(timeout_ms=200, max_records=_ROUND_MESSAGES)
+        consumer, known = self._consumer, self._context.deployment.known[self.kind.name]
+        await self._gate.release(known)
+        fetched = await fetch(consumer, 200)
         # Taken before anything can yield to a rebalance. Positions also step over transaction markers.
         forwarded = self._forwarded
+        for partition, part in fetched.items():
+            part.records = self._gate.admit(partition, part.records, known)
         ends = {partition: await consumer.position(partition) for partition in fetched}
         for partition in consumer.assignment() - ends.keys():
             with suppress(IllegalStateError):
                 ends[partition] = await consumer.position(partition)
+        if any(forwarded.get(partition) != end for partition, end in ends.items()):
+            await self._check_topic()
         moved = {}
         for partition, end in ends.items():
             if beat or forwarded.get(partition) != end:
-                messages = fetched.get(partition, [])
+                part = fetched.get(partition) or Fetched()
+                part.unread = [offsets for offsets in part.unread if offsets.stop <= end]
                 start = (
                     forwarded[partition]
                     if partition in forwarded
                     else await consumer.committed(partition) or 0
                 )
                 start = await self._past_any_loss(
-                    consumer, partition, start, messages[0].offset if messages else end
+                    partition, start, part.records[0].offset if part.records else end
                 )
-                await self._forward(producer, partition, start, end, messages)
+                await self.forwarder.forward(partition, start, end, part)
                 if forwarded.get(partition) != end:
                     moved[partition] = forwarded[partition] = end
         if moved:
             # After a rebalance the new owner repeats some messages, which the next stage drops.
             with suppress(CommitFailedError, IllegalStateError):
                 await consumer.commit(moved)
-        return sum(map(len, fetched.values()))
+        return sum(len(part.records) for part in fetched.values())
 
-    async def _past_any_loss(self, consumer: Any, partition: TopicPartition, start: int, first: int) -> int:
+    async def _check_topic(self) -> None:
+        """A fetch names its topic only by name. Asking afterwards shows that it was still the same one."""
+        context, kind = self._context, self.kind.name
+        topic, known = context.topics[kind], {kind: context.deployment.known[kind]}
+        if (found := (await describe(self._connection, [topic])).found.get(topic)) is None:
+            raise UnknownTopicOrPartitionError(topic)
+        check_same(context.topics, known, {kind: found})
+        for fault in growth_faults(context.topics, known, {kind: found}):
+            if fault.risk not in context.accepted:
+                raise StateError(f"{fault}.")
+
+    async def _past_any_loss(self, partition: TopicPartition, start: int, first: int) -> int:
         """Where the pack really starts. The next stage notices if that leaves a gap."""
+        consumer = self._consumer
         if first > start:
             return min(first, max(start, int((await consumer.beginning_offsets([partition]))[partition])))
         if first < start and (await consumer.end_offsets([partition]))[partition] < start:
             raise StateError(
                 f"{partition.topic} partition {partition.partition} ends before offset {start}, which was "
-                "already processed: it was truncated or made anew. Rebuild under a new --name."
+                f"already processed: it was truncated or made anew. {REBUILD}"
             )
         return first
-
-    async def _forward(
-        self, producer: Any, source: TopicPartition, start: int, end: int, messages: Sequence[ConsumerRecord]
-    ) -> None:
-        topics = self._context.topics
-        target = "packs" if isinstance(self.kind, ShardInput) else "inbox"
-        # A long message can take longer to parse than the group waits for a heartbeat.
-        long = any(message.serialized_value_size > _LONG_MESSAGE_BYTES for message in messages)
-        result = await asyncio.to_thread(self._packer.sort, messages) if long else self._packer.sort(messages)
-        sent = []
-        for message, reason in result.rejected:
-            sent.append(await producer.send(topics["rejected"], *rejection(message, reason)))
-        span = source.partition, start << wire.INDEX_BITS, end << wire.INDEX_BITS
-        for partition, (positions, records) in enumerate(zip(result.positions, result.records, strict=True)):
-            for value in wire.encode_pack(wire.Pack(self.kind, *span, positions, records)):
-                sent.append(await producer.send(topics[target], value, partition=partition))
-        await asyncio.gather(*sent)
-
-        self.messages += len(messages)
-        self.rejected += len(result.rejected)
-        if result.rejected:
-            message, reason = result.rejected[0]
-            log.warning(
-                "rejected %d in %s, first at %d: %s",
-                len(result.rejected),
-                source.topic,
-                message.offset,
-                reason,
-            )
-        if result.unkeyed_deletes and await producer.partitions_for(source.topic) != {0}:
-            self.unkeyed_deletes += result.unkeyed_deletes
-            if time.monotonic() >= self._warn_at:
-                self._warn_at = time.monotonic() + _WARNING_SECONDS
-                log.warning(
-                    "%d deletes so far had no key, so they may overtake their adds: key %s by subject",
-                    self.unkeyed_deletes,
-                    source.topic,
-                )

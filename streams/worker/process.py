@@ -4,38 +4,39 @@ import asyncio
 import fcntl
 import gc
 import signal
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Collection, Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import rocksdict
+import uvloop
+from aiokafka.errors import KafkaError
 
 from kgacc.core.errors import StateError
-from kgacc.core.inputs import INPUTS
 from kgacc.http.listening import listening
 
-from ..kafka.cluster import Cluster, log
-from ..kafka.deployment import join_deployment
+from ..kafka.cluster import Cluster, failure, log
 from ..kafka.topics import Topics
 from .agents import declare
 from .context import Context
 from .faust_hooks import create_app, has_crashed
 from .health import health_app
 from .intake import Intake
+from .joining import Wishes, join
 from .stage import Stage
+from .watchdog import Watchdog
 
 _STOP_SECONDS = 10
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 @dataclass(frozen=True)
 class Options:
     directory: Path
-    settings: Mapping[str, Any]
-    reading: Mapping[str, Any]
-    shards: int | None
-    partitions: int
+    wishes: Wishes
+    accepted: Collection[str]
     cache_mib: int
     skip_lost: bool
     session_seconds: int
@@ -46,7 +47,9 @@ class Options:
 class Worker:
     def __init__(self, context: Context, options: Options) -> None:
         self._context = context
-        self.intakes: Sequence[Intake] = [Intake(context, kind) for kind in INPUTS.values()]
+        self.intakes: list[Intake] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._watchdog = Watchdog(context, self._start_intakes)
         self._assigned = False
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._app = create_app(context, options.directory / context.deployment.id)
@@ -60,20 +63,36 @@ class Worker:
 
     def health(self) -> dict[str, bool]:
         parts: list[Intake | Stage] = [*self.intakes, *self.stages]
-        return {"assigned": self._assigned, **{part.name: part.ready for part in parts}}
+        return {
+            "kafka": self._watchdog.kafka_answers,
+            "assigned": self._assigned,
+            **{part.name: part.ready for part in parts},
+        }
 
     async def run(self) -> None:
         """Until cancelled. Any unexpected exception ends the worker, since a restart is always safe."""
-        tasks = [
-            self._spawn(job) for job in (self._app.start(), self._watch(), *(i.run() for i in self.intakes))
-        ]
+        watchdog = self._watchdog
+        self._tasks += map(
+            self._spawn, (self._app.start(), self._watch(), watchdog.watch(), watchdog.listen())
+        )
+        self._start_intakes()
         try:
             await self._failure
         finally:
-            for task in tasks:
-                task.cancel()
-            await self._release()
-            await asyncio.wait([*tasks, asyncio.create_task(self._app.stop())], timeout=_STOP_SECONDS)
+            await asyncio.wait([asyncio.create_task(self._stop())], timeout=_STOP_SECONDS)
+
+    async def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self._release()
+        await asyncio.wait([*self._tasks, asyncio.create_task(self._app.stop())])
+
+    def _start_intakes(self) -> None:
+        """Another worker can add an input."""
+        for kind in self._context.topics.inputs.values():
+            if all(intake.kind is not kind for intake in self.intakes):
+                self.intakes.append(Intake(self._context, kind))
+                self._tasks.append(self._spawn(self.intakes[-1].run()))
 
     async def _take_over(self, _app: object, assigned: set[Any], **_: object) -> None:
         await self._release()
@@ -104,13 +123,22 @@ class Worker:
         return task
 
 
-async def run_worker(cluster: Cluster, topics: Topics, options: Options) -> None:
-    """Returns on SIGTERM or SIGINT."""
-    main = asyncio.create_task(_serve(cluster, topics, options))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, main.cancel)
-    with suppress(asyncio.CancelledError):
-        await main
+def run_worker(cluster: Cluster, topics: Topics, options: Options) -> None:
+    """Returns on SIGTERM or SIGINT. A second one does not wait for the partitions to be handed over."""
+    # `asyncio.run` would end by waiting for every task, and some wait for a broker that may be frozen.
+    loop = uvloop.new_event_loop()
+    asyncio.set_event_loop(loop)
+    main = loop.create_task(_serve(cluster, topics, options))
+    for number in _SIGNALS:
+        loop.add_signal_handler(number, main.cancel)
+    try:
+        with suppress(asyncio.CancelledError):
+            loop.run_until_complete(main)
+    finally:
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        # Collecting the tasks that are left would print a complaint for each.
+        gc.freeze()
     log.info("stopped")
 
 
@@ -125,15 +153,20 @@ async def _serve(cluster: Cluster, topics: Topics, options: Options) -> None:
             raise StateError(
                 f"another worker is using {options.directory}: give each its own --dir"
             ) from None
-        deployment = await join_deployment(
-            cluster, topics, options.settings, options.reading, options.shards, options.partitions
-        )
-        context = Context(cluster, topics, deployment, options.skip_lost, options.session_seconds)
+        context = Context(cluster, topics, options.skip_lost, options.accepted, options.session_seconds)
+        try:
+            await join(context, options.wishes)
+        except KafkaError as error:
+            raise failure(f"Kafka at {cluster.servers} failed", error) from error
         worker = Worker(context, options)
         if options.port is not None:
             await stack.enter_async_context(
                 listening(health_app(context, worker), options.host, options.port)
             )
-        log.info("reading %s and %s at %s", topics["deltas"], topics["labels"], cluster.servers)
+        log.info(
+            "reading %s at %s",
+            ", ".join(map(context.topics.__getitem__, context.topics.inputs)),
+            cluster.servers,
+        )
         gc.freeze()
         await worker.run()

@@ -5,16 +5,19 @@ import time
 from collections.abc import Sequence
 
 import msgspec
+from aiokafka import TopicPartition
 
 from kgacc.core.inputs import ShardInput
 from kgacc.core.records import Delta
+from kgacc.core.reports import Request
 from kgacc.core.shard.graph import TOO_MANY_STRATA
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage.store import Store
 
 from ..kafka import wire
-from ..kafka.cluster import log
-from ..kafka.rejected import Message, rejection
+from ..kafka.rejected import Rejected
+from ..kafka.reporting import Placed, Sender
+from .rejecting import reject
 from .stage import Stage
 
 _ROWS_PER_COMMIT = 10_000
@@ -30,14 +33,18 @@ class ShardStage(Stage):
     def start(self, rows: Store) -> None:
         deployment = self.context.deployment
         self._shard = Shard(rows, deployment.settings, self.partition, deployment.shards)
+        self._sender = Sender()
 
     async def fold(self, record: wire.Record) -> bool:
         if isinstance(record, wire.ShardRequest):
             self._shard.obey(record.request)
+            # An evaluator that lacks a report asks for nothing else.
+            if record.request == Request():
+                self._sender.begin_again()
             return True
         if not (isinstance(record, wire.Pack) and isinstance(kind := record.kind, ShardInput)):
             return False
-        first = self.progress.first_new(record, self.context.topics[kind.name], self.context.skip_lost)
+        first = self.first_new(record)
         if new := record.records[first:]:
             next_positions = [*record.positions[first:], record.end]
             for finished in kind.apply(self._shard, new):
@@ -50,14 +57,15 @@ class ShardStage(Stage):
         return self.progress.advance(record, record.end) or bool(new)
 
     async def _reject(self, pack: wire.Pack, refused: Sequence[Delta]) -> None:
-        topics, positions = self.context.topics, dict(zip(map(id, pack.records), pack.positions, strict=True))
-        log.warning("%s: rejected %d deltas: %s", self.name, len(refused), TOO_MANY_STRATA)
-        sent = []
-        for delta in refused:
-            offset = positions[id(delta)] >> wire.INDEX_BITS
-            alone = Message(topics[self.input], pack.partition, offset, None, msgspec.json.encode(delta), ())
-            sent.append(await self.producer.send(topics["rejected"], *rejection(alone, TOO_MANY_STRATA)))
-        await asyncio.gather(*sent)
+        offsets = {id(r): at >> wire.INDEX_BITS for r, at in zip(pack.records, pack.positions, strict=True)}
+        rejected = [
+            Rejected(
+                range(at := offsets[id(delta)], at + 1), TOO_MANY_STRATA, value=msgspec.json.encode(delta)
+            )
+            for delta in refused
+        ]
+        source = TopicPartition(self.context.topics[pack.kind.name], pack.partition)
+        await reject(self.context, self.producer, source, f"{self.name}/{pack.kind.name}", rejected)
 
     async def publish(self) -> None:
         job = self._shard.report()
@@ -67,11 +75,11 @@ class ShardStage(Stage):
                 while time.monotonic() - started < _BUSY_SECONDS:
                     next(job)
             except StopIteration as stop:
-                placed = wire.PlacedReport(stop.value, self.progress.offsets())
+                placed = Placed(stop.value, self.progress.offsets())
                 break
             finally:
                 self.working_seconds += time.monotonic() - started
             await asyncio.sleep(0)
         await self.commit()
-        for part in wire.encode_report(placed, self.progress.next_offset):
+        for part in self._sender.encode(placed, self.progress.next_offset):
             await self.producer.send_and_wait(self.context.topics["inbox"], part, partition=0)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import msgspec
 from aiokafka import TopicPartition
 
+from kgacc.core.errors import RecordError
 from kgacc.core.storage import keys
 from kgacc.core.storage.migrations import is_current, migrate_some
 from kgacc.core.storage.store import Store, encode
@@ -81,7 +82,15 @@ class Stage(ABC):
         await self.table.commit(outputs)
         self._committed_at = time.monotonic()
 
+    def first_new(self, pack: wire.Pack) -> int:
+        context, kind = self.context, pack.kind.name
+        known = context.deployment.known.get(kind)
+        start = known.starts.get(pack.partition, 0) if known else 0
+        return self.progress.first_new(pack, context.topics[kind], start, context.skip_lost)
+
     async def _own(self) -> None:
+        """Returns when the deployment has changed, to begin again from the state row."""
+        self._deployment = self.context.deployment
         cluster, rows = self.context.cluster, TableRows(self.table)
         async with self.table.claim(cluster, self.partition), cluster.producer() as self.producer:
             where = f"{self.table.changelog_topic} partition {self.partition}"
@@ -113,7 +122,7 @@ class Stage(ABC):
 
     async def _process(self) -> None:
         self._unpublished, self._publish_at = True, 0.0
-        while True:
+        while self._deployment == self.context.deployment:
             await self._publish_if_due()
             with suppress(TimeoutError):
                 wait = max(0.001, self._publish_at - time.monotonic()) if self._unpublished else None
@@ -138,8 +147,15 @@ class Stage(ABC):
         if offset >= progress.next_offset:
             await self._fold(offset, value)
 
-    async def _fold(self, offset: int, value: bytes) -> None:
-        self._unpublished |= await self.fold(wire.decode(value, self.context.topics[self.source]))
+    async def _fold(self, offset: int, value: bytes | None) -> None:
+        topic = self.context.topics[self.source]
+        try:
+            record = wire.decode(value or b"", topic)
+        except RecordError as error:
+            # Were it a damaged pack, the next one would show the gap.
+            log.warning("passed over offset %d of %s partition %d: %s", offset, topic, self.partition, error)
+        else:
+            self._unpublished |= await self.fold(record)
         self.progress.next_offset = offset + 1
 
     async def _publish_if_due(self) -> None:

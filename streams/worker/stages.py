@@ -6,6 +6,7 @@ from typing import Any
 
 from faust.types import EventT
 
+from ..kafka.cluster import cancel
 from ..state.table import Table
 from .context import Context
 from .stage import Stage
@@ -35,7 +36,5 @@ class Stages:
     async def release(self) -> None:
         """Uncommitted work is dropped: the next owner starts from the state row."""
         self.owned = {}
-        while running := [task for task in self._tasks if task.cancel()]:
-            # aiokafka can swallow a cancellation, so repeat it.
-            await asyncio.wait(running, timeout=3)
+        await cancel(self._tasks)
         self._tasks = []

@@ -40,7 +40,7 @@ class System:
         groups = {frozenset(group.sizes): group for group in self.pipeline.evaluator.sample}
         assert groups.keys() == expected.keys()
         for names, group in groups.items():
-            draws = [[(d.subject, m.p, m.o) for m in d.members] for d in group.draws]
+            draws = [[(d.subject, m.p, m.o) for m in d.members] for d in group.draws.listed]
             assert len(draws) >= min(100, len(expected[names]))
             assert draws == expected[names][: len(draws)]
         return figures(estimate), self.pipeline.evaluator.tasks

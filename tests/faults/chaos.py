@@ -1,6 +1,6 @@
 """Seeded faults on two workers while deltas and labels flow. Each fault checks that it took effect.
 
-usage: python -m tests.faults.chaos [--faults N] [--seed N]
+usage: python -m tests.faults.chaos [--faults N] [--brokers N] [--seed N]
 """
 
 import argparse
@@ -13,35 +13,34 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 
 from confluent_kafka import Producer
 
-from kgacc.core.estimation.sample import Merged, draw_sample
+from kgacc.core.estimation.merged import Merged
+from kgacc.core.estimation.sample import draw_sample
+from kgacc.core.reports import Request
 from kgacc.core.storage import keys
-from streams.broker import Broker
 from streams.kafka import wire
+from streams.kafka.reporting import MissedError, Receiver
 
-from ..helpers import ROOT, figures, wait_for
-from ..kafka import BROKER_PROPERTIES, Deployment
+from ..helpers import figures, wait_for
+from ..kafka import Deployment
+from .cluster import cluster
 from .launcher import CRASH_POINTS, SKIP
+from .outages import Outages
 from .traffic import SETTINGS, Traffic
 
 SESSION_SECONDS = 3
-_BROKER = {
-    **BROKER_PROPERTIES,
-    "log.cleaner.backoff.ms": "500",
-    "log.cleaner.dedupe.buffer.size": str(16 * 2**20),
-}
 _CHECK_EVERY = 10
 
 
 class Chaos:
-    def __init__(self, broker, deployment, seed):
-        self.broker, self.deployment, self.rng = broker, deployment, random.Random(seed)
+    def __init__(self, nodes, deployment, seed):
+        self.deployment, self.rng = deployment, random.Random(seed)
         self.traps = deployment.directory / "traps"
         self.traps.mkdir()
         self.workers = {}
@@ -52,27 +51,29 @@ class Chaos:
             "wipe a disk": partial(self.kill, 1, wipe=True),
             "stall past the session time-out": self.stall,
             "a third worker joins and leaves": self.third_worker,
-            "restart the broker": self.restart_broker,
+            **Outages(nodes, deployment, self.rng).faults,
             "skip a pack": self.skip_pack,
             "abort a producer's transaction": self.abort_transaction,
             "rebuild from a compacted changelog": self.compact,
             **{f"crash {point}": partial(self.crash, point) for point in CRASH_POINTS},
         }
 
-    def run(self, faults):
+    def run(self, faults, only):
         """Every kind of fault once, in a random order, and then again. Returns how often each happened."""
-        rounds = (self.rng.sample(list(self.faults), len(self.faults)) for _ in count())
+        names = only or list(self.faults)
+        rounds = (self.rng.sample(names, len(names)) for _ in count())
         done = Counter()
         for disk in "ab":
             self.start(disk)
         self.wait_ready()
         with self.traffic:
-            for name in islice(chain.from_iterable(rounds), faults or len(self.faults)):
+            for name in islice(chain.from_iterable(rounds), faults or len(names)):
                 print(f"{time.strftime('%T')} {done.total() + 1}: {name}", file=sys.stderr, flush=True)
                 self.faults[name]()
                 done[name] += 1
                 self.wait_ready()
-                time.sleep(self.rng.random())
+                # The next fault must meet work in progress, and this one must not have stalled it.
+                self.deployment.estimate()
                 if done.total() % _CHECK_EVERY == 0:
                     self.compare()
             self.compare()
@@ -81,8 +82,7 @@ class Chaos:
     def start(self, disk):
         self.workers[disk] = self.deployment.start(
             disk,
-            launcher=[sys.executable, "-m", "tests.faults.launcher"],
-            env={**os.environ, "TRAPS": str(self.traps), "PYTHONPATH": str(ROOT)},
+            env={**os.environ, "TRAPS": str(self.traps)},
             partitions=3,
             session_seconds=SESSION_SECONDS,
             **SETTINGS,
@@ -129,14 +129,6 @@ class Chaos:
         time.sleep(1)
         self.workers.pop("c").stop()
 
-    def restart_broker(self):
-        if self.rng.random() < 0.5:
-            self.broker.process.kill()
-        self.broker.stop()
-        assert self.broker.process.returncode is not None
-        self.broker.start()
-        self.compare()
-
     def skip_pack(self):
         before = self.said("packs again")
         (self.traps / SKIP).touch()
@@ -178,8 +170,8 @@ class Chaos:
             expected = monitor._runner._pipeline.evaluator.sample
             compared = 0
             for ours, theirs in zip(self._reported_sample(), expected, strict=True):
-                depth = min(len(ours.draws), len(theirs.draws))
-                assert ours.draws[:depth] == theirs.draws[:depth]
+                depth = min(len(ours.draws.listed), len(theirs.draws.listed))
+                assert ours.draws.listed[:depth] == theirs.draws.listed[:depth]
                 compared += depth
             assert compared >= monitor.estimate().draws > 0
         versions = [estimate["version"] for estimate in deployment.records("estimates")]
@@ -187,12 +179,23 @@ class Chaos:
         assert deployment.records("rejected") == []
 
     def _reported_sample(self):
-        newest = {}
-        for message in self.deployment.read("inbox", last=1000):
-            part = wire.decode(message.value(), "inbox")
-            if isinstance(part, wire.ReportPart) and part.version >= newest.get(part.shard, part).version:
-                newest[part.shard] = part
-        merged = Merged([wire.decode_report([part.data]).report for part in newest.values()])
+        """Reports hold only what has changed, so this asks for whole ones."""
+        shards, newest = self.deployment.client._survey.deployment.shards, {}
+        start = self.deployment.end("inbox")
+        for shard in range(shards):
+            self.deployment.send("packs", [wire.encode(wire.ShardRequest(Request()))], partition=shard)
+
+        def has_all():
+            receiver = Receiver()
+            for message in self.deployment.read("inbox", start=start):
+                with suppress(MissedError):
+                    part = wire.decode(message.value(), "inbox")
+                    if isinstance(part, wire.ReportPart) and (placed := receiver.take(part)):
+                        newest[part.shard] = placed.report
+            return len(newest) == shards
+
+        wait_for(has_all)
+        merged = Merged(list(newest.values()))
         overlay = self.traffic.monitor._runner._pipeline.evaluator._fixes.overlay
         return draw_sample(merged, overlay, self.deployment.client.settings())
 
@@ -201,22 +204,22 @@ def _votes(runner):
     return [(label.id, label.by, label.verdict) for label in runner.labels()]
 
 
-def run_chaos(directory, seed, faults=None):
-    with (
-        Broker(directory / "broker", properties=_BROKER) as broker,
-        closing(Deployment(broker.address, directory)) as deployment,
-    ):
-        chaos = Chaos(broker, deployment, seed)
-        return chaos.run(faults), chaos.traffic
+def run_chaos(directory, seed, brokers, faults=None, only=()):
+    with cluster(directory, brokers) as nodes:
+        addresses = ",".join(node.address for node in nodes.values())
+        with closing(Deployment(addresses, directory)) as deployment:
+            chaos = Chaos(nodes, deployment, seed)
+            return chaos.run(faults, only), chaos.traffic
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=209)
+    parser.add_argument("--faults", type=int, default=400)
+    parser.add_argument("--brokers", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory:
-        done, traffic = run_chaos(Path(directory), arguments.seed, arguments.faults)
+        done, traffic = run_chaos(Path(directory), arguments.seed, arguments.brokers, arguments.faults)
     print(*(f"{times:4} {name}" for name, times in sorted(done.items())), sep="\n")
     print(f"{done.total()} faults, {traffic.deltas:,} deltas, {traffic.labels:,} labels: no difference")
 

@@ -1,4 +1,4 @@
-"""The kgacc command with traps on its write path. Creating a file in $TRAPS springs the trap of that name."""
+"""Traps on a worker's write path. Creating a file in $TRAPS springs the trap of that name."""
 
 import os
 import signal
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from kgacc.cli import main
 from streams.state.changelog import Changelog
 from streams.state.rocks import RocksStore
 from streams.worker.stage import Stage
@@ -92,8 +91,3 @@ def set_traps():
             stage.ready and stage.role == "shard" and offset >= stage.progress.next_offset and sprung(SKIP)
         ):
             await original(stage, offset, value)
-
-
-if __name__ == "__main__":
-    set_traps()
-    main()

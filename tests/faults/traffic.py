@@ -22,6 +22,7 @@ class Traffic:
         self._deployment = deployment
         self._rng = random.Random(seed)
         self._failures = []
+        self._asked_about = set()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._flow)
 
@@ -57,13 +58,18 @@ class Traffic:
     def _flow(self):
         while not self._stopping.is_set():
             with self.paused:
-                labels = verdicts(self.monitor.tasks()[:3])
+                tasks = self.monitor.tasks()
+                self._asked_about.update(task.subject for task in tasks)
+                labels = verdicts(tasks[:3])
                 self._send([self._delta() for _ in range(100)], labels)
             time.sleep(_TICK_SECONDS)
 
     def _delta(self):
         rng = self._rng
         s, p = rng.randrange(_SUBJECTS), rng.randrange(8)
+        # Chance alone now and then looks like fixes, and the runners may take that differently.
+        while f"e{s}" in self._asked_about and rng.random() < 2 / 3:
+            s = rng.randrange(_SUBJECTS)
         triple = {"s": f"e{s}", "p": f"p{p}", "o": "wrong" if s % 3 == 0 and p < 3 else "right"}
         if (kind := rng.random()) < 0.02:
             return {"op": "delete", "s": triple["s"]}

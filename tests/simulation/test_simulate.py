@@ -51,7 +51,7 @@ def test_a_trial_ends_where_a_monitor_does():
     monitor.apply({"s": s, "p": p, "o": o} for s, p, o in trial.live)
     answer_all(monitor, lambda t: "correct" if trial.live[t.s, t.p, t.o] else "wrong")
     e = monitor.estimate()
-    assert trial.steps[0].settled[1:] == (e.accuracy, e.low, e.high, e.hours, e.labelled)
+    assert trial.steps[0].settled[1:6] == (e.accuracy, e.low, e.high, e.hours, e.labelled)
 
 
 def test_a_labelled_file_gets_a_recommendation_whatever_the_jobs():

@@ -41,29 +41,38 @@ def study_of(case):
     return case.study(data_path("labelled"))
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+QUICK = (
+    "DBpedia",
+    "YAGO",
+    "accuracy 0.99, clustered",
+    "real clean-up",
+    "audit-unmarked",
+    "correct",
+    "flag-unmarked",
+)
+
+
+def param(name, *values):
+    return pytest.param(*values, id=name, marks=() if name in QUICK else pytest.mark.long)
+
+
+@pytest.mark.parametrize("case", [param(case.name, case) for case in CASES])
 def test_target(case):
     runs = prove_coverage(study := study_of(case), case.coverage)
     assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
     assert list(case.misses(study.summarise(runs), errors=3)) == []
 
 
-@pytest.mark.parametrize(
-    ("scenario", "sizes"),
-    [
-        ("audit-unmarked", (1, 18)),
-        ("correct", (1, 3)),
-        ("append-unmarked", (1, 3)),
-        ("entities", (1, 18)),
-        ("flag-unmarked", (1, 3)),
-        ("approve-unmarked", (1, 3)),
-        ("merge-unmarked", (1, 3)),
-        ("predicate", (1, 18)),
-        ("correct-cleanup", (1, 3)),
-    ],
-)
-def test_an_owner(scenario, sizes):
-    case = owners.case(scenario, sizes)
+# With the most triples of an entity.
+OWNERS = {
+    "audit-unmarked": 18, "correct": 3, "append-unmarked": 3, "entities": 18, "flag-unmarked": 3,
+    "approve-unmarked": 3, "merge-unmarked": 3, "predicate": 18, "correct-cleanup": 3,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("scenario", [param(name, name) for name in OWNERS])
+def test_an_owner(scenario):
+    case = owners.case(scenario, (1, OWNERS[scenario]))
     runs = prove_coverage(study := replace(study_of(case), answered=1), case.coverage)
     assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
     summaries = study.summarise(runs)
@@ -71,6 +80,7 @@ def test_an_owner(scenario, sizes):
     assert all(step.settled.high - step.settled.low <= 0.1 + 1e-9 for [steps] in runs for step in steps)
 
 
+@pytest.mark.long
 def test_the_check_fails_the_normal_interval_where_it_covers_83_per_cent():
     [dbpedia] = [case for case in CASES if case.name == "DBpedia"]
     case = replace(dbpedia, design=Design(dbpedia.design.settings, "normal"))

@@ -8,12 +8,13 @@ import msgspec
 
 from kgacc import Monitor
 from kgacc.core import identity
+from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import INPUTS
 from kgacc.core.records import Delta, Label
 from kgacc.core.reports import Request
 from kgacc.core.storage import keys
 from streams.kafka import wire
-from streams.kafka.topics import KINDS
+from streams.kafka.topics import ALL_INPUTS, PLANS
 from streams.state.progress import Progress
 
 from ..helpers import deletes
@@ -31,8 +32,8 @@ def test_tags():
         "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
         "REFUSALS": "#refusals",
     }  # fmt: skip
-    assert set(INPUTS) == {"deltas", "labels", "gold"}
-    assert set(KINDS) - set(INPUTS) == {
+    assert set(INPUTS) == {"deltas", "labels", "gold"} == set(ALL_INPUTS) - {"feed"}
+    assert set(PLANS) - set(INPUTS) == {
         "estimates", "tasks", "rejected", "settings", "latest", "packs", "inbox", "graph-changelog",
         "evaluator-changelog",
     }  # fmt: skip
@@ -116,5 +117,15 @@ def test_wire_records():
     )
     others = wire.ShardRequest(Request()), wire.ReportPart(0, 0, 0, 0, 1, b""), wire.Fence()
     assert [spelled(record)[1]["type"] for record in others] == ["request", "report", "fence"]
-    assert msgspec.to_builtins(Progress()) == {"next_offset": 0, "marks": {}, "versions": {}}
+    assert spelled(wire.Rejections("a", [(1, 2)], Refusal(1.0, "p", "r")))[1] == {
+        "type": "rejections", "sender": "a", "spans": [[1, 2]],
+        "latest": {"seconds": 1.0, "place": "p", "reason": "r", "excerpt": ""},
+    }  # fmt: skip
+    assert msgspec.to_builtins(Progress()) == {
+        "next_offset": 0,
+        "marks": {},
+        "versions": {},
+        "rejections": {},
+        "outputs": {},
+    }
     assert wire.INDEX_BITS == 20

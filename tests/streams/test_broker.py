@@ -1,7 +1,10 @@
 import subprocess
+import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from io import BytesIO
 from ipaddress import ip_address
+from pathlib import Path
 from threading import Thread
 
 import psutil
@@ -10,7 +13,7 @@ import pytest
 from kgacc import StateError
 from streams.broker.java import class_path
 
-from ..helpers import run, running
+from ..helpers import answering, run, running
 from ..kafka import Deployment
 
 
@@ -60,3 +63,26 @@ def test_a_download_that_is_cut_short_leaves_nothing_in_the_cache(tmp_path, monk
         mirror.shutdown()
     assert asked
     assert list((tmp_path / "kgacc").iterdir()) == []
+
+
+def test_a_damaged_jar_in_the_cache_is_fetched_again(tmp_path, monkeypatch):
+    with zipfile.ZipFile(jar := BytesIO(), "w") as archive:
+        archive.writestr("Thing.class", "code")
+    pom = b"<project><groupId>org.example</groupId><artifactId>thing</artifactId>"
+    pom += b"<version>1.0</version></project>"
+    files = {"pom": pom, "jar": jar.getvalue()}
+
+    def respond(request):
+        content = files.get(request.path.rpartition(".")[2])
+        return (200, content) if content else (404, b"")
+
+    monkeypatch.setattr("streams.broker.java.user_cache_path", lambda name: tmp_path / name)
+    with answering(respond) as url:
+        monkeypatch.setenv("KGACC_MAVEN_MIRROR", url)
+        cached = Path(class_path(["org.example:thing:1.0"]))
+        cached.write_bytes(files["jar"].replace(b"code", b"coda"))
+        assert Path(class_path(["org.example:thing:1.0"])).read_bytes() == files["jar"]
+        cached.unlink()
+        files["jar"] = files["jar"][:-30]
+        with pytest.raises(StateError, match="cannot fetch"):
+            class_path(["org.example:thing:1.0"])

@@ -14,12 +14,12 @@ import rocksdict
 from faust.tables.manager import TableManager
 
 from streams.kafka.cluster import Cluster
-from streams.kafka.deployment import join_deployment
 from streams.kafka.topics import Topics
 from streams.state.table import TableRows
 from streams.worker import faust_hooks
 from streams.worker.agents import declare
 from streams.worker.context import Context
+from streams.worker.joining import Wishes, join
 
 from ..helpers import ROOT
 
@@ -27,7 +27,7 @@ from ..helpers import ROOT
 @asynccontextmanager
 async def faust_app(deployment, disk="a"):
     cluster, topics = Cluster(deployment.address), Topics(deployment.name)
-    context = Context(cluster, topics, await join_deployment(cluster, topics, {}, {}, 1, 1), False, 6)
+    await join(context := Context(cluster, topics, False, (), 6), Wishes(shards=1))
     app = faust_hooks.create_app(context, deployment.directory / disk)
     shards, _ = declare(app, context, rocksdict.Cache(2**20))
     yield SimpleNamespace(app=app, cluster=cluster, table=app.tables["graph"], shards=shards)

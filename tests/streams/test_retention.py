@@ -4,7 +4,6 @@ import json
 import sys
 
 import pytest
-from confluent_kafka import OFFSET_END, TopicPartition
 
 from ..helpers import run, wait_for
 
@@ -20,13 +19,6 @@ def add(deployment, subject):
     deployment.apply([{"s": subject, "p": "p", "o": "o"}])
 
 
-def expire(deployment, kind):
-    [removed] = deployment.admin.delete_records(
-        [TopicPartition(f"{deployment.name}.{kind}", 0, OFFSET_END)]
-    ).values()
-    assert removed.result().low_watermark > 0
-
-
 @pytest.mark.parametrize("kind", ["deltas", "packs"])
 def test_a_loss_stops_the_worker_until_it_is_accepted(deployment, kind):
     worker = deployment.start(shards=1)
@@ -40,7 +32,7 @@ def test_a_loss_stops_the_worker_until_it_is_accepted(deployment, kind):
         wait_for(lambda: any(b"lost" in message.value() for message in deployment.read("packs")))
         wait_for(lambda: deployment.committed("deltas") == 2)
         intake.stop()
-    expire(deployment, kind)
+    deployment.expire(kind)
 
     for _ in range(2):
         refusing = deployment.start()
@@ -60,7 +52,7 @@ def test_removing_what_was_processed_does_no_harm(deployment):
     assert deployment.estimate().triples == 1
     worker.stop()
     for kind in ("deltas", "packs", "inbox"):
-        expire(deployment, kind)
+        deployment.expire(kind)
     deployment.start("empty disk")
     add(deployment, "second")
     assert deployment.estimate().triples == 2

@@ -1,81 +1,43 @@
 """Every client, the worker's included, on listeners that demand SASL or a certificate."""
 
+import asyncio
 import json
-import os
-from contextlib import closing
+import time
+from base64 import b64encode, urlsafe_b64decode, urlsafe_b64encode
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
-import trustme
-from confluent_kafka.admin import (
-    AdminClient,
-    ScramCredentialInfo,
-    ScramMechanism,
-    UserScramCredentialUpsertion,
-)
-from cryptography.hazmat.primitives import serialization
 
-from streams.broker import Broker, free_port
+from streams.kafka.security import Security
 
-from ..helpers import run
-from ..kafka import BROKER_PROPERTIES, Deployment
+from ..company import PASSWORD
+from ..helpers import answering, run
 
-pytestmark = pytest.mark.kafka
-PASSWORD = "correct-horse"
 T = {"s": "a", "p": "b", "o": "c"}
+AWS = {
+    "AWS_REGION": "eu-west-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "AKIDEXAMPLE",
+    "AWS_SECRET_ACCESS_KEY": "secret-horse",
+}
 
 
-@pytest.fixture(scope="module")
-def secured(tmp_path_factory):
-    folder, authority = tmp_path_factory.mktemp("secured"), trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    trustme.CA().cert_pem.write_to_path(folder / "other-ca.pem")
-    for name, host in (("broker", "127.0.0.1"), ("client", "client.example")):
-        issued = authority.issue_cert(host)
-        key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None).private_bytes(
-            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
-        (folder / f"{name}.pem").write_bytes(key + issued.cert_chain_pems[0].bytes())
-    (folder / "password").write_text(PASSWORD + "\n")
-    ports = {name: free_port() for name in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL", "CONTROLLER")}
-    properties = {
-        **BROKER_PROPERTIES,
-        "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
-        "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
-        "listener.security.protocol.map": ",".join(
-            f"{n}:{n.replace('CONTROLLER', 'PLAINTEXT')}" for n in ports
-        ),
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-        "ssl.keystore.type": "PEM",
-        "ssl.keystore.location": str(folder / "broker.pem"),
-        "ssl.truststore.type": "PEM",
-        "ssl.truststore.location": str(folder / "ca.pem"),
-        "listener.name.ssl.ssl.client.auth": "required",
-    }
-    modules = "org.apache.kafka.common.security"
-    for listener in ("listener.name.sasl_plaintext", "listener.name.sasl_ssl"):
-        plain = f'{modules}.plain.PlainLoginModule required user_kgacc="{PASSWORD}";'
-        properties[f"{listener}.plain.sasl.jaas.config"] = plain
-        for bits in (256, 512):
-            scram = f"{modules}.scram.ScramLoginModule required;"
-            properties[f"{listener}.scram-sha-{bits}.sasl.jaas.config"] = scram
-    with Broker(folder / "broker", ports["PLAINTEXT"], properties) as broker:
-        admin = AdminClient({"bootstrap.servers": broker.address})
-        for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
-            user = UserScramCredentialUpsertion(
-                "kgacc", ScramCredentialInfo(mechanism, 4096), PASSWORD.encode()
-            )
-            admin.alter_user_scram_credentials([user])["kgacc"].result()
-        yield folder, ports
+def token(seconds=600):
+    """Unsigned, which the broker's validator for tests accepts."""
+    claims = {"sub": "kgacc", "iat": int(time.time()) - 100, "exp": int(time.time()) + seconds}
+    parts = (
+        urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=")
+        for part in ({"alg": "none"}, claims)
+    )
+    return ".".join(parts) + "."
 
 
-def environment(folder, protocol, mechanism, **changes):
-    variables = {"SECURITY_PROTOCOL": protocol, "SSL_CA_FILE": folder / "ca.pem"}
-    if mechanism:
-        variables |= {"SASL_MECHANISM": mechanism, "SASL_USERNAME": "kgacc"}
-        variables["SASL_PASSWORD_FILE"] = folder / "password"
-    else:
-        variables["SSL_CERT_FILE"] = folder / "client.pem"
-    return os.environ | {f"KGACC_{name}": str(value) for name, value in (variables | changes).items()}
+def audit(deployment, address, env):
+    flags, worker = deployment.flags_at(address), deployment.start(env=env, address=address, shards=1)
+    run("load", *flags, "-", input=json.dumps(T), env=env)
+    run("label", *flags, "-", input=json.dumps({**T, "verdict": "wrong"}), env=env)
+    assert "0.0%, by the labellers" in run("estimate", *flags, env=env).stdout
+    assert PASSWORD not in worker.log and "eyJ" not in worker.log
 
 
 @pytest.mark.parametrize(
@@ -87,17 +49,55 @@ def environment(folder, protocol, mechanism, **changes):
         ("SASL_SSL", "SCRAM-SHA-512"),
     ],
 )
-def test_a_worker_and_the_commands(secured, tmp_path, protocol, mechanism):
-    folder, ports = secured
-    env = environment(folder, protocol, mechanism)
-    with closing(Deployment(f"127.0.0.1:{ports['PLAINTEXT']}", tmp_path)) as deployment:
-        flags = deployment.flags
-        flags[1] = f"127.0.0.1:{ports[protocol]}"
-        worker = deployment.start(env=env, shards=1)
-        run("load", *flags, "-", input=json.dumps(T), env=env)
-        run("label", *flags, "-", input=json.dumps({**T, "verdict": "wrong"}), env=env)
-        assert "0.0%, by the labellers" in run("estimate", *flags, env=env).stdout
-        assert PASSWORD not in worker.log
+def test_a_worker_and_the_commands(company, deployment, protocol, mechanism):
+    audit(deployment, company.address(protocol), company.environment(protocol, mechanism))
+
+
+def test_oauthbearer_with_client_credentials(company, deployment):
+    asked = []
+
+    def grant(request):
+        asked.append((request.headers["Authorization"], parse_qs(request.body.decode())))
+        return 200, {"access_token": token(), "expires_in": "600"}
+
+    with answering(grant) as url:
+        more = {"SASL_TOKEN_URL": url, "SASL_SCOPE": "kafka", "SASL_EXTENSIONS": "logicalCluster=lkc-1"}
+        audit(deployment, company.address("SASL_SSL"), company.environment("SASL_SSL", "OAUTHBEARER", **more))
+    form = {"grant_type": ["client_credentials"], "scope": ["kafka"]}
+    # One for the worker and one for each command, however many connections they open.
+    assert asked == [("Basic " + b64encode(f"kgacc:{PASSWORD}".encode()).decode(), form)] * 4
+
+
+def test_oauthbearer_with_a_file_that_is_rotated(company, deployment, tmp_path, monkeypatch):
+    (file := tmp_path / "token").write_text(token(-50))
+    env = company.environment(mechanism="OAUTHBEARER", SASL_TOKEN_FILE=file)
+    address = company.address("SASL_PLAINTEXT")
+    assert "credentials" in run("estimate", *deployment.flags_at(address), env=env, status=1).stderr
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    tokens = Security.from_environment().tokens
+    expired = asyncio.run(tokens.token())
+    file.write_text(token() + "\n")
+    assert expired != asyncio.run(tokens.token()) == file.read_text().strip()
+    audit(deployment, address, env)
+
+
+def test_msk_iam_sends_what_the_signer_makes(company, monkeypatch):
+    env = company.environment(mechanism="AWS_MSK_IAM") | AWS
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    options = Security.from_environment().client_options()
+    url = urlsplit(
+        urlsafe_b64decode(asyncio.run(options["sasl_oauth_token_provider"].token()) + "==").decode()
+    )
+    query = parse_qs(url.query)
+    assert (options["sasl_mechanism"], url.hostname) == ("OAUTHBEARER", "kafka.eu-west-1.amazonaws.com")
+    assert query["Action"] == ["kafka-cluster:Connect"] and query["X-Amz-Credential"][0].startswith(
+        "AKIDEXAMPLE/"
+    )
+    # Only MSK can accept it.
+    refused = run("estimate", "--broker", company.address("SASL_PLAINTEXT"), env=env, status=1).stderr
+    assert "credentials" in refused and "horse" not in refused
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,18 @@ def test_a_worker_and_the_commands(secured, tmp_path, protocol, mechanism):
         ({"SSL_CA_FILE": "other-ca.pem"}, 1, "certificate verify failed"),
         ({"SSL_CA_FILE": "missing.pem"}, 2, "cannot use KGACC_SSL_CA_FILE"),
         ({"SASL_PASSWORD_FILE": ""}, 2, "needs KGACC_SASL_USERNAME"),
+        ({"SASL_MECHANISM": "oauthbearer"}, 2, "needs KGACC_SASL_TOKEN"),
+        (
+            {"SASL_MECHANISM": "oauthbearer", "SASL_TOKEN_URL": "not a URL"},
+            1,
+            "no token from KGACC_SASL_TOKEN_URL",
+        ),
     ],
 )
-def test_a_refusal_is_one_line_without_the_secret(secured, changes, status, cause):
-    folder, ports = secured
-    env = environment(folder, "SASL_SSL", "PLAIN", **changes)
-    result = run("worker", "--broker", f"127.0.0.1:{ports['SASL_SSL']}", env=env, status=status, cwd=folder)
+def test_a_refusal_is_one_line_without_the_secret(company, changes, status, cause):
+    env = company.environment("SASL_SSL", **changes)
+    result = run(
+        "worker", "--broker", company.address("SASL_SSL"), env=env, status=status, cwd=company.folder
+    )
     [line] = result.stderr.splitlines()
     assert cause in line and "horse" not in line

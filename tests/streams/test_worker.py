@@ -5,7 +5,6 @@ import urllib.request
 
 import psutil
 from confluent_kafka import Producer
-from confluent_kafka.admin import ConfigResource, NewTopic
 
 from kgacc import Monitor
 from streams.broker import free_port
@@ -18,9 +17,11 @@ T = {"s": "a", "p": "b", "o": "c"}
 def test_a_bad_message_is_rejected_whole_and_the_worker_goes_on(deployment):
     deployment.start().wait_ready()
     bad = [b"{", b"\xff\xfe", None, json.dumps([{**T, "s": "lost"}, {"s": "x"}]).encode(), b"\x01" * 900_000]
+    bad.append(b"[" * 1010 + b"]" * 1010)
     deployment.send("deltas", [T, *bad, {**T, "s": "z"}], key="k")
     deployment.send("labels", [{"id": "nonsense", "verdict": "wrong"}])
-    assert deployment.estimate().triples == 2
+    assert (deployment.estimate().triples, deployment.estimate().rejected) == (2, 7)
+    assert "rejected  7 messages; the latest: " in run("estimate", *deployment.flags).stdout
     rejected = deployment.records("rejected")
     for record in rejected:
         schema("rejected").validate(record)
@@ -28,7 +29,7 @@ def test_a_bad_message_is_rejected_whole_and_the_worker_goes_on(deployment):
     rejected.remove(label)
     assert "not a triple id" in label["reason"]
     assert [(r["offset"], r["key"], r["truncated"]) for r in rejected] == [
-        (n, "k", False) for n in range(1, 6)
+        (n, "k", False) for n in range(1, 7)
     ]
     bodies = [
         base64.b64decode(r["value_base64"]) if r["value_base64"] else r["value"] and r["value"].encode()
@@ -36,6 +37,7 @@ def test_a_bad_message_is_rejected_whole_and_the_worker_goes_on(deployment):
     ]
     assert bodies == bad
     assert rejected[3]["reason"] == "record 2: an add needs s, p and o, and p is missing"
+    assert rejected[5]["reason"] == "the JSON is nested over 255 levels deep"
 
 
 def test_the_output_topics_tell_the_story(deployment):
@@ -126,18 +128,14 @@ def test_restarts_keep_the_shape_and_take_a_new_margin(deployment):
 
 
 def test_topics_keep_what_clients_need_even_if_made_by_someone_else(deployment):
-    for future in deployment.admin.create_topics([NewTopic(f"{deployment.name}.labels", 2)]).values():
-        future.result()
+    deployment.create("labels", 2)
     deployment.send("labels", [{**T, "verdict": "wrong"}], partition=1)
     deployment.apply([T])
     deployment.start().wait_ready()
     assert deployment.estimate().accuracy == 0
 
     def setting(kind, name):
-        [future] = deployment.admin.describe_configs(
-            [ConfigResource("topic", f"{deployment.name}.{kind}")]
-        ).values()
-        return future.result()[name].value
+        return deployment.settings_of(kind)[name]
 
     assert setting("labels", "retention.ms") == "-1"
     assert setting("tasks", "cleanup.policy") == setting("estimates", "cleanup.policy") == "compact"

@@ -47,8 +47,9 @@ def test_labelling_by_keyboard_until_the_status_is_ok(target, serve, visit):
     while wait_for(lambda: current(page) or page.get_by_text("All done").is_visible()) is not True:
         assert not re.search(r"%|4242", page.inner_text("body"))
         answered.append(answer(page))
-    estimate = server.call("/api/estimate")
-    assert (estimate["status"], estimate["labelled"]) == ("ok", len(answered))
+    # On Kafka, the margin can be met while the last verdicts are on their way.
+    estimate = wait_for(lambda: (e := server.call("/api/estimate"))["labelled"] == len(answered) and e)
+    assert estimate["status"] == "ok"
     expect(dashboard.locator("#status")).to_have_text("Within target")
     expect(dashboard.locator("#accuracy")).to_have_text(f"{estimate['accuracy']:.1%}")
     wrong = list(stored(target).values()).count("wrong")

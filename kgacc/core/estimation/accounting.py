@@ -1,13 +1,13 @@
 """From the graph without the audit's fixes, which is sampled, to the live one: by count."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
 from ..settings import Settings
 from .interval import Exact
-from .sample import Group
+from .sample import Draws
 
 
 class Fixed(NamedTuple):
@@ -20,18 +20,17 @@ class Fixed(NamedTuple):
     skip_unsure: bool
 
     @classmethod
-    def of(
-        cls, group: Group, strata: Collection[str], states: Mapping[str, int], settings: Settings
-    ) -> "Fixed":
-        lost = sum(squares for name, squares in group.lost.items() if name in strata)
+    def of(cls, draws: Draws, stratum: str | None, states: Mapping[str, int], settings: Settings) -> "Fixed":
+        """Of one stratum, or of all."""
+        lost = sum(squares for name, squares in draws.lost.items() if stratum in (None, name))
         fixed = cls(Counter(), dict.fromkeys(range(4), 0.0), Counter(), lost, settings.unsure == "skip")
         same = {UNSURE: WRONG} if settings.unsure == "wrong" else {}
-        for name, ghosts in group.ghosts.items():
-            for _, state, siblings in ghosts if name in strata else ():
+        for name, ghosts in draws.ghosts.items():
+            for _, state, siblings in ghosts if stratum in (None, name) else ():
                 fixed.ghosts[same.get(state, state)] += 1
                 fixed.siblings[same.get(state, state)] += siblings
-        for draw in group.repairs:
-            for member in draw.members if draw.stratum in strata else ():
+        for draw in draws.repairs:
+            for member in draw.members if stratum in (None, draw.stratum) else ():
                 state = states.get(member.id, PENDING)
                 fixed.repairs[same.get(state, state)] += 1
         return fixed

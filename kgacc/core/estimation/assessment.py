@@ -9,13 +9,13 @@ from math import inf
 
 from msgspec.structs import replace
 
-from ..labels.labels import Labels
 from ..results import Status
-from ..settings import Settings
-from .interval import Rule, bounds
+from .answers import Answers
+from .basis import Basis
+from .interval import bounds
 from .planning import FIRST_TASKS, MAX_OPEN_TASKS, Goal, Work, plan, require, work
-from .sample import Group
-from .selection import Ask
+from .sample import Draws, Group
+from .selection import Ask, hours_each
 from .tally import Tally
 from .unsure import Unsure
 
@@ -33,24 +33,28 @@ class Assessment:
     stalled_because: str | None = None
 
 
-def assess(groups: Sequence[Group], labels: Labels, settings: Settings, rule: Rule) -> Assessment:
+def assess(basis: Basis, groups: Sequence[Group]) -> Assessment:
+    """The labels must be held for the groups' entities."""
     if not groups:
         return Assessment("empty")
-    tallies = [Tally(group, labels.states, settings) for group in groups]
+    basis.begin()
+    settings, revisions = basis.settings, basis.labels.revisions
+    tallies = [
+        basis.cached(
+            _tally, group, basis.cached(_answers, group.draws, group.margin, revisions[group.draws.entities])
+        )
+        for group in groups
+    ]
     require(tallies, [0] * len(tallies))
-
-    def exceeds(margin: float | None, chosen: Sequence[Tally]) -> bool:
-        return margin is not None and half_width(*_figures(chosen, settings, rule)[1:]) > margin
-
-    result = Assessment("ok", tallies, *_figures(tallies, settings, rule))
+    result = Assessment("ok", tallies, *basis.cached(_figures, tuple(tallies)))
     goal = Goal(
         half_width(result.low, result.high) > settings.epsilon,
-        [exceeds(tally.group.margin, [tally]) for tally in tallies],
+        [tally.group.margin is not None and basis.cached(_exceeds, tally) for tally in tallies],
     )
     if goal.overall or any(goal.unmet):
-        found, result.stalled_because = _work_towards(goal, tallies, labels, settings, rule)
+        found, result.stalled_because = _work_towards(basis, goal, tallies)
         result.labels_needed, result.hours_needed = found.labels, found.hours
-        result.asks = _within_budget(found.asks, labels, settings)
+        result.asks = _within_budget(basis, found.asks)
         if found.asks and not result.asks:
             result.stalled_because = (
                 f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
@@ -63,21 +67,37 @@ def half_width(low: float, high: float) -> float:
     return round((high - low) / 2, 12)
 
 
-def _work_towards(
-    goal: Goal, tallies: Sequence[Tally], labels: Labels, settings: Settings, rule: Rule
-) -> tuple[Work, str | None]:
+def _answers(basis: Basis, draws: Draws, margin: float | None, _revision: int) -> Answers:
+    return Answers(draws, margin, basis.labels.states, basis.settings)
+
+
+def _tally(_: Basis, group: Group, answers: Answers) -> Tally:
+    return Tally(group, answers)
+
+
+def _exceeds(basis: Basis, tally: Tally) -> bool:
+    return half_width(*_figures(basis, [tally])[1:]) > (tally.group.margin or 1)
+
+
+def _without_unsure(basis: Basis, answers: Answers, margin: float | None) -> Answers:
+    return Answers(answers.draws, margin, basis.labels.states, replace(basis.settings, unsure="skip"))
+
+
+def _work_towards(basis: Basis, goal: Goal, tallies: Sequence[Tally]) -> tuple[Work, str | None]:
     """The work, or why there is none. A margin that "unsure" spoils is given up, and the others go on."""
-    chosen = plan(tallies, goal, labels, settings, rule)
+    labels, settings = basis.labels, basis.settings
+    chosen = plan(basis, tallies, goal)
     needed: Sequence[float] = chosen.needed or [inf] * len(tallies)
     most = MAX_OPEN_TASKS
 
     def give_up(margin: float, some: Sequence[Tally], draws: float) -> str | None:
         nonlocal most
+        if not any(tally.answers.unsure_sum for tally in some):
+            return None
         unsure = Unsure.of(some)
         if unsure.stops(margin, draws, labels.has_team, settings):
-            skipping = replace(settings, unsure="skip")
-            judged = _figures([Tally(tally.group, labels.states, skipping) for tally in some], skipping, rule)
-            return unsure.explain(margin, judged, labels.has_team)
+            sure = [Tally(t.group, basis.cached(_without_unsure, t.answers, t.group.margin)) for t in some]
+            return unsure.explain(margin, _figures(basis, sure), labels.has_team)
         if unsure.is_costly(margin):
             # Short sheets, so that a stop does not come after days of work.
             most = max(FIRST_TASKS, unsure.answered // 4)
@@ -88,30 +108,33 @@ def _work_towards(
     why, unmet = None, list(goal.unmet)
     for at, tally in enumerate(tallies):
         if unmet[at] and (own := give_up(tally.group.margin or 1, [tally], needed[at])):
-            why, unmet[at] = f"in stratum {next(iter(tally.group.sizes))}, {own}", False
+            why, unmet[at] = f"in stratum {tally.group.name}, {own}", False
     if why:
         if not goal.overall and not any(unmet):
             return Work([]), why
-        chosen = plan(tallies, goal := Goal(goal.overall, unmet), labels, settings, rule)
-    found = work(chosen, goal, most, labels, settings)
+        chosen = plan(basis, tallies, goal := Goal(goal.overall, unmet))
+    found = work(basis, chosen, goal, most)
     return (
         found,
         None if found.asks else "there is nothing left to ask: every triple that could help has a verdict",
     )
 
 
-def _within_budget(asks: Sequence[Ask], labels: Labels, settings: Settings) -> list[Ask]:
-    left = inf if settings.budget_hours is None else settings.budget_hours - labels.totals.hours(settings)
-    for at, ask in enumerate(asks[:MAX_OPEN_TASKS]):
-        if (left := left - ask.hours) < -1e-9:
-            return list(asks[:at])
-    return list(asks[:MAX_OPEN_TASKS])
+def _within_budget(basis: Basis, asks: list[Ask]) -> list[Ask]:
+    if (budget := basis.settings.budget_hours) is not None:
+        left = budget - basis.labels.totals.hours(basis.settings)
+        for at, hours in enumerate(hours_each(basis, asks)):
+            if (left := left - hours) < -1e-9:
+                return asks[:at]
+    return asks
 
 
-def _figures(tallies: Sequence[Tally], settings: Settings, rule: Rule) -> tuple[float | None, float, float]:
+def _figures(basis: Basis, tallies: Sequence[Tally]) -> tuple[float | None, float, float]:
     """The accuracy and interval of these groups together."""
     parts = [part for tally in tallies for part in tally.reading.parts]
-    low, high = bounds(parts, sum(tally.group.live for tally in tallies), settings.confidence, rule)
+    low, high = bounds(
+        parts, sum([tally.group.live for tally in tallies]), basis.settings.confidence, basis.rule
+    )
     known = [(t.group.live, t.reading.accuracy) for t in tallies if t.reading.accuracy is not None]
     if not known:
         return None, low, high

@@ -1,17 +1,16 @@
 """The cheapest work that is expected to meet the margins."""
 
 from collections.abc import Sequence
-from itertools import islice
 from math import ceil, inf
 from typing import NamedTuple
 
-from ..labels.labels import Labels
 from ..settings import Settings
-from .forecast import Forecast, draws_needed, expected_accuracy
-from .interval import Rule
+from .answers import GAP
+from .basis import Basis
+from .forecast import Forecast, Trend, draws_needed, expected_accuracy
 from .sample import Group
-from .selection import Ask, asks, open_repairs
-from .tally import GAP, Tally
+from .selection import Ask, Selection, open_repairs, select
+from .tally import Tally
 
 FIRST_TASKS = 30
 MAX_OPEN_TASKS = 1000
@@ -49,52 +48,55 @@ class Work(NamedTuple):
 
 
 def require(tallies: Sequence[Tally], horizons: Sequence[int]) -> None:
-    draws = {tally.group: max(n, tally.reach + GAP) for tally, n in zip(tallies, horizons, strict=True)}
-    if not all(tally.shows(draws[tally.group]) for tally in tallies):
-        raise TooShallowError(draws)
+    draws = [max(n, tally.answers.reach + GAP) for tally, n in zip(tallies, horizons, strict=True)]
+    if not all(map(Tally.shows, tallies, draws)):
+        raise TooShallowError({tally.group: n for tally, n in zip(tallies, draws, strict=True)})
 
 
-def plan(tallies: Sequence[Tally], goal: Goal, labels: Labels, settings: Settings, rule: Rule) -> Plan:
+def plan(basis: Basis, tallies: Sequence[Tally], goal: Goal) -> Plan:
     """A repair's verdict is worth one triple of the graph, so only on a small graph does it beat a draw."""
     repairs = [
-        sum(len(draw.members) for draw in open_repairs(tally, labels)) if goal.overall or short else 0
+        basis.cached(_open_repairs, tally) if tally.repairs and (goal.overall or short) else 0
         for tally, short in zip(tallies, goal.unmet, strict=True)
     ]
     known = any(tally.reading.accuracy is not None for tally in tallies)
     expected, plans = expected_accuracy(tallies), []
+    trends = [basis.cached(Trend, tally.answers, expected) for tally in tallies]
     for share in _REPAIR_SHARES if any(repairs) else (0,):
         forecasts = [
-            Forecast(tally, expected, ceil(share * n)) for tally, n in zip(tallies, repairs, strict=True)
+            basis.cached(Forecast, tally, trend, ceil(share * n))
+            for tally, trend, n in zip(tallies, trends, repairs, strict=True)
         ]
-        plans.append(Plan(forecasts, draws_needed(forecasts, *goal, settings, rule) if known else None))
-    return plans[0] if len(plans) == 1 else min(plans, key=lambda one: _hours(one, settings))
+        plans.append(Plan(forecasts, draws_needed(basis, forecasts, *goal) if known else None))
+    return plans[0] if len(plans) == 1 else min(plans, key=lambda one: _hours(one, basis.settings))
 
 
-def work(chosen: Plan, goal: Goal, most: int, labels: Labels, settings: Settings) -> Work:
+def work(basis: Basis, chosen: Plan, goal: Goal, most: int) -> Work:
     """Ask for at most this many draws beyond each group's reach."""
     forecasts, needed = chosen
     tallies = [forecast.tally for forecast in forecasts]
-    wanted: list[Ask] = []
+    wanted = Selection.of([])
     if needed:
-        horizons = [min(n, tally.reach + most) for n, tally in zip(needed, tallies, strict=True)]
+        horizons = [min(n, tally.answers.reach + most) for n, tally in zip(needed, tallies, strict=True)]
         require(tallies, horizons)
-        wanted = list(asks(forecasts, horizons, goal.unmet, labels, settings))
-    if not wanted:
+        wanted = select(basis, forecasts, horizons, goal.unmet, MAX_OPEN_TASKS)
+    if not wanted.total:
         nearby = [
-            min(tally.limit, tally.reach + GAP) if goal.overall or short else 0
+            min(tally.limit, tally.answers.reach + GAP) if goal.overall or short else 0
             for tally, short in zip(tallies, goal.unmet, strict=True)
         ]
-        wanted = list(
-            islice(asks(forecasts, nearby, goal.unmet, labels, settings), 1 if needed else FIRST_TASKS)
-        )
-    if not (needed and wanted):
-        return Work(wanted)
-    scale = 1 + (sum(needed) - sum(horizons)) / len(wanted)
-    return Work(
-        wanted,
-        round(scale * sum(len(ask.members) for ask in wanted)),
-        round(scale * sum(ask.hours for ask in wanted), 6),
+        wanted = Selection.of(select(basis, forecasts, nearby, goal.unmet, 1 if needed else FIRST_TASKS).asks)
+    if not (needed and wanted.total):
+        return Work(wanted.asks)
+    scale = 1 + (sum(needed) - sum(horizons)) / wanted.total
+    hours = basis.labels.totals.slowness(basis.settings) * basis.settings.hours(
+        wanted.entities, wanted.triples
     )
+    return Work(wanted.asks, round(scale * wanted.triples), round(scale * hours, 6))
+
+
+def _open_repairs(basis: Basis, tally: Tally) -> int:
+    return sum(len(draw.members) for draw in open_repairs(tally, basis.labels))
 
 
 def _hours(chosen: Plan, settings: Settings) -> float:
@@ -102,6 +104,6 @@ def _hours(chosen: Plan, settings: Settings) -> float:
         return inf
     hours = 0.0
     for forecast, n in zip(chosen.forecasts, chosen.needed, strict=True):
-        draws, sizes = forecast.unanswered(n), forecast.tally.group.draw_sizes
+        draws, sizes = forecast.unanswered(n), forecast.tally.group.draws.sizes
         hours += settings.hours(draws, draws * int(sizes.sum()) / max(1, len(sizes)) + forecast.repairs)
     return hours

@@ -1,19 +1,19 @@
-"""Merges shard reports into one sequence of draws for each sampled stratum."""
+"""One sequence of draws for each sampled stratum, made again only where the reports have changed."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import astuple
 
 from ..identity import entity_of
 from ..labels.votes import WRONG
-from ..reports import Activity, Cell, Entity, Listed, Member, Report, StratumView
+from ..reports import Entity, Listed, Member, StratumView
 from ..settings import Settings
+from .merged import Merged
 
 
 class Draw(NamedTuple):
@@ -33,124 +33,133 @@ class GhostMember(NamedTuple):
 
 
 @dataclass
-class Overlay:
-    """What turns the live graph into the one without the audit's fixes, by stratum and subject."""
+class Undone:
+    """What turns one stratum into what it would be without the audit's fixes, by subject."""
 
-    ghosts: dict[tuple[str, str], list[GhostMember]] = field(default_factory=dict)
-    repairs: dict[tuple[str, str], list[Listed]] = field(default_factory=dict)
-    # By stratum: see `Sampled.lost`.
-    lost: dict[str, float] = field(default_factory=dict)
-
-
-class Merged:
-    """The sum of every shard's report."""
-
-    def __init__(self, reports: Collection[Report]) -> None:
-        self.entities = [entity for report in reports for entity in report.entities]
-        self.listings = {s: listing for report in reports for s, listing in report.listings.items()}
-        self.watched = {s: spare for report in reports for s, spare in report.watched.items()}
-        self.activity = Activity(
-            *map(sum, zip(*(astuple(report.activity) for report in reports), strict=True))
-        )
-        self.era = max(report.era for report in reports)
-        self.inherited = [triple for report in reports for triple in report.inherited]
-        self.strata: dict[str, StratumView] = {}
-        self.gold: Counter[Cell] = Counter()
-        for report in reports:
-            self.gold.update(report.gold)
-            for name, view in report.strata.items():
-                total = self.strata.setdefault(name, StratumView())
-                total.triples += view.triples
-                total.marked += view.marked
-                total.deletes += view.deletes
-                total.frontier = min(total.frontier, view.frontier)
-        self.triples = sum(view.triples for view in self.strata.values())
-        self.checksum = sum(report.checksum for report in reports) % 2**64
-        self.unmatched_deletes = sum(report.unmatched_deletes for report in reports)
-
-
-@dataclass(eq=False)
-class Group:
-    """Strata that are sampled as one: a stratum that stands alone, or the pool."""
-
-    pooled: bool
-    margin: float | None
-    # Each stratum's live triples, and those that are sampled: with its ghosts, and without its repairs.
-    triples: dict[str, int] = field(default_factory=dict)
-    sizes: dict[str, int] = field(default_factory=dict)
-    frontier: float = inf
-    draws: list[Draw] = field(default_factory=list)
     ghosts: dict[str, list[GhostMember]] = field(default_factory=dict)
-    lost: dict[str, float] = field(default_factory=dict)
-    # One for each repaired entity, of rank -1. A member that the reports leave out has no predicate.
-    repairs: list[Draw] = field(default_factory=list)
+    repairs: dict[str, list[Listed]] = field(default_factory=dict)
+    # See `Sampled.lost`.
+    lost: float = 0.0
 
-    def index(self) -> None:
-        """Lay the draws out flat, so that verdicts can be summed with numpy."""
-        self.draws.sort()
-        self.size = sum(self.sizes.values())
-        self.live = sum(self.triples.values())
-        members = [member for draw in self.draws for member in draw.members]
+
+# By stratum.
+Overlay = Mapping[str, Undone]
+
+
+class Source(NamedTuple):
+    """What a stratum's draws are made from. `entities` has each shard's."""
+
+    stratum: str
+    entities: list[list[Entity] | None]
+    undone: Undone | None
+
+
+class Draws:
+    """A group's draws, also laid out flat so that verdicts can be summed with numpy."""
+
+    def __init__(self, sources: list[Source], frontier: float, m: int) -> None:
+        self.sources = sources
+        self.listed: list[Draw] = []
+        self.ghosts: dict[str, list[GhostMember]] = {}
+        self.lost = {name: undone.lost for name, _, undone in sources if undone and undone.lost}
+        # One for each repaired entity, of rank -1. A member that the reports leave out has no predicate.
+        self.repairs: list[Draw] = []
+        # For each stratum, its ghosts less its repairs.
+        self.surplus: defaultdict[str, int] = defaultdict(int)
+        self._next = inf
+        for name, shards, undone in sources:
+            entities = {entity.subject: entity.members for part in shards for entity in part or ()}
+            for subject in sorted({*undone.ghosts, *undone.repairs}) if undone else ():
+                entities[subject] = self._unfix(name, subject, entities.get(subject, []), undone or Undone())
+            for subject, members in entities.items():
+                self._draw(name, subject, members, frontier, m)
+        self.listed.sort()
+        members = [member for draw in self.listed for member in draw.members]
         self.ids = [member.id for member in members]
-        self.entities = {entity_of(draw.members[0].id) for draw in (*self.draws, *self.repairs)}
+        self.entities = frozenset([entity_of(draw.members[0].id) for draw in (*self.listed, *self.repairs)])
         self.is_ghost = np.array([member.presence != "live" for member in members], dtype=bool)
         states = {ghost.member.id: ghost.state for ghosts in self.ghosts.values() for ghost in ghosts}
         self.ghost_states = [states.get(self.ids[at], WRONG) for at in np.flatnonzero(self.is_ghost).tolist()]
-        self.draw_sizes = np.array([len(draw.members) for draw in self.draws], dtype=np.int64)
-        self.starts = np.cumsum(self.draw_sizes) - self.draw_sizes
+        self.sizes = np.array([len(draw.members) for draw in self.listed], dtype=np.int64)
+        self.starts = np.cumsum(self.sizes) - self.sizes
+
+    def hold_for(self, sources: list[Source], frontier: float) -> bool:
+        last = self.listed[-1].priority if self.listed else -inf
+        if last < frontier <= self._next and sources == self.sources:
+            # The next comparison then ends at their identity.
+            self.sources = sources
+            return True
+        return False
+
+    def _unfix(self, name: str, subject: str, live: list[Member], undone: Undone) -> list[Member]:
+        """The entity's members as they would be without its fixes, which are then accounted for."""
+        members = {member.id: member for member in live}
+        ghosts, rows = undone.ghosts.get(subject, []), undone.repairs.get(subject, [])
+        if rows:
+            repairs = [members.pop(r.id, Member(r.priority, r.id, "", "", None, "live")) for r in rows]
+            self.repairs.append(Draw(rows[0].priority, subject, -1, name, repairs))
+        self.ghosts.setdefault(name, []).extend(ghosts)
+        self.surplus[name] += len(ghosts) - len(rows)
+        return sorted([*members.values(), *(ghost.member for ghost in ghosts)], key=attrgetter("priority"))
+
+    def _draw(self, name: str, subject: str, members: list[Member], frontier: float, m: int) -> None:
+        """Each anchor is a draw. The j-th checks ranks j·m to j·m+m−1, wrapping round."""
+        size = len(members)
+        for rank, anchor in enumerate(members):
+            if anchor.priority >= frontier:
+                self._next = min(self._next, anchor.priority)
+                return
+            checked = members
+            if size > m:
+                first = rank * m % size
+                checked = members[first : first + m] + members[: max(0, first + m - size)]
+            self.listed.append(Draw(anchor.priority, subject, rank, name, checked))
 
 
-def draw_sample(merged: Merged, overlay: Overlay, settings: Settings) -> list[Group]:
-    pool = Group(pooled=True, margin=None)
-    group_of: dict[str, Group] = {}
-    for name, view in sorted(merged.strata.items()):
-        if view.triples:
-            share = view.triples / merged.triples
-            alone = settings.stands_alone(name, share)
-            group = group_of[name] = Group(False, settings.margin(name, share)) if alone else pool
-            group.triples[name], group.sizes[name] = view.triples, view.triples + view.marked
-            if name in overlay.lost:
-                group.lost[name] = overlay.lost[name]
-            group.frontier = min(group.frontier, view.frontier)
-    overlaid: dict[tuple[str, str], list[Member]] = defaultdict(list)
-    for entity in merged.entities:
-        if (place := (entity.stratum, entity.subject)) in overlay.ghosts or place in overlay.repairs:
-            overlaid[place] = entity.members
-        elif owner := group_of.get(entity.stratum):
-            owner.draws += _draws(entity, owner.frontier, settings.draw_size)
-    for place in sorted({*overlay.ghosts, *overlay.repairs}):
-        if owner := group_of.get(place[0]):
-            entity = _unfix(Entity(*place, overlaid[place]), overlay, owner)
-            owner.draws += _draws(entity, owner.frontier, settings.draw_size)
-    groups = list(dict.fromkeys(group_of.values()))
-    for group in groups:
-        group.index()
+class Group:
+    """Strata that are sampled as one: a stratum that stands alone, or the pool."""
+
+    def __init__(
+        self, views: dict[str, StratumView], pooled: bool, margin: float | None, draws: Draws
+    ) -> None:
+        self.views, self.pooled, self.margin, self.draws = views, pooled, margin, draws
+        # None for the pool.
+        self.name = None if pooled else next(iter(views))
+        # Each stratum's live triples, and those that are sampled: with its ghosts, and without its repairs.
+        self.triples = {name: view.triples for name, view in views.items()}
+        self.sizes = {
+            name: view.triples + view.marked + draws.surplus.get(name, 0) for name, view in views.items()
+        }
+        self.live, self.size = sum(self.triples.values()), sum(self.sizes.values())
+        self.frontier = _frontier(views)
+
+
+def draw_sample(
+    merged: Merged, overlay: Overlay, settings: Settings, last: Sequence[Group] = ()
+) -> list[Group]:
+    """What still holds of the `last` sample is kept as the same objects, so that results can be too."""
+    layout: dict[str | None, tuple[float | None, dict[str, StratumView]]] = {}
+    for name in sorted(merged.strata):
+        if (view := merged.strata[name]).triples:
+            if settings.stands_alone(name, share := view.triples / merged.triples):
+                layout[name] = settings.margin(name, share), {name: view}
+            else:
+                layout.setdefault(None, (None, {}))[1][name] = view
+    earlier, groups = {group.name: group for group in last}, []
+    for key, (margin, views) in layout.items():
+        sources = [
+            Source(name, [report.entities.get(name) for report in merged.reports], overlay.get(name))
+            for name in views
+        ]
+        group = earlier.get(key)
+        same = group is not None and group.views == views and group.margin == margin
+        if not (group and group.draws.hold_for(sources, group.frontier if same else _frontier(views))):
+            group = Group(views, key is None, margin, Draws(sources, _frontier(views), settings.draw_size))
+        elif not same:
+            group = Group(views, key is None, margin, group.draws)
+        groups.append(group)
     return groups
 
 
-def _unfix(entity: Entity, overlay: Overlay, group: Group) -> Entity:
-    """The entity as it would be without its fixes, which the group then accounts for."""
-    name, subject = place = entity.stratum, entity.subject
-    members = {member.id: member for member in entity.members}
-    ghosts, rows = overlay.ghosts.get(place, []), overlay.repairs.get(place, [])
-    if rows:
-        repairs = [members.pop(r.id, Member(r.priority, r.id, "", "", None, "live")) for r in rows]
-        group.repairs.append(Draw(rows[0].priority, subject, -1, name, repairs))
-    group.ghosts.setdefault(name, []).extend(ghosts)
-    group.sizes[name] += len(ghosts) - len(rows)
-    sampled = [*members.values(), *(ghost.member for ghost in ghosts)]
-    return Entity(name, subject, sorted(sampled, key=attrgetter("priority")))
-
-
-def _draws(entity: Entity, frontier: float, m: int) -> Iterable[Draw]:
-    """Each anchor is a draw. The j-th checks ranks j·m to j·m+m−1, wrapping round."""
-    members = entity.members
-    size = len(members)
-    for rank, anchor in enumerate(members):
-        if anchor.priority >= frontier:
-            return
-        checked = members
-        if size > m:
-            first = rank * m % size
-            checked = members[first : first + m] + members[: max(0, first + m - size)]
-        yield Draw(anchor.priority, entity.subject, rank, entity.stratum, checked)
+def _frontier(views: Mapping[str, StratumView]) -> float:
+    return min([view.frontier for view in views.values()])

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ..results import Stratum
-from ..settings import Settings
-from .interval import Rule, bounds
-from .tally import Tally
+from .basis import Basis
+from .interval import bounds
+from .tally import Reading, Tally
 
 OTHER = "(other)"
 # These keep an estimate inside one Kafka message.
@@ -13,17 +13,9 @@ MAX_LISTED = 2000
 _NAME_TEXT = 100_000
 
 
-def list_strata(tallies: Sequence[Tally], settings: Settings, rule: Rule) -> tuple[Stratum, ...]:
+def list_strata(basis: Basis, tallies: Sequence[Tally]) -> tuple[Stratum, ...]:
     """Largest first. Past the limits, the smallest are summed in one entry."""
-    strata = []
-    for tally in tallies:
-        group, readings = tally.group, tally.readings()
-        for name, triples in group.triples.items():
-            low, high, accuracy = 0.0, 1.0, None
-            if (reading := readings.get(name)) and reading.accuracy is not None:
-                low, high = bounds(reading.parts, triples, settings.confidence, rule)
-                accuracy = min(high, max(low, round(reading.accuracy, 12)))
-            strata.append(Stratum(name, triples, accuracy, low, high, group.margin, group.pooled))
+    strata = [stratum for tally in tallies for stratum in basis.cached(_of_group, tally)]
     strata.sort(key=lambda stratum: (stratum.pooled, -stratum.triples, stratum.name))
     text = 0
     for at, stratum in enumerate(strata):
@@ -32,3 +24,20 @@ def list_strata(tallies: Sequence[Tally], settings: Settings, rule: Rule) -> tup
             rest = sum(stratum.triples for stratum in strata[at:])
             return (*strata[:at], Stratum(OTHER, rest, None, 0.0, 1.0, None, True))
     return tuple(strata)
+
+
+def _of_group(basis: Basis, tally: Tally) -> list[Stratum]:
+    group, readings = tally.group, tally.readings()
+    return [
+        Stratum(
+            name, triples, *basis.cached(_figures, readings.get(name), triples), group.margin, group.pooled
+        )
+        for name, triples in group.triples.items()
+    ]
+
+
+def _figures(basis: Basis, reading: Reading | None, triples: int) -> tuple[float | None, float, float]:
+    if reading is None or reading.accuracy is None:
+        return None, 0.0, 1.0
+    low, high = bounds(reading.parts, triples, basis.settings.confidence, basis.rule)
+    return min(high, max(low, round(reading.accuracy, 12))), low, high

@@ -28,11 +28,10 @@ class Unsure(NamedTuple):
         answered = 0
         share = weight = 0.0
         for tally in tallies:
-            shares = tally.unsure_shares[tally.pending[: tally.reach] == 0]
-            if len(shares):
-                answered += len(shares)
+            if complete := tally.answers.complete:
+                answered += complete
                 weight += tally.group.size
-                share += tally.group.size * float(shares.mean())
+                share += tally.group.size * tally.answers.unsure_sum / complete
         size = sum(tally.group.size for tally in tallies)
         return cls(share / weight, answered, weight / size) if answered else cls(0, 0, 0)
 

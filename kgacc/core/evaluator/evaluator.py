@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
+from ..estimation.answers import Answers
 from ..estimation.assessment import Assessment, assess, half_width
+from ..estimation.basis import Basis
 from ..estimation.interval import Rule, smoothed_wilson
 from ..estimation.labellers import agreement, list_labellers, warnings
+from ..estimation.merged import Merged
 from ..estimation.planning import TooShallowError
-from ..estimation.sample import Group, Merged, Overlay, draw_sample
+from ..estimation.sample import Group, Overlay, draw_sample
 from ..estimation.strata import list_strata
 from ..fixes.fixes import Fixes
 from ..labels.labels import Labels
@@ -24,6 +27,7 @@ from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode, get
 from .history import History
+from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_watch
 from .tasks import OpenTasks
 
@@ -57,31 +61,30 @@ class Evaluator:
         self._store = store
         self._settings = settings
         self._shards = shards
-        self._rule = rule
         self.labels = Labels(store, settings)
+        self._basis = Basis(self.labels, settings, rule)
         self.estimate = stored_estimate(store)
         self._open_tasks = OpenTasks(store, self.labels)
         self._fixes = Fixes(store, self.labels, settings.draw_size)
         self._history = History(store)
+        self._refusals = stored_refusals(store)
         self._reports: dict[int, Report] = {}
         self._merged: Merged | None = None
-        self._sample: tuple[Overlay, list[Group]] | None = None
-        self._named: set[str] = set()
+        self._is_merged = False
+        # The draws behind the last evaluation, and what they were drawn from.
+        self.sample: list[Group] = []
+        self._drawn_from: tuple[Merged, Overlay] | None = None
 
     @property
     def tasks(self) -> list[Task]:
         return list(self._open_tasks.open.values())
 
-    @property
-    def sample(self) -> list[Group]:
-        """The draws behind the last evaluation."""
-        return self._sample[1] if self._sample else []
-
     def receive(self, report: Report) -> None:
-        last, self._reports[report.shard] = self._reports.get(report.shard), report
-        self._merged = None
-        if last is None or (last.strata, last.entities) != (report.strata, report.entities):
-            self._sample = None
+        self._reports[report.shard], self._is_merged = report, False
+
+    def forget(self, shard: int) -> None:
+        """A report of this shard went missing."""
+        self._reports.pop(shard, None)
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
@@ -89,33 +92,37 @@ class Evaluator:
         unmatched = (id_ for id_, terms in zip(ids, self.labels.terms(ids), strict=True) if terms is None)
         return LabelReceipt(len(labels), tuple(unmatched))
 
+    def refuse(self, refusals: Refusals) -> None:
+        self._refusals.extend(refusals.latest, refusals.count)
+        self._store.write({keys.REFUSALS: msgspec.json.encode(self._refusals)})
+
     def evaluate(self, now: float, offsets: Offsets | None = None) -> Outcome:
         if silent := set(range(self._shards)) - self._reports.keys():
             return Outcome(requests={shard: Request() for shard in silent})
-        merged = self._merged = self._merged or Merged(self._reports.values())
-        fixes = self._fixes
+        if self._merged is None or not self._is_merged:
+            self._merged = Merged([self._reports[shard] for shard in range(self._shards)], self._merged)
+        merged, fixes, self._is_merged = self._merged, self._fixes, True
         if (watches := fixes.watches(merged)) is None:
             overlay = fixes.overlay
             fixes.notice(merged)
             watches = None if fixes.overlay is overlay else fixes.watches(merged)
         if watches is not None:
             return Outcome(requests=to_watch(watches, merged.watched, self._shards))
-        if self._sample is None or self._sample[0] != fixes.overlay:
-            self._sample, self._named = (
-                (fixes.overlay, draw_sample(merged, fixes.overlay, self._settings)),
-                set(),
-            )
-        self.labels.hold(set().union(*(group.entities for group in self.sample)), now)
+        if self._drawn_from != (merged, fixes.overlay):
+            self._drawn_from = merged, fixes.overlay
+            self.sample = draw_sample(merged, fixes.overlay, self._settings, self.sample)
+        self.labels.hold([group.draws.entities for group in self.sample], now)
         try:
-            assessment = assess(self.sample, self.labels, self._settings, self._rule)
+            assessment = assess(self._basis, self.sample)
         except TooShallowError as shallow:
             return Outcome(requests=to_deepen(shallow.draws, self._shards))
-        fixes.follow(assessment, merged)
-        self._name_wrong(assessment)
+        fixes.follow(self._basis, assessment, merged)
+        for tally in assessment.tallies:
+            self._basis.cached(_name_wrong, tally.answers)
         behind = [shard for shard, report in self._reports.items() if report.era < fixes.era]
         outcome = Outcome(requests=dict.fromkeys(behind, Request(era=fixes.era)))
         # Counting answered draws keeps a task's rank, and so its record, still while others get done.
-        answered = sum(int((tally.pending[: tally.reach] == 0).sum()) for tally in assessment.tallies)
+        answered = sum([tally.answers.complete for tally in assessment.tallies])
         outcome.tasks = self._open_tasks.update(assessment.asks, answered + 1)
         estimate = self._describe(assessment, merged, now, offsets)
         if merged.gold:
@@ -129,19 +136,6 @@ class Evaluator:
             self._store.write({keys.ESTIMATE: encode(estimate)})
             self._history.add(estimate, now)
         return outcome
-
-    def _name_wrong(self, assessment: Assessment) -> None:
-        """A verdict can come with just an id that was issued elsewhere, and exports need the terms."""
-        found = {}
-        for tally in assessment.tallies:
-            group = tally.group
-            for at in np.flatnonzero((tally.state == WRONG) & ~group.is_ghost).tolist():
-                if (id_ := group.ids[at]) not in self._named:
-                    draw = group.draws[int(np.searchsorted(group.starts, at, "right")) - 1]
-                    member = next(member for member in draw.members if member.id == id_)
-                    found[id_] = Terms(draw.subject, member.p, member.o, draw.stratum, 0, member.evidence)
-        self._named.update(found)
-        self.labels.remember(found)
 
     def _describe(
         self, assessment: Assessment, merged: Merged, now: float, offsets: Offsets | None
@@ -167,7 +161,7 @@ class Evaluator:
             triples=merged.triples,
             draws=sum(tally.used for tally in assessment.tallies),
             labelled=totals.sums.triples,
-            pending=sum(len(ask.members) for ask in assessment.asks),
+            pending=sum([len(ask.members) for ask in assessment.asks]),
             hours=round(totals.hours(settings), 6),
             labels_needed=assessment.labels_needed,
             hours_needed=assessment.hours_needed,
@@ -175,13 +169,27 @@ class Evaluator:
             ghosts=sum(tally.ghosts for tally in assessment.tallies),
             unmatched_deletes=merged.unmatched_deletes,
             checksum=f"{merged.checksum:016x}",
-            strata=list_strata(assessment.tallies, settings, self._rule),
+            strata=list_strata(self._basis, assessment.tallies),
             offsets=offsets,
-            repairs=sum(tally.fixed.repairs.total() for tally in assessment.tallies),
+            repairs=sum(tally.repairs for tally in assessment.tallies),
             labellers=labellers,
             agreement=agreement(totals.sums.splits),
             warnings=warnings(labellers, settings),
+            rejected=self._refusals.count,
+            rejected_because=next((f"{r.place}: {r.reason}" for r in self._refusals.latest[-1:]), None),
         )
+
+
+def _name_wrong(basis: Basis, answers: Answers) -> None:
+    """A verdict can come with just an id that was issued elsewhere, and exports need the terms."""
+    draws, found = answers.draws, {}
+    for at in np.flatnonzero((answers.state == WRONG) & ~draws.is_ghost).tolist():
+        if (id_ := draws.ids[at]) not in basis.labels.named:
+            draw = draws.listed[int(np.searchsorted(draws.starts, at, "right")) - 1]
+            member = next(member for member in draw.members if member.id == id_)
+            found[id_] = Terms(draw.subject, member.p, member.o, draw.stratum, 0, member.evidence)
+    basis.labels.named.update(found)
+    basis.labels.remember(found)
 
 
 def _with_recall(estimate: Estimate, hits: Hits, settings: Settings) -> Estimate:

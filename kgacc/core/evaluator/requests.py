@@ -30,11 +30,11 @@ def to_deepen(draws: Mapping[Group, int], shards: int) -> dict[int, Request]:
     for group, needed in draws.items():
         size = max(1, group.size)
         has = min(group.frontier, 1) * size
-        growth = 1.5 if len(group.draws) < needed else 1
+        growth = 1.5 if len(group.draws.listed) < needed else 1
         wanted = max(1.25 * needed + 30, growth * has)
         depth = Depth(wanted / size if wanted < size else inf, wanted + group.live - min(group.live, size))
-        if group.pooled:
+        if group.name is None:
             request.pool = depth
         else:
-            request.depths[name_key(next(iter(group.sizes)))] = depth
+            request.depths[name_key(group.name)] = depth
     return dict.fromkeys(range(shards), request)

@@ -1,6 +1,6 @@
 """The open tasks, and the changes to them that a runner publishes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -27,28 +27,29 @@ class OpenTasks:
         self._store = store
         self._labels = labels
         self.open = {task.id: task for task in stored_tasks(store)}
+        # What the last update was given, and the task that it made of each ask.
+        self._given: tuple[int, Sequence[Ask]] | None = None
+        self._made: dict[Ask, Task] = {}
 
     def update(self, asks: Sequence[Ask], first_rank: int) -> list[Task]:
         """Open a task for each ask and close the rest. Returns the tasks that changed."""
-        before, self.open = self.open, {}
+        if self._given == (first_rank, asks):
+            return []
+        before, made = self.open, self._made
+        self.open, self._made, self._given = {}, {}, (first_rank, asks)
         changed, issued = [], {}
-        for rank, (draw, members, _, why) in enumerate(asks, first_rank):
-            ids = [member.id for member in members]
-            task = before.pop(id_ := task_id(ids), None)
-            answered = () if why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
-            if task is None:
+        for rank, ask in enumerate(asks, first_rank):
+            task = made.get(ask) or self._task(ask, rank, before)
+            if task.rank != rank:
+                task = Task(task.id, "open", rank, task.subject, task.triples, task.why, task.answered)
+            if (last := before.pop(task.id, None)) is None:
+                draw = ask.draw
                 issued.update(
-                    {m.id: Terms(draw.subject, m.p, m.o, draw.stratum, 0, m.evidence) for m in members}
+                    {m.id: Terms(draw.subject, m.p, m.o, draw.stratum, 0, m.evidence) for m in ask.members}
                 )
-            if (
-                task is None
-                or (task.rank, task.why, task.answered) != (rank, why, answered)
-                or [(t.id, t.evidence) for t in task.triples] != [(m.id, m.evidence) for m in members]
-            ):
-                triples = tuple(Triple(m.id, draw.subject, m.p, m.o, m.evidence) for m in members)
-                task = Task(id_, "open", rank, draw.subject, triples, why, answered)
+            if last is not task and last != task:
                 changed.append(task)
-            self.open[id_] = task
+            self.open[task.id] = self._made[ask] = task
         self._labels.remember(issued)
         for task in before.values():
             done = all(self._labels.states.get(triple.id) for triple in task.triples)
@@ -60,3 +61,17 @@ class OpenTasks:
             }
         )
         return changed
+
+    def _task(self, ask: Ask, rank: int, before: Mapping[str, Task]) -> Task:
+        """The open one where that fits, since making a task takes longer than comparing it."""
+        ids, subject = [member.id for member in ask.members], ask.draw.subject
+        answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
+        if (last := before.get(id_ := task_id(ids))) and [(t.id, t.evidence) for t in last.triples] == [
+            (m.id, m.evidence) for m in ask.members
+        ]:
+            if (last.rank, last.why, last.answered) == (rank, ask.why, answered):
+                return last
+            triples = last.triples
+        else:
+            triples = tuple([Triple(m.id, subject, m.p, m.o, m.evidence) for m in ask.members])
+        return Task(id_, "open", rank, subject, triples, ask.why, answered)

@@ -37,7 +37,7 @@ class Adoption:
 
     def _fixes(self, added: bool) -> list[Hit]:
         hits = []
-        for subject, entity in self._tracked.items():
+        for subject, entity in self._tracked.active():
             if entity.changes and (labelled := self._labels.of_entity(entity.changes[0].row.id)):
                 hits += [
                     Hit(subject, change, change.weight if added or change.row.id in labelled else 0.0)
@@ -102,7 +102,7 @@ class Adoption:
                 if entity.ghosts.setdefault(ghost.row.id, ghost) is ghost:
                     unmatched.append((subject, ghost))
         fixed = {hit.change.row.id: hit.change.row for hit in hits}
-        for subject, entity in self._tracked.items():
+        for subject, entity in self._tracked.active():
             for ghost in entity.ghosts.values():
                 if ghost.partner and (partner := fixed.get(ghost.partner.id)):
                     ghost.row = replace(ghost.row, stratum=partner.stratum)
@@ -115,7 +115,7 @@ class Adoption:
     def _corrections(self) -> list[Hit]:
         """An add beside a wrong ghost with the same predicate is its repair."""
         hits = []
-        for subject, entity in self._tracked.items():
+        for subject, entity in self._tracked.active():
             if entity.ghosts and (adds := [change for change in entity.changes if change.added]):
                 hits += [Hit(subject, change, 0.0) for change in _pair(entity, adds)]
         return hits

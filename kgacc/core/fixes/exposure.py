@@ -9,7 +9,9 @@ from typing import NamedTuple, Self
 import msgspec
 
 from ..estimation.assessment import Assessment
-from ..estimation.sample import Merged
+from ..estimation.basis import Basis
+from ..estimation.merged import Merged
+from ..estimation.tally import Tally
 from ..reports import Listed
 from .tracked import Tracked
 
@@ -49,25 +51,23 @@ class Exposure(msgspec.Struct, array_like=True):
     groups: dict[str, Reach] = {}
 
     @classmethod
-    def of(cls, assessment: Assessment, merged: Merged) -> Self:
+    def of(cls, basis: Basis, assessment: Assessment, merged: Merged) -> Self:
         deepest: dict[str, float] = {}
+        # Within a group, asks come in the order of their draws.
         for ask in assessment.asks:
-            if ask.draw.rank >= 0 and ask.draw.priority > deepest.get(ask.draw.stratum, -1):
+            if ask.draw.rank >= 0:
                 deepest[ask.draw.stratum] = ask.draw.priority
         groups = {}
         for tally in assessment.tallies:
-            group = tally.group
-            last = max((priority for name, priority in deepest.items() if name in group.sizes), default=-1)
-            asked = max(tally.used, bisect_right(group.draws, last, key=attrgetter("priority")))
-            prefixes = [
-                Prefix(inf if n == group.size else group.draws[n - 1].priority, n / group.size)
-                if n
-                else Prefix()
-                for n in (tally.used, asked)
-            ]
-            name = POOL if group.pooled else next(iter(group.sizes))
-            deletes = 0 if group.pooled else merged.strata[name].deletes
-            groups[name] = Reach(prefixes[0], prefixes[1], group.live, deletes)
+            name = tally.group.name
+            if name is None:
+                last = max(
+                    (priority for own, priority in deepest.items() if own in tally.group.sizes), default=-1
+                )
+                groups[POOL] = Reach(*basis.cached(_prefixes, tally, last), tally.group.live, 0)
+            else:
+                prefixes = basis.cached(_prefixes, tally, deepest.get(name, -1))
+                groups[name] = Reach(*prefixes, tally.group.live, merged.strata[name].deletes)
         return cls(groups)
 
     def group_of(self, stratum: str) -> str:
@@ -102,6 +102,17 @@ class Exposure(msgspec.Struct, array_like=True):
                     rate, draws = max(rate, prefix.rate), draws + anchors
         size = scale * sum(map(len, by_stratum.values()))
         return Weights(members, used, 1 / (1 - (1 - rate) ** size) if rate else 0.0, draws)
+
+
+def _prefixes(_: Basis, tally: Tally, last_asked: float) -> tuple[Prefix, Prefix]:
+    size, draws = tally.group.size, tally.group.draws.listed
+
+    def prefix(n: int) -> Prefix:
+        return Prefix(inf if n == size else draws[n - 1].priority, n / size) if n else Prefix()
+
+    return prefix(tally.used), prefix(
+        max(tally.used, bisect_right(draws, last_asked, key=attrgetter("priority")))
+    )
 
 
 def _chance_of_member(size: int, m: int, rate: float) -> float:

@@ -1,11 +1,13 @@
 """Follows the tracked entities from report to report, and gives the overlay that undoes their fixes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import msgspec
 
 from ..estimation.assessment import Assessment
-from ..estimation.sample import GhostMember, Merged, Overlay
+from ..estimation.basis import Basis
+from ..estimation.merged import Merged
+from ..estimation.sample import GhostMember, Overlay, Undone
 from ..identity import entity_key
 from ..labels.labels import Labels
 from ..labels.votes import CORRECT, PENDING
@@ -36,8 +38,13 @@ class Fixes:
         self._merged: Merged | None = None
         # Entities on which a new verdict can make or change a fix.
         self._sensitive: set[str] = set()
-        self._untidy = True
-        self.overlay = Overlay()
+        # Subjects that may no longer need tracking.
+        self._untidy = set(self._tracked)
+        self._shown: set[str] = set()
+        self._shown_by: object = None
+        # Listings that are known to hold every tracked subject.
+        self._complete: object = None
+        self.overlay: Overlay = {}
 
     @property
     def era(self) -> int:
@@ -45,16 +52,21 @@ class Fixes:
 
     def watches(self, merged: Merged) -> dict[str, Spare] | None:
         """Every subject to watch, if the reports lack something of one."""
-        subjects = {*self._tracked, *(x.subject for x in merged.inherited if not self.era)}
-        complete = subjects <= merged.listings.keys()
+        inherited = {x.subject for x in merged.inherited if not self.era}
+        if merged.listings is not self._complete and self._tracked.keys() <= merged.listings.keys():
+            self._complete = merged.listings
         spares = self._spares(merged)
-        if complete and all(
-            merged.watched.get(subject, {}).get(name, 0) >= n
-            for subject, spare in spares.items()
-            for name, n in spare.items()
+        if (
+            merged.listings is self._complete
+            and inherited <= merged.listings.keys()
+            and all(
+                merged.watched.get(subject, {}).get(name, 0) >= n
+                for subject, spare in spares.items()
+                for name, n in spare.items()
+            )
         ):
             return None
-        return {subject: spares.get(subject, {}) for subject in subjects}
+        return {subject: spares.get(subject, {}) for subject in (*self._tracked, *inherited)}
 
     def notice(self, merged: Merged) -> None:
         """Weigh what has changed in the graph or the labels. The reports must list every tracked subject."""
@@ -62,43 +74,52 @@ class Fixes:
         if merged is self._merged and touched.isdisjoint(self._sensitive):
             return
         before = {} if merged is self._merged else self._compare(merged)
-        self._merged, self._untidy = merged, True
+        self._merged = merged
         if Adoption(tracked, state, self._labels, self._m).run(merged.triples):
             self._begin_era(merged)
         settle_ghosts(tracked, before, state, self._labels, merged.era, self._m)
         expire_ghosts(tracked, state, self._labels, self._m)
-        self._sensitive = {entity_key(s) for s, entity in tracked.items() if entity.changes or entity.ghosts}
-        self.overlay = self._overlay()
+        self._sensitive = {entity_key(s) for s, entity in tracked.active() if entity.changes or entity.ghosts}
+        if (overlay := self._overlay()) != self.overlay:
+            self.overlay = overlay
+        self._untidy |= tracked.dirty
         self._save()
 
-    def follow(self, assessment: Assessment, merged: Merged) -> None:
+    def follow(self, basis: Basis, assessment: Assessment, merged: Merged) -> None:
         """Track what people have been shown or are about to be, and let go of what no longer matters."""
         tracked, state = self._tracked, self._state
-        shown = {draw.subject for tally in assessment.tallies for draw in tally.group.draws[: tally.used]}
-        shown.update(ask.draw.subject for ask in assessment.asks)
-        for subject in shown - tracked.keys():
-            tracked[subject] = Tracked(merged.listings[subject])
-            tracked.dirty.add(subject)
-        state.exposure = Exposure.of(assessment, merged)
+        if (by := ([(t.group.draws, t.used) for t in assessment.tallies], assessment.asks)) != self._shown_by:
+            shown = {draw.subject for draws, used in by[0] for draw in draws.listed[:used]}
+            shown.update([ask.draw.subject for ask in assessment.asks])
+            self._untidy |= self._shown - shown
+            self._shown, self._shown_by = shown, by
+            for subject in shown.difference(tracked):
+                tracked[subject] = Tracked(merged.listings[subject])
+                tracked.dirty.add(subject)
+        state.exposure = Exposure.of(basis, assessment, merged)
         if assessment.status != "sampling" and state.era_verdicts != self._labels.totals.sums.verdicts:
             self._begin_era(merged)
         if assessment.status == "ok":
             forget_dormant(tracked)
         if self._untidy:
-            self._untidy = False
-            self._let_go(shown)
+            self._let_go()
         self._save()
 
     def _compare(self, merged: Merged) -> dict[str, Weights]:
         """Returns the weights of the entities that changed, from before they did."""
         tracked, state = self._tracked, self._state
         volume, state.seen = combined(merged.activity, state.seen, -1), merged.activity
-        changed = [
-            subject for subject, entity in tracked.items() if entity.listing != merged.listings[subject]
-        ]
+        listings, changed = merged.listings, []
+        if self._merged is None or listings is not self._merged.listings:
+            for subject, entity in tracked.items():
+                if (listing := listings[subject]) is not entity.listing:
+                    if listing == entity.listing:
+                        entity.listing = listing
+                    else:
+                        changed.append(subject)
         inherits = bool(merged.inherited) and not state.era
         window = Window(state.windows[-1].number + 1 if state.windows else 0, volume, not inherits)
-        haunted = any(ghost.is_sampled for entity in tracked.values() for ghost in entity.ghosts.values())
+        haunted = any(ghost.is_sampled for _, entity in tracked.active() for ghost in entity.ghosts.values())
         if not haunted and volume != Activity():
             state.ledger = Ledger(window.number)
         for group, deletes in state.exposure.old_deletes(merged, volume.old_left).items():
@@ -117,7 +138,7 @@ class Fixes:
         if volume != Activity() or not window.quiet:
             state.windows = extended(state.windows, window, merged.triples)
             first = state.windows[0].number
-            for subject, entity in tracked.items():
+            for subject, entity in tracked.active():
                 if any(change.window < first for change in entity.changes):
                     entity.changes = [change for change in entity.changes if change.window >= first]
                     tracked.dirty.add(subject)
@@ -130,33 +151,33 @@ class Fixes:
             state.era, state.era_changes = max(state.era, merged.era + 1), changes
         state.era_verdicts = self._labels.totals.sums.verdicts
 
-    def _let_go(self, shown: set[str]) -> None:
-        tracked = self._tracked
-        hosts = {ghost.host for entity in tracked.values() for ghost in entity.ghosts.values()}
-        for subject in tracked.keys() - shown - hosts:
+    def _let_go(self) -> None:
+        tracked, untidy, self._untidy = self._tracked, self._untidy, set()
+        hosts = {ghost.host for _, entity in tracked.active() for ghost in entity.ghosts.values()}
+        for subject in tracked.keys() & (untidy - self._shown - hosts):
             entity = tracked[subject]
             labelled = any(self._labels.votes(row.id) for row in entity.listing.rows)
-            if not (labelled or entity.changes or entity.ghosts or entity.repairs):
+            if not (labelled or entity.is_active):
                 del tracked[subject]
                 tracked.dirty.add(subject)
 
     def _overlay(self) -> Overlay:
-        overlay = Overlay()
-        for subject, entity in self._tracked.items():
+        overlay = defaultdict[str, Undone](Undone)
+        for subject, entity in self._tracked.active():
             absent = set()
             for id_, ghost in sorted(entity.ghosts.items()):
                 verdict = self._labels.verdict(id_)
                 if ghost.lost and not ghost.dormant:
-                    overlay.lost[ghost.row.stratum] = overlay.lost.get(ghost.row.stratum, 0) + ghost.lost
+                    overlay[ghost.row.stratum].lost += ghost.lost
                 if not ghost.is_sampled or (ghost.was_wrong and verdict == CORRECT):
                     absent.add(id_)
                 else:
                     member = GhostMember(self._member(ghost, verdict), verdict, ghost.siblings)
-                    overlay.ghosts.setdefault((ghost.row.stratum, subject), []).append(member)
+                    overlay[ghost.row.stratum].ghosts.setdefault(subject, []).append(member)
             for id_, row in sorted(entity.repairs.items()):
                 if id_ not in absent:
-                    overlay.repairs.setdefault((row.stratum, subject), []).append(row)
-        return overlay
+                    overlay[row.stratum].repairs.setdefault(subject, []).append(row)
+        return dict(overlay)
 
     def _member(self, ghost: Ghost, verdict: int) -> Member:
         """Only a ghost whose verdicts were retracted is asked about, and needs its terms."""
@@ -167,10 +188,13 @@ class Fixes:
 
     def _spares(self, merged: Merged) -> dict[str, Spare]:
         """A ghost that is an anchor needs members for its draw, and a repair fills no place."""
-        extra = Counter({place: len(rows) for place, rows in self.overlay.repairs.items()})
-        for place, ghosts in self.overlay.ghosts.items():
-            frontier = merged.strata[place[0]].frontier if place[0] in merged.strata else 0
-            extra[place] += self._m * sum(ghost.member.priority < frontier for ghost in ghosts)
+        extra = Counter[tuple[str, str]]()
+        for name, undone in self.overlay.items():
+            frontier = merged.strata[name].frontier if name in merged.strata else 0
+            for subject, rows in undone.repairs.items():
+                extra[name, subject] += len(rows)
+            for subject, ghosts in undone.ghosts.items():
+                extra[name, subject] += self._m * sum(ghost.member.priority < frontier for ghost in ghosts)
         spares: dict[str, Spare] = {}
         for (name, subject), n in extra.items():
             if n:

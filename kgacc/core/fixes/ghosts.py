@@ -18,9 +18,11 @@ def settle_ghosts(
 ) -> None:
     """`before` has the weights of entities that have just changed."""
     matchmaker = Matchmaker(tracked, labels, state.windows[-1].number + 1 if state.windows else 0)
-    hosts = {ghost.host for entity in tracked.values() for ghost in entity.ghosts.values() if ghost.partner}
+    hosts = {
+        ghost.host for _, entity in tracked.active() for ghost in entity.ghosts.values() if ghost.partner
+    }
     live = {row.id: row for host in hosts for row in tracked[host].listing.rows}
-    for subject, entity in tracked.items():
+    for subject, entity in tracked.active():
         weights, booked = before.get(subject), defaultdict[str, float](float)
         for id_, ghost in list(entity.ghosts.items()):
             now = live.get(ghost.partner.id) if ghost.partner else None
@@ -48,7 +50,7 @@ def expire_ghosts(tracked: TrackedRows, state: State, labels: Labels, m: int) ->
     if next(state.ledger.overdrawn(), None) is None:
         return
     wrong: defaultdict[str, list[tuple[int, float, str, Ghost]]] = defaultdict(list)
-    for subject, entity in tracked.items():
+    for subject, entity in tracked.active():
         used = state.exposure.weigh(entity, m).used if entity.ghosts else {}
         for id_, ghost in entity.ghosts.items():
             if ghost.is_sampled and labels.verdict(id_) == WRONG:
@@ -79,7 +81,7 @@ def _expire(entity: Tracked, ghost: Ghost, state: State, labels: Labels, m: int)
 
 def forget_dormant(tracked: TrackedRows) -> None:
     """For when the graph is at rest: half way through a reload, every ghost is dormant."""
-    for subject, entity in tracked.items():
+    for subject, entity in tracked.active():
         for id_, ghost in list(entity.ghosts.items()):
             if ghost.dormant and all(change.row != ghost.partner for change in tracked[ghost.host].changes):
                 del entity.ghosts[id_]

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from ..estimation.sample import Merged
+from ..estimation.merged import Merged
 from ..labels.labels import Labels
 from ..labels.votes import WRONG
 from ..storage import keys

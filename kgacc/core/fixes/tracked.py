@@ -57,6 +57,10 @@ class Tracked(msgspec.Struct, array_like=True):
     ghosts: dict[str, Ghost] = {}
     repairs: dict[str, Listed] = {}
 
+    @property
+    def is_active(self) -> bool:
+        return bool(self.changes or self.ghosts or self.repairs)
+
     def sampled(self) -> list[Listed]:
         """Its rows as they would be without fixes, in rank order."""
         rows = [row for row in self.listing.rows if row.id not in self.repairs]
@@ -82,7 +86,7 @@ class Tracked(msgspec.Struct, array_like=True):
 
 
 class TrackedRows(dict[str, Tracked]):
-    """By subject. `save` stores those named in `dirty`."""
+    """By subject. Whoever changes one names it in `dirty`, which `save` stores."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -92,8 +96,16 @@ class TrackedRows(dict[str, Tracked]):
             pieces = [piece for _, piece in rows]
             self[key.decode()] = msgspec.msgpack.decode(b"".join(pieces), type=Tracked)
             self._pieces[key.decode()] = len(pieces)
+        self._active = {subject for subject, entity in self.items() if entity.is_active}
+
+    def active(self) -> list[tuple[str, Tracked]]:
+        """Those with changes, ghosts or repairs. They are few, and the others need no looking at."""
+        self._active = {s for s in self._active | self.dirty if s in self and self[s].is_active}
+        return [(subject, self[subject]) for subject in sorted(self._active)]
 
     def save(self) -> None:
+        if not self.dirty:
+            return
         changes: Changes = {}
         for subject in self.dirty:
             row = encode(self[subject]) if subject in self else b""
@@ -103,4 +115,5 @@ class TrackedRows(dict[str, Tracked]):
             if pieces:
                 self._pieces[subject] = pieces
         self._store.write(changes)
+        self._active |= self.dirty
         self.dirty = set()

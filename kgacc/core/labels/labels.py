@@ -1,6 +1,7 @@
 """The evaluator's labels. All are stored, and only those of the entities in use are in memory."""
 
 from collections.abc import Iterable, Sequence, Set
+from itertools import chain
 from math import inf
 
 import msgspec
@@ -42,7 +43,15 @@ class Labels:
         self._entities: dict[str, dict[str, Votes]] = {}
         # Of the entities in memory.
         self.states: dict[str, int] = {}
+        # Those of their triples whose terms are known to be stored.
+        self.named: set[str] = set()
         self._touched: set[str] = set()
+        # For each set of entities that is held, a number that changes with any of their votes or states.
+        self.revisions: dict[frozenset[str], int] = {}
+        self._revision = 0
+        self._revised: set[str] = set()
+        # Of the votes in memory, the time of the oldest that is not stale.
+        self._oldest_fresh = inf
 
     @property
     def has_team(self) -> bool:
@@ -58,17 +67,23 @@ class Labels:
     def due(self) -> float:
         return self._standing.due
 
-    def hold(self, entities: Set[str], now: float) -> None:
-        """Make `states` right for these entities, as of now."""
-        if len(self._entities) > 2 * len(entities) + _SPARE_ENTITIES:
-            self._entities, self.states = {}, {}
+    def hold(self, groups: Sequence[frozenset[str]], now: float) -> None:
+        """Make `states` and `revisions` right for these sets of entities, as of now."""
+        if len(self._entities) > 2 * sum(map(len, groups)) + _SPARE_ENTITIES:
+            self._entities, self.states, self.named, self.revisions = {}, {}, set(), {}
         self._follow_rules(now)
-        for entity in entities - self._entities.keys():
-            self._entity(entity)
+        before, self.revisions, revised = self.revisions, {}, self._revised
+        self._revision, self._revised = self._revision + 1, set()
+        for entities in groups:
+            for entity in () if entities in before else entities - self._entities.keys():
+                self._entity(entity)
+            is_same = entities in before and revised.isdisjoint(entities)
+            self.revisions[entities] = before[entities] if is_same else self._revision
         due = inf
-        if self._max_age < inf:
-            times = (v.time for e in entities for votes in self._entities[e].values() for v in votes.values())
-            due = min((time for time in times if time > self._rules.stale_at), default=inf) + self._max_age
+        if self._max_age < inf and self.revisions == before:
+            due = self._standing.due
+        elif self._max_age < inf:
+            due = self._first_fresh(chain.from_iterable(groups)) + self._max_age
         if (standing := Standing(tuple(sorted(self.reviewers)), due)) != self._standing:
             self._standing = standing
             self._store.write({keys.LABEL_RULES: encode(standing)})
@@ -113,6 +128,8 @@ class Labels:
 
     def remember(self, sampled: dict[str, Terms]) -> None:
         """Keep the terms of triples that are in the sample for the first time."""
+        if not sampled:
+            return
         self._store.write(
             {
                 keys.ISSUED + id_.encode(): encode(terms)
@@ -127,15 +144,25 @@ class Labels:
             if self.totals.sums.triples:
                 for id_, by, vote in stored_votes(self._store, "t" + entity):
                     triples.setdefault(id_, {})[by] = vote
+                    self._note_age(vote)
                 self.states.update((id_, self._rules.settle(votes)[0]) for id_, votes in triples.items())
         return triples
 
     def _follow_rules(self, now: float) -> None:
         rules = self._ageless._replace(ask_again=self.has_team, stale_at=now - self._max_age)
-        if rules != self._rules:
-            self._rules = rules
+        before, self._rules = self._rules, rules
+        if rules.ask_again != before.ask_again or not before.stale_at <= rules.stale_at < self._oldest_fresh:
+            self.revisions, self._oldest_fresh = {}, self._first_fresh(self._entities)
             for triples in self._entities.values():
                 self.states.update((id_, rules.settle(votes)[0]) for id_, votes in triples.items())
+
+    def _first_fresh(self, entities: Iterable[str]) -> float:
+        times = (v.time for e in entities for votes in self._entities[e].values() for v in votes.values())
+        return min((time for time in times if time > self._rules.stale_at), default=inf)
+
+    def _note_age(self, vote: Vote) -> None:
+        if vote.time > self._rules.stale_at:
+            self._oldest_fresh = min(self._oldest_fresh, vote.time)
 
     def _vote(self, label: Label, time: float) -> None:
         assert label.verdict
@@ -175,6 +202,9 @@ class Labels:
         after = {**before, by: vote} if vote else {name: v for name, v in before.items() if name != by}
         self.states.pop(id_, None)
         self._touched.add(entity_of(id_))
+        self._revised.add(entity_of(id_))
+        if vote:
+            self._note_age(vote)
         if after:
             triples[id_] = after
             self.states[id_] = self._rules.settle(after)[0]

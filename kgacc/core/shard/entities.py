@@ -14,9 +14,11 @@ LISTED = 32
 
 
 class Read(NamedTuple):
-    wanted: Mapping[str, int]
+    """A change to a triple beyond the priority `depth` leaves it as it is."""
+
     entities: list[Entity]
     listing: Listing
+    depth: float
 
 
 def read_subject(
@@ -51,4 +53,5 @@ def read_subject(
             yield
     if listing.complete_to < inf:
         listing.deeper.update(dict.fromkeys(missing, inf))
-    return Read(wanted, [Entity(name, subject, found) for name, found in members.items() if found], listing)
+    entities = [Entity(name, subject, found) for name, found in members.items() if found]
+    return Read(entities, listing, max([listing.complete_to, *listing.deeper.values()]))

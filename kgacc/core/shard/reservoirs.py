@@ -5,9 +5,11 @@ therefore promotes the next one by itself. Reports go down to a shallower `front
 or a request push the frontier past the cut, the reserve is refilled from the stored graph.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 import msgspec
 
@@ -34,6 +36,14 @@ class Reservoir(msgspec.Struct, array_like=True):
     depth: float = 0.0  # expected anchors that the evaluator asked for
 
 
+class Anchors(NamedTuple):
+    """How many each subject has. They are the same for any frontier after `last`, up to `next`."""
+
+    subjects: Counter[str]
+    last: float
+    next: float
+
+
 class Reservoirs:
     def __init__(self, store: Store, settings: Settings, shards: int) -> None:
         self._store = store
@@ -45,6 +55,9 @@ class Reservoirs:
         self._pool_depth: float = msgspec.msgpack.decode(pool_depth) if pool_depth else 0.0
         # For each changed stratum, the rows that entered (True) or left its reserve.
         self._moves: dict[str, dict[bytes, bool]] = {}
+        # For each stratum, the best priority at which its reserve has changed since `take_moved`.
+        self._moved: dict[str, float] = {}
+        self._frontiers: dict[str, float] | None = None
 
     def enter(self, name: str, key: bytes) -> Reservoir:
         reservoir = self.strata.get(name)
@@ -69,10 +82,11 @@ class Reservoirs:
     def save(self) -> None:
         """Write what entered and left, and trim the reserves that have grown too deep."""
         changes: Changes = {}
+        self._frontiers = None
         for name, cut in self._cuts(self.frontiers()).items():
             reservoir = self.strata[name]
             if reservoir.cut > 2 * cut:
-                reservoir.cut = cut
+                reservoir.cut, self._moved[name] = cut, 0.0
                 self._moves.setdefault(name, {})
                 for key, _ in self._store.scan(keys.ANCHOR + name_key(name)):
                     if priority_of(key[9:17]) >= cut:
@@ -80,23 +94,27 @@ class Reservoirs:
         for name, moves in self._moves.items():
             reservoir, stratum_key = self.strata[name], name_key(name)
             for key, entered in moves.items():
-                if priority_of(key[-8:]) < reservoir.cut:
+                if (priority := priority_of(key[-8:])) < reservoir.cut:
                     changes[_anchor_key(stratum_key, key)] = b"" if entered else None
+                    self._moved[name] = min(priority, self._moved.get(name, inf))
             changes[keys.STRATUM + stratum_key] = encode(reservoir) if reservoir.rows else None
             if not reservoir.rows:
                 del self.strata[name]
+                self._moved[name], self._frontiers = 0.0, None
         self._moves = {}
         self._store.write(changes)
 
     def frontiers(self) -> dict[str, float]:
         """How deep to report each stratum. Small ones share the depth of their pool."""
-        pool = self._pool()
-        base = REPORTED / self._shards
-        shared = _priority(max(base, self._pool_depth), sum(self.strata[name].rows for name in pool))
-        return {
-            name: shared if name in pool else _priority(max(base, reservoir.depth), reservoir.rows)
-            for name, reservoir in self.strata.items()
-        }
+        if self._frontiers is None:
+            pool = self._pool()
+            base = REPORTED / self._shards
+            shared = _priority(max(base, self._pool_depth), sum(self.strata[name].rows for name in pool))
+            self._frontiers = {
+                name: shared if name in pool else _priority(max(base, reservoir.depth), reservoir.rows)
+                for name, reservoir in self.strata.items()
+            }
+        return self._frontiers
 
     def deepen(self, request: Request) -> None:
         """Keep depths as numbers of anchors, so that reports do not grow with the graph."""
@@ -133,16 +151,24 @@ class Reservoirs:
             start = chunk[-1][0] + b"\0"
             yield
         for name, cut in cuts.items():
-            self.strata[name].cut = cut
+            self.strata[name].cut, self._moved[name] = cut, 0.0
             changes[keys.STRATUM + name_key(name)] = encode(self.strata[name])
         self._store.write(changes)
 
-    def anchors(self, name: str, frontier: float) -> Iterator[str]:
-        """The subject of each anchor above the frontier."""
+    def anchors(self, name: str, frontier: float) -> Anchors:
+        """Those above the frontier."""
+        subjects, last, after = [], -inf, self.strata[name].cut
         for key, _ in self._store.scan(keys.ANCHOR + name_key(name)):
-            if priority_of(key[9:17]) >= frontier:
-                return
-            yield key[17:].decode()
+            if (priority := priority_of(key[9:17])) >= frontier:
+                after = priority
+                break
+            subjects.append(key[17:].decode())
+            last = priority
+        return Anchors(Counter(subjects), last, after)
+
+    def take_moved(self) -> dict[str, float]:
+        moved, self._moved = self._moved, {}
+        return moved
 
     def _rows(self) -> int:
         return sum(reservoir.rows for reservoir in self.strata.values()) or 1
@@ -171,7 +197,7 @@ def _priority(anchors: float, rows: float) -> float:
 
 def _anchors(depth: Depth, rows: int) -> float:
     # One more, so that rounding cannot leave the frontier just short.
-    return min(min(depth.priority, 1) * rows, depth.draws) + 1
+    return min(depth.priority * max(1, rows), depth.draws) + 1
 
 
 def _anchor_key(stratum_key: bytes, row_key: bytes) -> bytes:

@@ -29,10 +29,10 @@ TRACKED = b"K"  # subject, separator, piece
 FIXES = b"X"
 FIRST_GHOSTS = b"F"  # triple id; as rows of version 1 have them
 HISTORY = b"H"  # version
+REFUSALS = b"#refusals"
 
 # A runner's own rows.
 SETTINGS = b"#settings"
 VERSION = b"#version"
 PROGRESS = b"#stage"
 FIRST_PROGRESS = b"#progress"  # as workers of wire version 1 keep it
-REFUSALS = b"#refusals"

@@ -1,0 +1,29 @@
+"""One JSON value, within the limit on nesting and out of Kafka Connect's envelope."""
+
+from typing import Any
+
+import orjson
+
+from ..core.errors import RecordError
+
+# orjson reads deeper than it writes, and than Python can print or compare.
+MAX_DEPTH = 255
+TOO_DEEP = f"the JSON is nested over {MAX_DEPTH} levels deep"
+
+
+def load(text: Any) -> object:
+    """Raises orjson's error for text that is not JSON."""
+    value = orjson.loads(text)
+    if len(text) > 2 * MAX_DEPTH:
+        try:
+            orjson.dumps(value)
+        except orjson.JSONEncodeError:
+            raise RecordError(TOO_DEEP) from None
+    return value
+
+
+def unwrapped(record: object) -> object:
+    """Connect's JsonConverter puts each value beside its schema, unless told not to."""
+    if type(record) is dict and record.keys() == {"schema", "payload"}:
+        return record["payload"]
+    return record

@@ -1,0 +1,55 @@
+"""Produces records to an input topic."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from aiokafka.partitioner import DefaultPartitioner
+
+from kgacc.core.inputs import Input, R, ShardInput
+from kgacc.formats.message import OWN_TYPE
+
+from ..kafka.cluster import RECORD_BYTES
+from ..kafka.provisioning import Provisioner
+from .session import Session
+from .survey import Survey
+
+_RECORDS_PER_MESSAGE = 1000
+_HEADERS = [("Content-Type", OWN_TYPE.encode())]
+
+
+async def send(session: Session, survey: Survey, kind: Input[R], records: Sequence[R]) -> None:
+    await survey.find_topics()
+    if not survey.has(kind.name):
+        async with Provisioner.open(session.cluster, survey.topics) as provisioner:
+            survey.found = await provisioner.ensure({kind.name: 1})
+    producer, topic = await session.producer(), survey.topics[kind.name]
+    partitions = [partition.partition for partition in survey.partitions(kind.name)]
+    while not set(partitions) <= await producer.partitions_for(topic):
+        await producer.client.force_metadata_update()
+    batches: dict[int, list[Any]] = defaultdict(list)
+    if isinstance(kind, ShardInput) and len(partitions) > 1:
+        # Where Java's default partitioner puts the subject, so that order holds beside such producers.
+        place = DefaultPartitioner()
+        for record in records:
+            batches[place(kind.subject(record).encode(), partitions, partitions)].append(record)
+    else:
+        batches[0] = list(records)
+    sent = []
+    for partition, batch in batches.items():
+        for start in range(0, len(batch), _RECORDS_PER_MESSAGE):
+            for key, value in _messages(batch[start : start + _RECORDS_PER_MESSAGE]):
+                sent.append(await producer.send(topic, value, key, partition, headers=_HEADERS))
+    await asyncio.gather(*sent)
+
+
+def _messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes]]:
+    """JSON arrays under the broker's size limit, keyed by their first subject."""
+    value = msgspec.json.encode(records)
+    if len(value) <= RECORD_BYTES or len(records) == 1:
+        yield (subject := getattr(records[0], "s", None)) and subject.encode(), value
+    else:
+        yield from _messages(records[: len(records) // 2])
+        yield from _messages(records[len(records) // 2 :])

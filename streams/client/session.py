@@ -1,0 +1,82 @@
+"""A command's connections to Kafka, and the time limits on what it does with them."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack
+from typing import Any, TypeVar
+
+from aiokafka.errors import KafkaError
+
+from kgacc.core.errors import StateError
+
+from ..kafka.cluster import SILENT_SECONDS, Cluster, UnreachableError, cancel, failure
+from ..kafka.metadata import pulse
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(self, cluster: Cluster, timeout: float) -> None:
+        self.cluster = cluster
+        # What to name if the time runs out.
+        self.waiting_for = ""
+        self._timeout = timeout
+        self._runner = asyncio.Runner()
+        self._open = AsyncExitStack()
+        self._producer: Any = None
+        try:
+            self.connection = self._runner.run(self._open.enter_async_context(cluster.connection()))
+            self.consumer = self.run(self._open.enter_async_context(cluster.consumer(fetch_max_wait_ms=20)))
+        except BaseException:
+            self.close()
+            raise
+
+    async def producer(self) -> Any:
+        """Opened on demand, since a user who may only read cannot have one."""
+        self._producer = self._producer or await self._open.enter_async_context(self.cluster.producer())
+        return self._producer
+
+    def run(self, job: Awaitable[T], *, patient: bool = False) -> T:
+        """A `patient` job may take any time, for as long as Kafka answers."""
+        self.waiting_for = f"Kafka at {self.cluster.servers} to answer"
+        try:
+            return self._runner.run(self._guard(job, patient))
+        except KafkaError as error:
+            raise failure(f"Kafka at {self.cluster.servers} failed", error) from error
+
+    def close(self) -> None:
+        self._runner.run(self._close())
+        self._runner.close()
+
+    async def _close(self) -> None:
+        await self._open.aclose()
+        await cancel(asyncio.all_tasks() - {asyncio.current_task()})
+
+    async def _guard(self, job: Awaitable[T], patient: bool) -> T:
+        started = answered_at = time.monotonic()
+
+        def answered() -> None:
+            nonlocal answered_at
+            answered_at = time.monotonic()
+
+        async def listen() -> None:
+            await asyncio.sleep(1)
+            await pulse(self.connection, answered)
+
+        tasks: list[Any] = [asyncio.ensure_future(job), asyncio.create_task(listen())]
+        try:
+            while not (await asyncio.wait(tasks[:1], timeout=0.1))[0]:
+                if time.monotonic() - answered_at > SILENT_SECONDS:
+                    raise UnreachableError(
+                        f"Kafka at {self.cluster.servers} has not answered for {SILENT_SECONDS} s. "
+                        "Check the brokers and the network, and try again."
+                    )
+                if not patient and time.monotonic() - started > self._timeout:
+                    raise StateError(
+                        f"gave up after {self._timeout:g} s (--timeout) of waiting for {self.waiting_for}"
+                    )
+            result: T = tasks[0].result()
+            return result
+        finally:
+            await cancel(tasks)

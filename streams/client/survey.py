@@ -1,0 +1,98 @@
+"""What a client knows of a deployment's topics and stored record."""
+
+import asyncio
+
+from aiokafka import TopicPartition
+
+from kgacc.core.errors import StateError
+from kgacc.core.inputs import INPUTS
+from kgacc.core.results import Offsets
+
+from ..kafka.cluster import SEE_ACLS
+from ..kafka.continuity import check_same
+from ..kafka.deployment import Deployment, stored_deployment
+from ..kafka.metadata import Found, describe
+from ..kafka.topics import Topics
+from .session import Session
+
+_TO_READ = {*INPUTS, "estimates", "tasks", "latest", "graph-changelog"}
+
+
+class Survey:
+    def __init__(self, session: Session, topics: Topics) -> None:
+        self._session = session
+        self.topics = topics
+        self.found: dict[str, Found] = {}
+        self.deployment: Deployment | None = None
+        self._denied: set[str] = set()
+        self._read_to: object = None
+
+    def partition(self, kind: str, number: int = 0) -> TopicPartition:
+        return TopicPartition(self.topics[kind], number)
+
+    def partitions(self, kind: str) -> list[TopicPartition]:
+        return [
+            self.partition(kind, n) for n in range(self.found[kind].partitions if kind in self.found else 0)
+        ]
+
+    def has(self, kind: str) -> bool:
+        """Raises if this user may not know."""
+        if self.topics[kind] in self._denied:
+            raise StateError(f"Kafka denies this user the topic {self.topics[kind]}. {SEE_ACLS}.")
+        return kind in self.found
+
+    def is_original(self, kind: str) -> bool:
+        known = self.deployment.known.get(kind) if self.deployment else None
+        return known is None or known.is_still(self.found.get(kind))
+
+    async def find_topics(self) -> None:
+        kinds = self.topics.kinds
+        found, self._denied = await describe(self._session.connection, kinds)
+        self.found = {kinds[name]: topic for name, topic in found.items()}
+
+    async def refresh(self) -> None:
+        """The record is read again only when it may have changed."""
+        await self.find_topics()
+        if "settings" in self.found:
+            read_to = (
+                self.found["settings"].id,
+                await self._session.consumer.end_offsets([self.partition("settings")]),
+            )
+            if read_to != self._read_to:
+                self.deployment, self._read_to = (
+                    await stored_deployment(self._session.cluster, self.topics),
+                    read_to,
+                )
+                if self.deployment:
+                    self.topics = self.deployment.topics(self.topics.name)
+                    await self.find_topics()
+
+    async def await_topics(self) -> None:
+        self._session.waiting_for = (
+            f"a worker to create the topics {self.topics['*']}: is `kgacc worker` running?"
+        )
+        while True:
+            await self.refresh()
+            self.check()
+            if all([self.has(kind) for kind in _TO_READ]):  # noqa: C419
+                return
+            await asyncio.sleep(0.1)
+
+    def check(self) -> None:
+        """The offsets in an estimate mean nothing for a topic that has been made again."""
+        if self.deployment:
+            seen = {
+                kind: was
+                for kind, was in self.deployment.known.items()
+                if self.topics[kind] not in self._denied
+            }
+            check_same(self.topics, seen, self.found)
+
+    async def input_ends(self) -> Offsets:
+        inputs = [
+            partition for kind in self.topics.inputs if self.has(kind) for partition in self.partitions(kind)
+        ]
+        ends: Offsets = {}
+        for (topic, number), end in (await self._session.consumer.end_offsets(inputs)).items():
+            ends.setdefault(topic, {})[str(number)] = end
+        return ends

@@ -1,0 +1,93 @@
+"""What must be true of a topic for the figures to be right."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from kgacc.core.errors import StateError
+
+from .cluster import RECORD_BYTES, log
+from .metadata import Found
+from .provisioning import Config
+from .topics import ALL_INPUTS, DAY_MS, FEED, PLANS, TOMBSTONE_DAYS, Topics
+
+Risk = Literal["compaction", "reordering", "unchecked-settings"]
+LEAST_MESSAGE_BYTES = RECORD_BYTES + 50_000
+
+
+class Fault(NamedTuple):
+    """An operator may accept its `risk`, if it has one. One that is not `fatal` is only warned of."""
+
+    text: str
+    risk: Risk | None = None
+    fatal: bool = True
+
+    def __str__(self) -> str:
+        return self.text + (f", or take the risk with --accept {self.risk}" if self.risk else "")
+
+
+def enforce(faults: Collection[Fault], accepted: Collection[str]) -> None:
+    if fatal := [fault for fault in faults if fault.fatal and fault.risk not in accepted]:
+        more = f" `kgacc topics --check` lists all {len(fatal)} faults." if len(fatal) > 1 else ""
+        raise StateError(f"{fatal[0]}.{more}")
+    for fault in faults:
+        log.warning("%s", fault.text)
+
+
+def partition_faults(topics: Topics, found: Mapping[str, Found], shards: int) -> Iterator[Fault]:
+    for kind, wanted in topics.partitions(shards, 1).items():
+        # Of other topics, only the first partition is used.
+        fixed = PLANS[kind].sharded or kind in ("inbox", "evaluator-changelog")
+        if fixed and kind in found and (has := found[kind].partitions) != wanted:
+            yield Fault(
+                f"{topics[kind]} has {has} partitions, and must have {wanted}: have it made anew "
+                "if it is unused, or else rebuild under a new --name"
+            )
+
+
+def config_faults(topics: Topics, configs: Mapping[str, Config | None]) -> Iterator[Fault]:
+    for kind, config in configs.items():
+        if config:
+            yield from _faults(topics[kind], kind, config.values)
+        else:
+            yield Fault(
+                f"DescribeConfigs is denied on {topics[kind]}, so kgacc cannot tell whether the topic loses "
+                "records: grant that right",
+                "unchecked-settings",
+            )
+
+
+def _faults(topic: str, kind: str, values: Mapping[str, str]) -> Iterator[Fault]:
+    def number(name: str, default: int) -> int:
+        return int(values.get(name) or default)
+
+    wanted = PLANS[kind].config if kind in PLANS else {}
+    policy = values.get("cleanup.policy", "delete")
+    has = f"{topic} has cleanup.policy={policy}"
+    expires = "delete" in policy and max(number("retention.ms", -1), number("retention.bytes", -1)) >= 0
+    if wanted.get("cleanup.policy") == "compact":
+        if expires and kind != "estimates":
+            yield Fault(f"{has}, so retention would remove rows that are in use: set cleanup.policy=compact")
+    elif "compact" in policy and kind != "rejected":
+        yield Fault(
+            f"{has}, which drops a record when a later one has the same key: set cleanup.policy=delete",
+            "compaction" if kind in ALL_INPUTS else None,
+        )
+    elif expires and "retention.ms" in wanted:
+        yield Fault(
+            f"retention removes old records from {topic}: set retention.ms=-1 and retention.bytes=-1",
+            fatal=kind not in ALL_INPUTS,
+        )
+    least = TOMBSTONE_DAYS * DAY_MS
+    if (
+        "delete.retention.ms" in wanted
+        and "compact" in policy
+        and number("delete.retention.ms", least) < least
+    ):
+        yield Fault(
+            f"{topic} forgets deletes before an idle disk has seen them: set delete.retention.ms={least}"
+        )
+    if kind != FEED.name and (limit := number("max.message.bytes", 2**20)) < LEAST_MESSAGE_BYTES:
+        yield Fault(
+            f"{topic} has max.message.bytes={limit}: set it to {LEAST_MESSAGE_BYTES} or more",
+            fatal=kind not in ALL_INPUTS,
+        )

@@ -1,0 +1,33 @@
+"""How Confluent's serializers say which schema a value has."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from kgacc.core.errors import RecordError
+
+_HEADER = "__value_schema_id"
+# The length of a frame, by its first byte.
+_LENGTHS = {b"\0": 5, b"\1": 17}
+
+
+class Framed(NamedTuple):
+    """`path` is the schema's in the registry. For Protobuf, `payload` begins with the message's indexes."""
+
+    path: str
+    payload: bytes
+
+
+def unframe(value: bytes | None, headers: Sequence[tuple[str, bytes | None]]) -> Framed | None:
+    """None for a value that names no schema."""
+    if value is None:
+        return None
+    frame = next((text for name, text in reversed(headers) if name == _HEADER and text), b"")
+    data = frame + value
+    if (length := _LENGTHS.get(data[:1])) is None and not frame:
+        return None
+    if length is None or len(frame or value) < length:
+        raise RecordError("the schema id is cut short, or is of an unknown kind")
+    id_ = data[1:length]
+    path = f"ids/{int.from_bytes(id_)}" if length == 5 else f"guids/{UUID(bytes=id_)}"
+    return Framed(f"schemas/{path}", data[length:])

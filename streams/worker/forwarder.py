@@ -1,0 +1,87 @@
+"""Sends the messages that an intake has fetched on their way: as packs, or as rejections."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import TopicPartition
+
+from kgacc.core.inputs import Input, ShardInput
+
+from ..kafka import wire
+from ..kafka.cluster import log
+from ..kafka.fetching import TOO_LARGE, Fetched, Record
+from ..kafka.packing import Packer, Sorted
+from ..kafka.rejected import Rejected
+from ..registry import Registry
+from .context import Context
+from .rejecting import reject
+
+_LONG_MESSAGE_BYTES = 2**18
+_WARNING_SECONDS = 60
+
+
+class Forwarder:
+    def __init__(self, context: Context, kind: Input[Any]) -> None:
+        self._context = context
+        self._kind = kind
+        self._registry: Registry | None = None
+        self._packs_as: object = None
+        self._warn_at = 0.0
+        self.messages = self.rejected = self.unkeyed_deletes = 0
+
+    @property
+    def waiting(self) -> bool:
+        return self._registry is not None and self._registry.is_down
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        """Gives a connection on which no fetch is waiting."""
+        async with self._context.cluster.producer(max_request_size=16 * 2**20) as self._producer:
+            yield self._producer.client
+
+    async def forward(self, source: TopicPartition, start: int, end: int, fetched: Fetched) -> None:
+        context, producer = self._context, self._producer
+        result = await self._sort(fetched.records)
+        rejected = [
+            Rejected(range(m.offset, m.offset + 1), why, m.key, m.value, m.headers)
+            for m, why in result.rejected
+        ]
+        rejected += [Rejected(offsets, TOO_LARGE) for offsets in fetched.unread]
+        # First, so that an estimate that reflects these offsets also counts their rejections.
+        await reject(context, producer, source, self._kind.name, rejected)
+        target = context.topics["packs" if isinstance(self._kind, ShardInput) else "inbox"]
+        span = source.partition, start << wire.INDEX_BITS, end << wire.INDEX_BITS
+        sent = []
+        for partition, (positions, records) in enumerate(zip(result.positions, result.records, strict=True)):
+            for value in wire.encode_pack(wire.Pack(self._kind, *span, positions, records)):
+                sent.append(await producer.send(target, value, partition=partition))
+        await asyncio.gather(*sent)
+
+        self.messages += len(fetched.records) + sum(map(len, fetched.unread))
+        self.rejected += sum(len(one.offsets) for one in rejected)
+        if result.unkeyed_deletes and context.deployment.known[self._kind.name].partitions > 1:
+            self.unkeyed_deletes += result.unkeyed_deletes
+            if time.monotonic() >= self._warn_at:
+                self._warn_at = time.monotonic() + _WARNING_SECONDS
+                log.warning(
+                    "%d deletes so far had no key, so they may overtake their adds: key %s by subject",
+                    self.unkeyed_deletes,
+                    source.topic,
+                )
+
+    async def _sort(self, messages: Sequence[Record]) -> Sorted:
+        deployment = self._context.deployment
+        url = deployment.wiring.schema_registry if self._kind.is_feed else None
+        if self._packs_as != (deployment.decoding, url):
+            self._packs_as, self._registry = (deployment.decoding, url), Registry(url) if url else None
+            to_json = self._registry.to_json if self._registry else None
+            self._packer = Packer(self._kind, deployment.decoding, deployment.shards, to_json)
+        if self._registry:
+            await self._registry.learn(messages)
+        # A long message can take longer to parse than the group waits for a heartbeat.
+        if max([len(message.value or b"") for message in messages], default=0) > _LONG_MESSAGE_BYTES:
+            return await asyncio.to_thread(self._packer.sort, messages)
+        return self._packer.sort(messages)

@@ -1,0 +1,174 @@
+"""Brings a worker, the deployment's stored record and the cluster's topics into agreement."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from aiokafka import TopicPartition
+from msgspec import structs
+
+from kgacc.core.errors import SettingsError, StateError
+from kgacc.core.settings import resolve, setting_text
+from kgacc.core.storage import versions
+from kgacc.formats.decoding import Decoding
+
+from ..kafka import wire
+from ..kafka.cluster import Cluster, log
+from ..kafka.continuity import Known, check_same, growth_faults
+from ..kafka.deployment import DEFAULT_SHARDS, Deployment, stored_deployment
+from ..kafka.metadata import Found
+from ..kafka.provisioning import Provisioner
+from ..kafka.requirements import LEAST_MESSAGE_BYTES, config_faults, enforce, partition_faults
+from ..kafka.topics import FEED, PLANS, REBUILD, Topics
+from .context import Context
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What a worker was told on its command line. The rest stays as it is stored."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    wiring: Mapping[str, Any] = field(default_factory=dict)
+    shards: int | None = None
+    partitions: int = 1
+
+
+async def join(context: Context, wishes: Wishes) -> None:
+    """Sets the context's `deployment`, `topics` and `rejected_bytes`, or raises what is wrong."""
+    cluster, name = context.cluster, context.topics.name
+    async with Provisioner.open(cluster, context.topics) as provisioner:
+        if running := getattr(context, "deployment", None):
+            await _find_same(provisioner, running.known)
+        # Workers that start together may each write a record. Reading again settles who won.
+        while True:
+            stored = await _stored(cluster, provisioner)
+            joined = _joined(stored, context.topics, wishes)
+            provisioner = replace(provisioner, topics=(topics := joined.topics(name)))
+            found = await _find_same(provisioner, joined.known)
+            if topics.feed and FEED.name not in found:
+                raise StateError(f"there is no topic {topics.feed}: check --deltas-topic")
+            enforce(list(partition_faults(topics, found, joined.shards)), ())
+            if stored:
+                found = await provisioner.ensure(topics.partitions(joined.shards, wishes.partitions))
+                configs = await provisioner.configure(found)
+                faults = [*config_faults(topics, configs), *growth_faults(topics, joined.known, found)]
+                enforce([*faults, *partition_faults(topics, found, joined.shards)], context.accepted)
+                joined = replace(joined, known=await _known(cluster, topics, joined.known, found))
+                if joined == stored:
+                    break
+            async with cluster.producer() as producer:
+                await producer.send_and_wait(topics["settings"], joined.encode(), partition=0)
+            if stored and (changed := changes(stored, joined)):
+                log.warning("this worker changes %s, for every worker of %s", changed, name)
+    limit = configs["rejected"] and configs["rejected"].values.get("max.message.bytes")
+    context.deployment, context.topics = joined, topics
+    context.rejected_bytes = min(int(limit or LEAST_MESSAGE_BYTES), 8 * 2**20)
+
+
+def changes(before: Deployment, after: Deployment) -> str:
+    """The settings that differ, in words."""
+    old, new = (
+        {**structs.asdict(x.settings), **structs.asdict(x.decoding), **structs.asdict(x.wiring)}
+        for x in (before, after)
+    )
+    return "; ".join(
+        f"{name} from {setting_text(name, old[name])} to {setting_text(name, value)}"
+        for name, value in new.items()
+        if value != old[name]
+    )
+
+
+async def _find_same(provisioner: Provisioner, known: Mapping[str, Known]) -> dict[str, Found]:
+    # A broker that lags can lack a new topic, so a missing one is looked for again.
+    for _ in range(10):
+        found = await provisioner.find(provisioner.topics.kinds.values())
+        if known.keys() <= found.keys():
+            break
+        await asyncio.sleep(0.2)
+    check_same(provisioner.topics, known, found)
+    return found
+
+
+async def _stored(cluster: Cluster, provisioner: Provisioner) -> Deployment | None:
+    topics = provisioner.topics
+    found = await provisioner.ensure({"settings": 1})
+    # Asked first, because a worker writes the record before any state.
+    has_state = any((await _offsets(cluster, topics, found, ["evaluator-changelog"], "end_offsets")).values())
+    if (stored := await stored_deployment(cluster, topics)) is None and has_state:
+        raise StateError(
+            f"{topics['settings']} is empty, but {topics['evaluator-changelog']} is not: the settings were "
+            f"deleted, and the state cannot be read without them. {REBUILD}"
+        )
+    return stored
+
+
+def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes) -> Deployment:
+    """The deployment as this worker would have it."""
+    settings = resolve(stored.settings if stored else None, wishes.settings)
+    stored = stored or Deployment(uuid.uuid4().hex, wishes.shards or DEFAULT_SHARDS, settings, Decoding())
+    versions.check_version(stored.rows_version, versions.ROWS_VERSION, f"the state of {topics.name}")
+    versions.check_version(stored.wire_version, wire.WIRE_VERSION, topics["packs"])
+    wiring = structs.replace(stored.wiring, **wishes.wiring)
+    fixed = [("shards", stored.shards, wishes.shards)]
+    if FEED.name in stored.known:
+        fixed.append(("deltas_topic", stored.wiring.deltas_topic, wiring.deltas_topic))  # type: ignore[arg-type]
+    for name, was, wanted in fixed:
+        if wanted not in (None, was):
+            raise SettingsError(
+                f"{name} is {was} in the stored state, not {wanted}. "
+                "It shapes the state: leave it out, or start under a new --name."
+            )
+    return replace(
+        stored,
+        settings=settings,
+        decoding=structs.replace(stored.decoding, **wishes.reading),
+        rows_version=versions.ROWS_VERSION,
+        wire_version=wire.WIRE_VERSION,
+        wiring=wiring,
+    )
+
+
+async def _known(
+    cluster: Cluster, topics: Topics, known: Mapping[str, Known], found: Mapping[str, Found]
+) -> dict[str, Known]:
+    new = [kind for kind in topics.inputs if kind not in known]
+    used = {p.topic for p, end in (await _offsets(cluster, topics, found, new, "end_offsets")).items() if end}
+    starts = await _offsets(cluster, topics, found, set(new) - PLANS.keys(), "beginning_offsets")
+    starts = {partition: start for partition, start in starts.items() if start}
+    if starts:
+        log.warning(
+            "retention has removed the start of %s: `kgacc load` a snapshot for that part", topics.feed
+        )
+    result = dict(known)
+    for kind, topic in found.items():
+        if was := known.get(kind):
+            result[kind] = was.now(topic, time.time())
+            if not was.is_still(topic):
+                log.warning("%s was deleted and is made again: what it held is gone", topics[kind])
+        else:
+            own = {p.partition: start for p, start in starts.items() if p.topic == topics[kind]}
+            # How a topic that is already in use has grown is not known.
+            result[kind] = Known(
+                topic.id, topic.partitions, 1 if topics[kind] in used else topic.partitions, 0, own
+            )
+    return result
+
+
+async def _offsets(
+    cluster: Cluster, topics: Topics, found: Mapping[str, Found], kinds: Collection[str], which: str
+) -> dict[TopicPartition, int]:
+    partitions = [
+        TopicPartition(topics[kind], n)
+        for kind in kinds
+        if kind in found
+        for n in range(found[kind].partitions)
+    ]
+    if not partitions:
+        return {}
+    async with cluster.consumer(isolation_level="read_uncommitted") as consumer:
+        offsets: dict[TopicPartition, int] = await getattr(consumer, which)(partitions)
+    return offsets
