@@ -21,6 +21,7 @@ from streams.broker import Broker
 from .rig import KGACC, Rig, Run, folder_bytes
 from .workload import Workload
 
+_PAIRS = 5
 _FAUST_MESSAGES = 40_000
 _LATENCY_RATE, _LATENCY_SECONDS = 1000, 30
 
@@ -31,18 +32,22 @@ class Benchmark:
 
     def peers(self) -> None:
         runs, streams = [], []
-        for _ in range(self._rounds):
+        for _ in range(max(self._rounds, _PAIRS)):
             runs.append(self._run("kgacc", Rig.kgacc))
             streams.append(self._run("Kafka Streams", Rig.kafka_streams))
         faust = self._run("tutorial Faust", Rig.tutorial_faust, min(self._messages, _FAUST_MESSAGES))
+        print(f"= rate: {median(run.rate for run in runs) / faust.rate:.0f} × tutorial Faust")
         for name, figure in (
             ("rate", lambda run: run.rate),
             ("CPU time", lambda run: sum(run.cpu_seconds)),
             ("peak memory", lambda run: run.peak_mib),
         ):
             ours, theirs = median(map(figure, runs)), median(map(figure, streams))
-            print(f"= {name}: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.2f} × Kafka Streams")
-        print(f"= rate: {median(run.rate for run in runs) / faust.rate:.0f} × tutorial Faust")
+            pairs = [figure(a) / figure(b) for a, b in zip(runs, streams, strict=True)]
+            print(
+                f"= {name}: {ours:,.0f} against {theirs:,.0f}, {median(pairs):.2f} × Kafka Streams "
+                f"({min(pairs):.2f} to {max(pairs):.2f})"
+            )
 
     def storage(self) -> None:
         with self._rig(Workload(self._messages)) as rig:

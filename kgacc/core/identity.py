@@ -38,7 +38,11 @@ def priority_of(digest: bytes) -> float:
 
 
 def shard_of(subject: str, shards: int) -> int:
-    return xxh3_64_intdigest(subject.encode()) % shards
+    return shards_of([subject], shards)[0]
+
+
+def shards_of(subjects: Iterable[str], shards: int) -> list[int]:
+    return [hashed % shards for hashed in map(xxh3_64_intdigest, map(str.encode, subjects))]
 
 
 def name_key(name: str) -> bytes:

@@ -110,6 +110,15 @@ def exact_delta(json: str | bytes) -> Delta | None:
     return None if delta.p is None or delta.o is None else delta
 
 
+def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
+    """`exact_delta` for many at once. None unless it would take every one."""
+    try:
+        deltas = list(map(_decode_delta, texts))
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    return None if [delta for delta in deltas if delta.p is None or delta.o is None] else deltas
+
+
 def parse_label(record: object) -> Label:
     fields = known_fields(record, LABEL_FIELDS)
     said = fields.get("verdict", fields.get("label"))

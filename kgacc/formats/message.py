@@ -45,12 +45,13 @@ class DeltaMessages:
         self._format = decoding.format or "json"
         self._decodings = {name: replace(decoding, format=name) for name in MESSAGE_FORMATS}
         self._parsers = {name: DeltaParser(decoding) for name, decoding in self._decodings.items()}
-        self._plain = self._format == "json" and not (
+        # Without headers, such a message means just what its JSON says.
+        self.is_plain = self._format == "json" and not (
             decoding.columns or decoding.include or decoding.exclude
         )
 
     def decode(self, value: bytes | None, headers: Sequence[tuple[str, bytes | None]] = ()) -> list[Delta]:
-        if self._plain and not headers:
+        if self.is_plain and not headers:
             if value and len(value) <= MAX_MESSAGE_BYTES and (delta := exact_delta(value)):
                 return [delta]
             return decode_message(value, parse_delta)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.codec import zstd_encode
 from aiokafka.errors import (
     ClusterAuthorizationFailedError,
     GroupAuthorizationFailedError,
@@ -20,6 +21,7 @@ from aiokafka.errors import (
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
 )
+from aiokafka.record._crecords import default_records
 
 from kgacc.core.errors import SettingsError, StateError
 
@@ -37,6 +39,7 @@ SEE_ACLS = "`kgacc topics` lists the rights that kgacc needs"
 _CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
 _RETRY_SECONDS = 2
+_ZSTD_LEVEL = -1
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})")
 _NOT_PASSING = (
     ClusterAuthorizationFailedError,
@@ -81,6 +84,8 @@ class _LastFailure(logging.Handler):
 
 _last_failure = _LastFailure()
 logging.getLogger("aiokafka").addHandler(_last_failure)
+# aiokafka has no setting for the level, and its 3 costs a worker more time than it saves bytes.
+default_records.zstd_encode = partial(zstd_encode, level=_ZSTD_LEVEL)
 
 
 @dataclass(frozen=True)

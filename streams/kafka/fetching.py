@@ -5,6 +5,7 @@ tests/streams/test_fetching.py tries each.
 """
 
 import mmap
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ TOO_LARGE = f"its batch expands to over {MAX_BATCH_BYTES:,} bytes: give the prod
 _MOST_RECORDS = 20_000
 _MOST_BYTES = 16 * 2**20
 _CHUNK_RECORDS = 5000
+_KEPT_BYTES = 4 * 2**20
 
 
 class Record(Protocol):
@@ -66,20 +68,26 @@ class _TooLargeError(CorruptRecordException):  # type: ignore[misc]
 
 # All bytes that have been decompressed.
 _expanded = 0
+# Each thread's space to decompress into.
+_own = threading.local()
 
 
 def _expand(into: Callable[[Any, Any], int], payload: bytes) -> bytes:
     global _expanded
-    # Only the pages that are written take memory.
-    with mmap.mmap(-1, MAX_BATCH_BYTES) as space:
-        try:
-            size = into(payload, space)
-        except cramjam.DecompressionError:
-            # The broker has decompressed it too, so nothing but its size can be at fault.
-            _expanded += MAX_BATCH_BYTES
-            raise _TooLargeError(TOO_LARGE) from None
+    if not hasattr(_own, "space"):
+        _own.space = mmap.mmap(-1, MAX_BATCH_BYTES, mmap.MAP_PRIVATE)
+    space, size = _own.space, MAX_BATCH_BYTES
+    try:
+        size = into(payload, space)
+        return bytes(space[:size])
+    except cramjam.DecompressionError:
+        # The broker has decompressed it too, so nothing but its size can be at fault.
+        raise _TooLargeError(TOO_LARGE) from None
+    finally:
         _expanded += size
-        return space[:size]
+        # Only the pages that have been written take memory.
+        if size > _KEPT_BYTES:
+            del _own.space
 
 
 class _Chunks(fetcher.PartitionRecords):  # type: ignore[misc]

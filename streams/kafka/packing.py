@@ -1,22 +1,25 @@
 """Turns input messages into each stage's records, or into rejections."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from kgacc.core.errors import RecordError
-from kgacc.core.identity import shard_of
+from kgacc.core.identity import shards_of
 from kgacc.core.inputs import Input, ShardInput
-from kgacc.core.records import Delta
+from kgacc.core.records import Delta, exact_deltas
 from kgacc.formats.decoding import Decoding
-from kgacc.formats.message import DeltaMessages, decode_message
+from kgacc.formats.message import MAX_MESSAGE_BYTES, DeltaMessages, decode_message
 
 from .fetching import Record
 from .wire import INDEX_BITS
 
 # Turns a value and its headers into JSON and the headers that then hold.
 ToJson = Callable[[bytes | None, Any], tuple[bytes | None, Any]]
+# Messages are tried this many at a time, so that an odd one slows only its neighbours.
+_RUN = 500
 
 
 class Sorted(NamedTuple):
@@ -35,13 +38,13 @@ class Packer:
         self, kind: Input[Any], decoding: Decoding, shards: int = 1, to_json: ToJson | None = None
     ) -> None:
         self._kind = kind
-        self._subject = kind.subject if isinstance(kind, ShardInput) else None
-        self._partitions = shards if self._subject else 1
+        self._shards = shards
+        self._is_plain = False
         self._decode: Callable[[bytes | None, Any], list[Any]]
         if kind.record is Delta:
             # The format and columns are those of the change feed alone.
-            own = decoding if kind.is_feed else replace(decoding, format=None, columns={})
-            self._decode = DeltaMessages(own).decode
+            deltas = DeltaMessages(decoding if kind.is_feed else replace(decoding, format=None, columns={}))
+            self._decode, self._is_plain = deltas.decode, deltas.is_plain
         else:
             self._decode = lambda value, _: decode_message(value, kind.parse)
         if to_json:
@@ -49,29 +52,56 @@ class Packer:
             self._decode = lambda value, headers: decode(*to_json(value, headers))
 
     def sort(self, messages: Sequence[Record]) -> Sorted:
-        decode, subject, count, timed = self._decode, self._subject, self._partitions, self._kind.is_timed
-        positions, records, rejected, unkeyed = Sorted(
-            [[] for _ in range(count)], [[] for _ in range(count)], [], 0
+        positions: list[int] = []
+        records: list[Any] = []
+        rejected, unkeyed = [], 0
+        for start in range(0, len(messages), _RUN):
+            run = messages[start : start + _RUN]
+            if deltas := self._exact(run):
+                records += deltas
+                positions += [message.offset << INDEX_BITS for message in run]
+                unkeyed += len(
+                    [1 for m, d in zip(run, deltas, strict=True) if d.op == "delete" and m.key is None]
+                )
+                continue
+            for message in run:
+                if isinstance(decoded := self._one(message), str):
+                    rejected.append((message, decoded))
+                else:
+                    records += decoded
+                    positions += range(first := message.offset << INDEX_BITS, first + len(decoded))
+                    if message.key is None:
+                        unkeyed += sum([getattr(record, "op", None) == "delete" for record in decoded])
+        if not isinstance(self._kind, ShardInput):
+            return Sorted([positions], [records], rejected, unkeyed)
+        result = Sorted(
+            [[] for _ in range(self._shards)], [[] for _ in range(self._shards)], rejected, unkeyed
         )
-        for message in messages:
-            try:
-                decoded = decode(message.value, message.headers)
-            except RecordError as error:
-                rejected.append((message, str(error)))
-                continue
-            except Exception as error:
-                # A restart would meet the same message, so even a fault of kgacc's must not end the worker.
-                rejected.append((message, f"kgacc failed on this message: {type(error).__name__}"))
-                continue
-            position = message.offset << INDEX_BITS
-            for record in decoded:
-                if timed and record.time is None:
-                    # Fixed here, so that a replay gives the same order.
-                    record.time = message.timestamp / 1000
-                partition = shard_of(subject(record), count) if subject else 0
-                positions[partition].append(position)
-                records[partition].append(record)
-                position += 1
-                if message.key is None and getattr(record, "op", None) == "delete":
-                    unkeyed += 1
-        return Sorted(positions, records, rejected, unkeyed)
+        own_positions, own_records = result.positions, result.records
+        shards = shards_of(map(self._kind.subject, records), self._shards)
+        for shard, position, record in zip(shards, positions, records, strict=True):
+            own_positions[shard].append(position)
+            own_records[shard].append(record)
+        return result
+
+    def _exact(self, messages: Sequence[Record]) -> list[Delta] | None:
+        """The quick way, if each message is one triple and no more."""
+        if not self._is_plain or any(map(attrgetter("headers"), messages)):
+            return None
+        values = [message.value or b"" for message in messages]
+        return exact_deltas(values) if max(map(len, values)) <= MAX_MESSAGE_BYTES else None
+
+    def _one(self, message: Record) -> list[Any] | str:
+        """Its records, or the reason to reject it."""
+        try:
+            decoded = self._decode(message.value, message.headers)
+        except RecordError as error:
+            return str(error)
+        except Exception as error:
+            # A restart would meet the same message, so even a fault of kgacc's must not end the worker.
+            return f"kgacc failed on this message: {type(error).__name__}"
+        for record in decoded if self._kind.is_timed else ():
+            if record.time is None:
+                # Fixed here, so that a replay gives the same order.
+                record.time = message.timestamp / 1000
+        return decoded

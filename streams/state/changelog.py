@@ -7,7 +7,7 @@ from typing import Any
 
 from aiokafka import TopicPartition
 
-from kgacc.core.storage.store import Changes, MemoryStore
+from kgacc.core.storage.store import MemoryStore
 
 from ..kafka.cluster import Cluster, log
 from ..kafka.topics import REBUILD
@@ -29,7 +29,10 @@ class Changelog:
         self.store = MemoryStore(disk)
 
     async def commit(self, outputs: Sequence[Output] = ()) -> None:
-        rows = self.store.changes
+        changes = self.store.changes
+        # In key order, they compress better and RocksDB takes them faster.
+        keys = sorted(changes)
+        rows = list(zip(keys, map(changes.get, keys), strict=True))
         async with self._producer.transaction():
             offset = await self._send(rows)
             sent = [
@@ -37,14 +40,14 @@ class Changelog:
             ]
             for delivery in sent:
                 await delivery
-        self._disk.write_through(rows.items(), offset, synced=True)
+        self._disk.write_through(rows, offset, synced=True)
         self.store.clear()
 
-    async def _send(self, rows: Changes) -> int:
+    async def _send(self, rows: Sequence[tuple[bytes, bytes | None]]) -> int:
         """Returns the offset after the last row."""
         producer, (topic, partition) = self._producer, self._partition
         batch, now = producer.create_batch(), int(time.time() * 1000)
-        for key, value in rows.items():
+        for key, value in rows:
             if batch.append(key=key, value=value, timestamp=now) is None:
                 await (await producer.send_batch(batch, topic, partition=partition))
                 batch = producer.create_batch()

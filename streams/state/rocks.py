@@ -17,7 +17,7 @@ from ..kafka.topics import TOMBSTONE_DAYS
 # The next changelog offset to read, and when this disk last held the whole changelog.
 _CHECKPOINT = b"#checkpoint"
 _STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 86_400
-_WRITE_BUFFER_BYTES = 16 * 2**20
+_WRITE_BUFFER_BYTES = 6 * 2**20
 
 
 class RocksStore:

@@ -12,6 +12,7 @@ from faust.auth import OAuthCredentials
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.consumer import Consumer
+from mode.threads import ServiceThread, WorkerThread
 
 from ..kafka.security import Security
 from ..state.table import Table
@@ -31,9 +32,18 @@ class _Tables(TableManager):
         return self._recovery
 
 
+class _DaemonThread(WorkerThread):
+    """Faust's consumer has a thread, which a frozen broker would keep alive, and the process with it."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 def create_app(context: Context, directory: Path) -> Any:
     # Faust would pause the partition for a second each time. The blocking put is back-pressure enough.
     Consumer.on_buffer_full = lambda self, tp: None  # type: ignore[method-assign]
+    ServiceThread.Worker = _DaemonThread
     return faust.App(
         context.topics["worker"],
         broker=[f"kafka://{server}" for server in context.cluster.servers.split(",")],

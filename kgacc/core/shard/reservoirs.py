@@ -67,7 +67,8 @@ class Reservoirs:
         if moves is None:
             moves = self._moves[name] = {}
         reservoir.rows += 1
-        if priority_of(key[-8:]) < reservoir.cut:
+        # The first byte alone rules out nearly all.
+        if key[-8] < 256 * reservoir.cut and priority_of(key[-8:]) < reservoir.cut:
             moves[key] = True
         return reservoir
 
