@@ -60,9 +60,10 @@ class Packer:
             if deltas := self._exact(run):
                 records += deltas
                 positions += [message.offset << INDEX_BITS for message in run]
-                unkeyed += len(
-                    [1 for m, d in zip(run, deltas, strict=True) if d.op == "delete" and m.key is None]
-                )
+                if None in map(attrgetter("key"), run):
+                    unkeyed += sum(
+                        d.op == "delete" and m.key is None for m, d in zip(run, deltas, strict=True)
+                    )
                 continue
             for message in run:
                 if isinstance(decoded := self._one(message), str):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from operator import itemgetter
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -31,8 +32,7 @@ class Changelog:
     async def commit(self, outputs: Sequence[Output] = ()) -> None:
         changes = self.store.changes
         # In key order, they compress better and RocksDB takes them faster.
-        keys = sorted(changes)
-        rows = list(zip(keys, map(changes.get, keys), strict=True))
+        rows = sorted(changes.items(), key=itemgetter(0))
         async with self._producer.transaction():
             offset = await self._send(rows)
             sent = [

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from operator import attrgetter
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -82,6 +83,6 @@ class Forwarder:
         if self._registry:
             await self._registry.learn(messages)
         # A long message can take longer to parse than the group waits for a heartbeat.
-        if max([len(message.value or b"") for message in messages], default=0) > _LONG_MESSAGE_BYTES:
+        if max(map(len, filter(None, map(attrgetter("value"), messages))), default=0) > _LONG_MESSAGE_BYTES:
             return await asyncio.to_thread(self._packer.sort, messages)
         return self._packer.sort(messages)

@@ -1,7 +1,7 @@
 """The set of triples in one shard, and how deltas change it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
@@ -88,12 +88,11 @@ class Graph:
             join((s, (delta.p or "").encode(), (delta.o or "").encode()))
             for s, delta in zip(subjects, deltas, strict=True)
         ]
-        row_keys = [
-            keys.TRIPLE + s + SEPARATOR + xxh3_64_digest(body, seed)
-            for s, body in zip(subjects, bodies, strict=True)
-        ]
+        digests = map(xxh3_64_digest, bodies, repeat(seed))
+        row_keys = list(map(join, zip(map(keys.TRIPLE.__add__, subjects), digests, strict=True)))
         enter, stratum_of = self._reservoirs.enter, self._stratum_of
         counts, era = self._activity.counts, self._activity.era
+        added = []
         crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
         for delta, body, key, stored in zip(
             deltas, bodies, row_keys, self._store.get_many(row_keys), strict=True
@@ -118,15 +117,16 @@ class Graph:
                     delta.score,
                     delta.evidence,
                     delta.graph or DEFAULT_GRAPH,
-                    era=era,
                 )
+                row.era = era
                 changes[key] = encode(row)
                 enter(stratum_of(row), key).triples += 1
-                self.checksum += xxh3_64_intdigest(body)
-                counts.added += 1
+                added.append(body)
                 if delta.cause and is_marked(delta):
                     counts.marked_added += 1
                     self._activity.mark(delta.s)
+        self.checksum += sum(map(xxh3_64_intdigest, added))
+        counts.added += len(added)
 
     def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
         row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
