@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from kgacc.demo.facts import facts, is_correct
+from kgacc.demo.story import Scene, tell
 
 from ..helpers import ROOT, run
 
@@ -57,3 +58,17 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     output = subprocess.check_output(command, cwd=tmp_path / "site", text=True)
     assert output.startswith(str(tmp_path))
     assert ROW.search(output)
+
+
+def test_on_a_deployment_it_runs_again_after_being_cut_short_but_not_on_another_graph(deployment):
+    deployment.start(stratify_by="source", shards=1)
+    for event in tell(deployment.client, 0, 0, visitor=False):
+        if isinstance(event, Scene) and event.title.startswith("3."):
+            break
+    with_bad_batch = deployment.estimate().triples
+    assert "In all," in run("demo", *deployment.flags, "--seconds", 0, "--seed", 0).stdout
+    assert deployment.estimate().triples < with_bad_batch
+    deployment.apply([{"s": "a", "p": "b", "o": "c"}])
+    assert (
+        "triples of its own" in run("demo", *deployment.flags, "--seconds", 0, "--seed", 0, status=1).stderr
+    )

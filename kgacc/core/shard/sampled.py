@@ -49,10 +49,11 @@ class Sampled:
                 del hubs[delta.s]
 
     def watch(self, changes: Mapping[str, Spare | None]) -> None:
-        self.watched = {
-            subject: spare for subject, spare in {**self.watched, **changes}.items() if spare is not None
-        }
-        self._stale.update(changes)
+        # To a subject that is drawn, only spare members make a difference.
+        self._stale.update(
+            s for s, spare in changes.items() if s not in self._draws or spare or self.watched.get(s)
+        )
+        self.watched = updated(self.watched, changes)
 
     def read(self, frontiers: Mapping[str, float]) -> Generator[None, None, None]:
         self._find_anchors(frontiers)

@@ -1,0 +1,109 @@
+"""An evaluator that keeps its results must say what a new one would, and redo only what has changed."""
+
+import random
+
+import pytest
+
+from kgacc import Monitor
+from kgacc.core.estimation import answers, sample
+from kgacc.core.shard import sampled
+from streams.kafka import wire
+from streams.kafka.reporting import MissedError, Placed, Receiver, Sender
+
+from ..helpers import answer_all, deletes, figures, graph, verdicts
+
+HUB = [{"s": "hub", "p": f"p{n}", "o": "right", "source": "0"} for n in range(3000)]
+
+
+def by_source(count, entities):
+    return [add for n in range(count) for add in graph(entities, 0.8, f"{n}-", n, source=str(n))]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"stratify_by": "source", "pool_share": 0.1},
+        {"stratify_by": "source", "stratum_epsilon": 0.15, "budget_hours": 9},
+    ],
+    ids=["plain", "pooled", "margins"],
+)
+def test_it_agrees_with_one_that_starts_anew_at_each_step(settings):
+    rng, kept, anew = random.Random(0), Monitor(**settings), Monitor(**settings)
+    adds = HUB[:200] + by_source(12, 40)
+    for step in range(60):
+        tasks = kept.tasks()
+        said = [label | {"by": rng.choice("ab")} for label in verdicts(rng.sample(tasks, min(4, len(tasks))))]
+        said = [label | {"verdict": "unsure"} if rng.random() < 0.1 else label for label in said]
+        deltas = [rng.choice([add, *deletes([add]), add | {"source": "1"}]) for add in rng.sample(adds, 3)]
+        anew._runner._pipeline = None
+        for monitor in (kept, anew):
+            monitor.label(said) if step % 2 else monitor.apply(deltas if step else adds)
+        assert (figures(kept.estimate()), kept.tasks()) == (figures(anew.estimate()), anew.tasks())
+    assert kept.estimate().labelled > 100
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The names of the costly steps, as they are taken."""
+    done = []
+
+    def spy(owner, name, word):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *arguments: done.append(word) or original(*arguments))
+
+    spy(sampled, "read_subject", "read")
+    spy(sample.Draws, "__init__", "draw")
+    spy(answers.Answers, "__init__", "tally")
+    return done
+
+
+def test_a_miss_redoes_nothing_and_a_hit_or_a_label_only_its_stratum(work):
+    monitor = Monitor(stratify_by="source", stratum_epsilon=0.1)
+    monitor.apply(HUB + by_source(4, 1500))
+    monitor.label(verdicts(monitor.tasks()))
+    for subject in ("hub", "new"):
+        misses = 0
+        for n in range(20):
+            work.clear()
+            monitor.apply({"s": subject, "p": f"later {n}", "o": "right", "source": "0"})
+            misses += not work
+            assert work.count("draw") <= 1
+        assert misses >= 15
+    task = monitor.tasks()[0]
+    work.clear()
+    monitor.label(verdicts([task]))
+    assert work == ["tally"]
+    work.clear()
+    monitor.apply({"op": "delete", "s": monitor.tasks()[-1].subject})
+    assert (work.count("draw"), work.count("tally")) == (1, 1) and work.count("read") < 10
+
+
+def test_on_a_small_graph_the_sample_does_not_spread_over_all_of_it():
+    monitor = Monitor()
+    monitor.apply(graph(1100, 0.85))
+    answer_all(monitor)
+    [group] = monitor._runner._pipeline.evaluator.sample
+    assert len(group.draws.listed) < group.size / 3
+
+
+def test_a_report_travels_as_what_has_changed():
+    monitor, sender, receiver, sizes = Monitor(), Sender(), Receiver(), []
+
+    def parts(deltas):
+        monitor.apply(deltas)
+        report = monitor._runner._pipeline.evaluator._reports[0]
+        values = sender.encode(Placed(report, {}), 0)
+        sizes.append(sum(map(len, values)))
+        return report, [wire.decode(value, "inbox") for value in values]
+
+    for deltas in (graph(2000), graph(1, prefix="new"), deletes(graph(50))):
+        report, [part] = parts(deltas)
+        assert receiver.take(part).report == report
+    assert sizes[1] < sizes[0] / 50
+    parts(graph(50))
+    with pytest.raises(MissedError):
+        receiver.take(parts([])[1][0])
+    sender.begin_again()
+    report, [part] = parts([])
+    assert receiver.take(part).report == report
