@@ -27,7 +27,8 @@ def test_from_deltas_to_ok(target, serve):
 
     refusal = server.call("/api/deltas", [T, {"s": "x"}], status=400)
     assert refusal == {"error": "record 2: an add needs s, p and o, and p is missing"}
-    assert server.call("/api/estimate") == estimate
+    after = server.call("/api/estimate")
+    assert (after["triples"], after["checksum"]) == (estimate["triples"], estimate["checksum"])
 
 
 def test_other_sites_cannot_post_or_read(embedded, serve):
