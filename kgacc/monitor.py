@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from .core.errors import RecordError
-from .core.inputs import DELTAS, GOLD, LABELS, Input
+from .core.inputs import DELTAS, GOLD, LABELS, NAMES, Input
 from .core.records import parse_all
 from .core.results import Estimate, LabelReceipt, Task
 from .core.storage.store import encode
@@ -47,6 +47,10 @@ class Monitor:
     def apply_gold(self, deltas: Iterable[Record] | Record) -> None:
         """Add and withdraw gold triples, against which recall is measured."""
         self._runner.apply(GOLD, _parse(deltas, GOLD))
+
+    def apply_names(self, records: Iterable[Record] | Record) -> None:
+        """Say what terms are called, for the people who label."""
+        self._runner.apply(NAMES, _parse(records, NAMES))
 
     def label(self, labels: Iterable[Record] | Record) -> LabelReceipt:
         """Store verdicts."""

@@ -13,6 +13,7 @@ _context.set_forkserver_preload(
     [
         __name__,
         "kgacc.cli",
+        "kgacc.web.server",
         "streams.client",
         "streams.worker.process",
         "scipy.special",

@@ -1,4 +1,5 @@
 import dataclasses
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -112,3 +113,18 @@ def test_the_library_loads_no_kafka_web_or_file_code():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert kgacc.Monitor.__module__ in loaded
     assert not {"streams", "aiokafka", "faust", "aiohttp", "kgacc.formats", "click"} & set(loaded)
+
+
+def test_a_directory_that_was_replaced_is_not_written_to(tmp_path):
+    triple = {"s": "a", "p": "b", "o": "c"}
+    with Monitor(state=tmp_path / "state") as old:
+        old.apply(triple)
+        shutil.rmtree(tmp_path / "state")
+        with Monitor(state=tmp_path / "state") as new:
+            new.apply([triple, triple | {"s": "z"}])
+            with pytest.raises(StateError, match="removed or replaced"):
+                old.label(triple | {"verdict": "wrong"})
+            old.close()
+            new.label(triple | {"verdict": "correct"})
+    with Monitor(state=tmp_path / "state") as again:
+        assert (again.estimate().triples, again.estimate().labelled) == (2, 1)

@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from ..core.errors import RecordError
-from ..core.inputs import DELTAS, GOLD, ShardInput
-from ..core.records import Delta, parse_delta
+from ..core.inputs import DELTAS, GOLD, NAMES, ShardInput
+from ..core.names.choice import naming_predicates
+from ..core.records import Delta, Name, Naming, parse_delta, parse_name
 from ..core.results import SNAPSHOT_FIRST, Estimate
+from ..core.settings import Settings
 from ..formats import layouts
 from ..formats.decoding import FORMATS, Decoding
 from ..formats.deltas import EXAMPLES, DeltaParser
@@ -38,6 +40,7 @@ class _Sink:
     def send(self, deltas: Sequence[Delta]) -> None:
         if self._runner and deltas:
             self._runner.apply(self._kind, deltas)
+        deltas = [delta for delta in deltas if type(delta) is not Naming]
         self.counts.update([delta.op for delta in deltas])
         self.examples += deltas[: EXAMPLES - len(self.examples)]
 
@@ -55,6 +58,7 @@ class _Sink:
 @click.option("--replace", is_flag=True, help="FILES are a full snapshot: apply only the difference.")
 @click.option("--keep-other-sources", is_flag=True, help="With --replace, delete only triples of --source.")
 @click.option("--gold", is_flag=True, help="Change the gold set, against which recall is measured.")
+@click.option("--names", is_flag=True, help="FILES say what terms are called: term, name, description, url.")
 @click.option("--dry-run", is_flag=True, help="Show what would be applied, filtered and refused.")
 @target_options()
 def load(
@@ -65,6 +69,7 @@ def load(
     replace: bool,
     keep_other_sources: bool,
     gold: bool,
+    names: bool,
     dry_run: bool,
     **tags: str | None,
 ) -> None:
@@ -72,19 +77,29 @@ def load(
 
     Good rows are kept. Bad rows are named by line, and make the exit status 1.
     """
+    if names:
+        if delete or replace or gold or any(tags.values()):
+            raise click.UsageError(
+                "--names takes none of --delete, --replace, --gold, --source, --batch and --cause"
+            )
+        _load_names(target, files, Decoding(**reading), dry_run)
+        return
     if replace and delete:
         raise click.UsageError("give --replace or --delete, not both")
     if keep_other_sources and (gold or not (replace and tags["source"])):
         raise click.UsageError("--keep-other-sources needs --replace and --source, and is not for --gold")
     decoding, defaults = Decoding(**reading), {name: value for name, value in tags.items() if value}
     parse_delta({"op": "delete", "s": "any", **defaults})
-    parser = DeltaParser(decoding, delete, defaults)
     kind = GOLD if gold else DELTAS
 
     with ExitStack() as stack:
         runner = None
         if not dry_run or (replace and target.exists):
             runner = stack.enter_context(target.open(create=not dry_run))
+        naming = (
+            naming_predicates(runner.settings() or Settings()) if runner and not (gold or dry_run) else ()
+        )
+        parser = DeltaParser(decoding, delete, defaults, naming)
         sink = _Sink(None if dry_run else runner, kind)
         before = runner.estimate() if runner and not (dry_run or target.broker) else None
         feed = Feed(layouts.DELTAS, parser, sink.send, EXAMPLES if dry_run else None)
@@ -100,7 +115,7 @@ def load(
                     EXAMPLES if dry_run else None,
                 )
                 feed.read(files, decoding)
-                if feed.refused or not feed.delivered:
+                if feed.refused or not snapshot.taken:
                     why = "has errors" if feed.refused else "is empty"
                     raise RecordError(f"the snapshot {why}, so nothing is deleted")
                 for deletes in snapshot.missing(
@@ -124,8 +139,27 @@ def load(
         raise SystemExit(1)
 
 
+def _load_names(target: Target, files: Sequence[str], decoding: Decoding, dry_run: bool) -> None:
+    with ExitStack() as stack:
+        runner = None if dry_run else stack.enter_context(target.open(create=True))
+        feed: Feed[Name] = Feed(
+            layouts.NAMES,
+            lambda record: [parse_name(record)],
+            lambda batch: runner.apply(NAMES, batch) if runner else None,
+        )
+        try:
+            feed.read(files, decoding)
+        finally:
+            if runner:
+                feed.keep_refusals(runner)
+            done = "Would store" if dry_run else "Produced" if target.broker else "Stored"
+            click.echo(f"{done} {count(feed.delivered, 'name')}; {feed.refused:,} refused.")
+    if feed.refused:
+        raise SystemExit(1)
+
+
 def _only_adds(deltas: list[Delta]) -> list[Delta]:
-    if any(delta.op == "delete" for delta in deltas):
+    if any(delta.op == "delete" and type(delta) is not Naming for delta in deltas):
         raise RecordError("a snapshot cannot hold a delete")
     return deltas
 

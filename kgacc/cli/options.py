@@ -1,6 +1,7 @@
 """Options that several commands share. Each also comes from a KGACC_* variable."""
 
 import csv
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -46,6 +47,13 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in names if name.strip())
 
 
+def _links(text: str) -> dict[str, str]:
+    """A comma or an equals sign can also be part of an address."""
+    pairs = re.split(r",\s*(?=(?:[^,=]*=)?https?://)", text) if text.lower() != "none" else []
+    split = (re.split(r"=\s*(?=https?://)", pair, maxsplit=1) for pair in pairs)
+    return {prefix[0].strip() if prefix else "": url.strip() for *prefix, url in split}
+
+
 # Each setting's placeholder, reader and help. The core checks the values.
 _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "epsilon": ("NUMBER", float, "The margin of error to stay within."),
@@ -78,6 +86,9 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     ),
     "reviewers": ("NAME,NAME,...|none", _names, "Labellers whose verdicts overrule the others'."),
     "label_max_age_days": ("NUMBER|none", _or_none("none", float), "Ask again for verdicts older than this."),
+    "name_predicates": ("PREDICATE,...|none", _names, "Predicates whose objects name their subjects."),
+    "languages": ("TAG,TAG,...", _names, "The languages of names, the best first."),
+    "links": ("[PREFIX=]URL,...|none", _links, "Links for ids, with {} where the id goes."),
 }
 
 

@@ -39,7 +39,11 @@ class Target:
     def exists(self) -> bool:
         return bool(self.broker) or (self.state / FILE_NAME).exists()
 
-    def connect(self) -> Runner:
+    def connect(self, *, create: bool = False) -> Runner:
+        if not (create or self.exists):
+            raise StateError(
+                f"there is no state in {self.state}: run `kgacc load FILE`, or give --state or --broker"
+            )
         if not self.broker:
             return Embedded(self.state)
         from streams.client import Client
@@ -51,13 +55,9 @@ class Target:
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator[Runner]:
         """With `create`, an embedded state is made if it is missing, and takes the given settings."""
-        if not self.exists:
-            if not create:
-                raise StateError(
-                    f"there is no state in {self.state}: run `kgacc load FILE`, or give --state or --broker"
-                )
+        if create and not self.exists:
             resolve(None, self.given)
-        with closing(self.connect()) as runner:
+        with closing(self.connect(create=create)) as runner:
             if create:
                 runner.configure(self.given)
             if self.broker and self.given and runner.settings() is None:

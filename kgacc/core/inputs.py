@@ -6,10 +6,11 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from .evaluator.evaluator import Evaluator
-from .records import Delta, Label, parse_delta, parse_label
+from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
 from .results import LabelReceipt
 from .shard.gold import stored_gold
 from .shard.graph import stored_triples
+from .shard.names import stored_names
 from .shard.shard import Shard
 from .storage.store import Store
 
@@ -26,6 +27,8 @@ class Input(Generic[R]):
     is_feed: bool = False
     # Records without a `time` get that of their arrival.
     is_timed: bool = False
+    # A deployment that does not use it can do without its topic.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,6 +65,15 @@ GOLD = ShardInput(
     apply=Shard.apply_gold,
     stored=stored_gold,
 )
+NAMES = ShardInput(
+    name="names",
+    record=Name,
+    parse=parse_name,
+    is_optional=True,
+    subject=attrgetter("term"),
+    apply=Shard.apply_names,
+    stored=stored_names,
+)
 INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {
-    kind.name: kind for kind in (DELTAS, LABELS, GOLD)
+    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES)
 }

@@ -1,4 +1,4 @@
-"""Records that come in: deltas and labels, with their limits."""
+"""Records that come in: deltas, labels and names, with their limits."""
 
 import math
 import re
@@ -21,6 +21,9 @@ Tag = Annotated[str, Meta(max_length=1024)]
 Evidence = Annotated[str, Meta(max_length=16384)]
 Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Verdict = Literal["correct", "wrong", "unsure"]
+
+NAME_LENGTH, DESCRIPTION_LENGTH = 300, 1000
+WEB_LINK = re.compile(r"https?://[^\s/]\S{0,2000}", re.IGNORECASE)
 
 AUDIT = "audit"
 ANONYMOUS = "anonymous"
@@ -50,6 +53,20 @@ class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
     cause: Tag | None = None
 
 
+class Naming(Delta):
+    """A label triple that a filter keeps out of the audit. It only names its subject."""
+
+
+class Name(msgspec.Struct, omit_defaults=True, gc=False):
+    """With nothing but its term and language, it takes an earlier one back."""
+
+    term: Term
+    name: str | None = None
+    description: str | None = None
+    url: str | None = None
+    language: Annotated[str, Meta(max_length=64)] = ""
+
+
 class Label(msgspec.Struct, omit_defaults=True):
     """After parsing, `id` is set, and the terms are set only if they are that id's.
 
@@ -72,6 +89,7 @@ class Label(msgspec.Struct, omit_defaults=True):
 
 DELTA_FIELDS = frozenset(Delta.__struct_fields__)
 LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
+NAME_FIELDS = frozenset((*Name.__struct_fields__, "id", "label", "lang"))
 _decode_delta = msgspec.json.Decoder(Delta).decode
 
 
@@ -155,6 +173,28 @@ def parse_label(record: object) -> Label:
         # The id wins, because spreadsheets rewrite terms such as 007.
         label.s = label.p = label.o = None
     return label
+
+
+def parse_name(record: object) -> Name:
+    fields = known_fields(record, NAME_FIELDS)
+    for field, alias in (("term", "id"), ("name", "label"), ("language", "lang")):
+        if (value := fields.get(field, fields.pop(alias, None))) is not None:
+            fields[field] = str(value) if type(value) is int else value
+    # A record that only lacks the right keys must not pass for a removal.
+    if isinstance(record, Mapping) and {"name", "label", "description", "url"}.isdisjoint(
+        map(field_name, record)
+    ):
+        raise RecordError("a name needs `name`, `description` or `url`; an empty `name` takes one back")
+    name = _convert(fields, Name)
+    name.name, name.language = shortened(name.name or "", NAME_LENGTH), name.language.strip().lower()
+    name.description = shortened(name.description or "", DESCRIPTION_LENGTH)
+    name.url = url if WEB_LINK.fullmatch(url := (name.url or "").strip()) else None
+    return name
+
+
+def shortened(text: str, most: int) -> str | None:
+    text = text.strip()
+    return (text if len(text) <= most else text[: most - 1] + "…") or None
 
 
 def parse_all(records: Iterable[object], parse: Callable[[object], R]) -> list[R]:

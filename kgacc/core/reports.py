@@ -89,6 +89,14 @@ class Inherited(Struct, array_like=True):
     presence: Presence
 
 
+class Gloss(Struct, array_like=True, frozen=True, gc=False):
+    """What a term is called, as far as that is known."""
+
+    name: str | None = None
+    description: str | None = None
+    url: str | None = None
+
+
 # For a subject, how many triples to report in each stratum beyond those of its draws.
 Spare = dict[str, int]
 
@@ -109,6 +117,9 @@ class Report(Struct):
     checksum: int
     unmatched_deletes: int
     gold: dict[Cell, int]
+    # For each term that was asked for. Without `has_names`, there is no point in asking.
+    names: dict[str, Gloss]
+    has_names: bool
 
 
 class Depth(Struct, array_like=True):
@@ -126,6 +137,8 @@ class Request(Struct):
     # Subjects to report even if they are not drawn. None ends a watch, and so does a restart.
     watch: dict[str, Spare | None] = {}
     era: int = 0
+    # Terms whose names to report. False ends that, and so does a restart.
+    names: dict[str, bool] = {}
 
 
 def updated(before: Mapping[str, T], changes: Mapping[str, T | None]) -> dict[str, T]:

@@ -1,6 +1,6 @@
 """Records that go out: estimates and tasks. docs/records.md explains each field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["empty", "sampling", "ok", "stalled"]
@@ -33,6 +33,9 @@ class Task:
     triples: tuple[Triple, ...]
     why: Why = "new"
     answered: tuple[str, ...] = ()
+    names: dict[str, str] = field(default_factory=dict, hash=False)
+    descriptions: dict[str, str] = field(default_factory=dict, hash=False)
+    links: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)

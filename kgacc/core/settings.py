@@ -9,12 +9,24 @@ import msgspec
 from msgspec import Meta
 
 from .errors import SettingsError, explain
+from .records import WEB_LINK, Tag, Term
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
 DEFAULT_KS = (20, 50, 100)
 UNSTRATIFIED = "all"
 UNTAGGED = "(none)"
+NAME_PREDICATES = (
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://www.w3.org/2000/01/rdf-schema#label",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    "http://xmlns.com/foaf/0.1/name",
+    "skos:prefLabel",
+    "rdfs:label",
+    "schema:name",
+    "foaf:name",
+)
 # These decide which rows and reservoirs exist.
 SAMPLE_SHAPING = ("seed", "stratify_by", "score_bands", "m")
 
@@ -44,6 +56,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     recall_k: tuple[Annotated[int, Meta(ge=1, le=100_000)], ...] = DEFAULT_KS
     reviewers: Annotated[tuple[Annotated[str, Meta(max_length=1024)], ...], Meta(max_length=100)] = ()
     label_max_age_days: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    name_predicates: Annotated[tuple[Term, ...], Meta(max_length=100)] = NAME_PREDICATES
+    languages: Annotated[tuple[Annotated[str, Meta(max_length=64)], ...], Meta(max_length=100)] = ("en",)
+    links: Annotated[dict[Tag, str], Meta(max_length=100)] = {}
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
@@ -53,6 +68,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             raise ValueError("recall_k: expected from 1 to 20 numbers, such as 20,50,100")
         if self.stratify_by is None and (self.margins or self.stratum_epsilon):
             raise ValueError("a margin on strata needs stratify_by")
+        if not all(map(WEB_LINK.fullmatch, self.links.values())):
+            raise ValueError("links: expected http or https addresses, such as https://example.org/{}")
 
     @property
     def draw_size(self) -> int:
@@ -84,6 +101,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:
     """Lay the given settings over the stored ones, refusing a change to the sample's shape."""
+    if isinstance(given.get("links"), str):
+        given = {**given, "links": {"": given["links"]}}
     try:
         settings = msgspec.convert({**msgspec.structs.asdict(stored or Settings()), **given}, Settings)
     except msgspec.ValidationError as error:
@@ -100,7 +119,7 @@ def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:
 def setting_text(name: str, value: object) -> str:
     """A setting's value as its option takes it."""
     if isinstance(value, dict):
-        return ",".join(f"{stratum}={margin}" for stratum, margin in value.items()) or "none"
+        return ",".join(f"{key}={item}".removeprefix("=") for key, item in value.items()) or "none"
     if isinstance(value, tuple):
         return ",".join(map(str, value)) or "none"
     return "all" if name == "m" and value is None else str(value).lower()

@@ -2,11 +2,12 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from ..core.errors import RecordError
-from ..core.records import Delta, field_name, parse_delta
+from ..core.records import Delta, Naming, field_name, parse_delta
 from . import debezium, wikidata
 from .decoding import Decoding
 
@@ -14,11 +15,19 @@ EXAMPLES = 5
 
 
 class DeltaParser:
-    """With `delete`, every record is a removal. `tags` fill the fields that a record leaves out."""
+    """With `delete`, every record is a removal. `tags` fill the fields that a record leaves out.
+
+    A triple that the filter leaves out becomes a `Naming` if its predicate is among `naming`.
+    """
 
     def __init__(
-        self, decoding: Decoding, delete: bool = False, tags: Mapping[str, str] | None = None
+        self,
+        decoding: Decoding,
+        delete: bool = False,
+        tags: Mapping[str, str] | None = None,
+        naming: Container[str] = (),
     ) -> None:
+        self._naming = naming
         self._delete, self._tags = delete, tags or {}
         self._unpack: Callable[[object], Sequence[object]] | None = None
         include = decoding.include
@@ -43,26 +52,30 @@ class DeltaParser:
         if type(record) is Delta and self._as_read:
             return [record]
         deltas = []
-        for change in self.changes(record):
-            if self._delete and isinstance(change, dict):
-                change = {k: v for k, v in change.items() if field_name(k) != "op"} | {"op": "delete"}
-            try:
-                delta = parse_delta(change)
-            except RecordError as error:
-                raise RecordError(f"{error}{_hint(change)}") from None
-            if self._delete:
-                delta.op = "delete"
-            for name in self._tags:
-                if getattr(delta, name) is None:
-                    setattr(delta, name, self._tags[name])
-            deltas.append(delta)
+        for change in (record,) if self._unpack is None else self._unpack(record):
+            if not (self._filters and self._leaves_out(change)):
+                deltas.append(self._delta(change))
+            elif _predicate(change) in self._naming:
+                with suppress(RecordError):
+                    deltas.append(as_naming(self._delta(change)))
         return deltas
 
+    def _delta(self, change: object) -> Delta:
+        if self._delete and isinstance(change, dict):
+            change = {k: v for k, v in change.items() if field_name(k) != "op"} | {"op": "delete"}
+        try:
+            delta = parse_delta(change)
+        except RecordError as error:
+            raise RecordError(f"{error}{_hint(change)}") from None
+        if self._delete:
+            delta.op = "delete"
+        for name in self._tags:
+            if getattr(delta, name) is None:
+                setattr(delta, name, self._tags[name])
+        return delta
+
     def _leaves_out(self, change: object) -> bool:
-        p = change.p if isinstance(change, Delta) else None
-        if isinstance(change, dict):
-            p = next((value for name, value in change.items() if field_name(name) == "p"), None)
-        if not isinstance(p, str):
+        if (p := _predicate(change)) is None:
             return False
         if (not self._include or self._include.match(p)) and not (self._exclude and self._exclude.match(p)):
             return False
@@ -70,6 +83,17 @@ class DeltaParser:
         if len(self.filtered_examples) < EXAMPLES and p not in self.filtered_examples:
             self.filtered_examples.append(p)
         return True
+
+
+def as_naming(delta: Delta) -> Naming:
+    return Naming(delta.s, delta.p, delta.o, delta.op)
+
+
+def _predicate(change: object) -> str | None:
+    p = change.p if isinstance(change, Delta) else None
+    if isinstance(change, dict):
+        p = next((value for name, value in change.items() if field_name(name) == "p"), None)
+    return p if isinstance(p, str) else None
 
 
 def _pattern(globs: Sequence[str]) -> re.Pattern[str] | None:

@@ -54,7 +54,7 @@ def read_records(
     """Without a format, go by the extension, and without that by the first character."""
     format_ = decoding.format or _guess(data, PurePath(name).suffix.lower(), decoding.encoding)
     if format_ not in layout.formats:
-        raise RecordError(f"{format_} holds no verdicts: expected one of {', '.join(layout.formats)}")
+        raise RecordError(f"{format_} is not read here: expected one of {', '.join(layout.formats)}")
     if format_ == "xlsx":
         # Imported late, because openpyxl is slow to load.
         from .xlsx import read_workbook

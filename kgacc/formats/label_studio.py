@@ -7,8 +7,8 @@ import msgspec
 
 from ..core.errors import RecordError, explain
 from ..core.records import field_name
-from ..core.results import Task
-from .output import write_json_lines
+from ..core.results import Task, Triple
+from .output import legend_columns, write_json_lines
 
 ID = "kgacc_id"
 # The columns of its CSV export that matter, beside `verdict`.
@@ -36,12 +36,16 @@ class _Exported(msgspec.Struct):
 
 
 def write_tasks(tasks: Iterable[Task], out: TextIO) -> None:
-    rows = (
-        {ID: t.id, "s": t.s, "p": t.p, "o": t.o, "evidence": t.evidence or ""}
-        for task in tasks
-        for t in task.triples
-    )
-    write_json_lines([[{"data": row} for row in rows]], out)
+    write_json_lines([[{"data": _data(task, triple)} for task in tasks for triple in task.triples]], out)
+
+
+def _data(task: Task, triple: Triple) -> dict[str, str]:
+    data = {ID: triple.id, "s": triple.s, "p": triple.p, "o": triple.o, "evidence": triple.evidence or ""}
+    legend = legend_columns(task, triple)
+    for at in "spo":
+        name, about = legend[f"{at}_name"], filter(None, (legend[f"{at}_description"], legend[f"{at}_link"]))
+        data[f"{at}_text"] = " · ".join([f"{name} ({data[at]})" if name else data[at], *about])
+    return data | {column: text for column, text in legend.items() if text}
 
 
 def labels_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 from ..core.errors import RecordError
-from ..core.records import DELTA_FIELDS, LABEL_FIELDS
+from ..core.records import DELTA_FIELDS, LABEL_FIELDS, NAME_FIELDS
 from . import label_studio
 from .decoding import FORMATS, RECORD_FORMATS, Decoding
 from .output import unguarded
 
 TITLE_ROWS = 100
 _TERMS = {"s", "p", "o"}
-_AS_TYPED = {*_TERMS, "query", "item"}
+_AS_TYPED = {*_TERMS, "query", "item", "term"}
 _TRIPLE_COLUMNS = "s, p and o (or subject, predicate and object)"
 
 
@@ -35,6 +35,12 @@ LABELS = Layout(
         bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
     ),
     "verdict (or label), and either id or s, p and o",
+    RECORD_FORMATS,
+)
+NAMES = Layout(
+    NAME_FIELDS,
+    lambda names: bool(names & {"term", "id"}) and bool(names & {"name", "label", "description", "url"}),
+    "term (or id), and name (or label), description or url",
     RECORD_FORMATS,
 )
 LABELLED_TRIPLES = Layout(
@@ -79,6 +85,6 @@ class Header:
             cell = cells[at] if at < len(cells) else ""
             if name not in _AS_TYPED:
                 cell = unguarded(cell.strip())
-            if cell or name in ("verdict", "label"):
+            if cell or name in ("verdict", "label", "name"):
                 record[name] = cell
         return record

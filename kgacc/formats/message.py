@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import TypeVar
 
 import orjson
@@ -12,7 +12,7 @@ from ..core.errors import RecordError
 from ..core.records import Delta, exact_delta, parse_all, parse_delta
 from . import debezium
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
-from .deltas import DeltaParser
+from .deltas import DeltaParser, as_naming
 from .files import read_records
 from .jsonvalue import load, unwrapped
 from .layouts import DELTAS
@@ -21,6 +21,8 @@ from .rows import MAX_MESSAGE_RECORDS, collect
 MESSAGE_FORMATS = tuple(name for name in FORMATS if name != "xlsx")
 # What kgacc's own clients send, so that a worker reads it as deltas whatever its --format.
 OWN_TYPE = "application/vnd.kgacc+json"
+# Their label triples that are not to be audited.
+NAMING_TYPE = "application/vnd.kgacc.naming+json"
 _BY_TYPE = {
     OWN_TYPE: "json",
     "application/n-triples": "nt",
@@ -41,10 +43,12 @@ R = TypeVar("R")
 class DeltaMessages:
     """Decodes messages of deltas in the format that their headers name, or else in the given one."""
 
-    def __init__(self, decoding: Decoding) -> None:
+    def __init__(self, decoding: Decoding, naming: Container[str] = ()) -> None:
         self._format = decoding.format or "json"
         self._decodings = {name: replace(decoding, format=name) for name in MESSAGE_FORMATS}
-        self._parsers = {name: DeltaParser(decoding) for name, decoding in self._decodings.items()}
+        self._parsers = {
+            name: DeltaParser(decoding, naming=naming) for name, decoding in self._decodings.items()
+        }
         # Without headers, such a message means just what its JSON says.
         self.is_plain = self._format == "json" and not (
             decoding.columns or decoding.include or decoding.exclude
@@ -57,6 +61,8 @@ class DeltaMessages:
             return decode_message(value, parse_delta)
         named = {name.lower(): (text or b"").decode(errors="replace").strip() for name, text in headers}
         media_type = named.get("content-type", "").partition(";")[0].strip().lower()
+        if media_type == NAMING_TYPE:
+            return [as_naming(delta) for delta in decode_message(value, parse_delta) if delta.p]
         deltas = self._decode(value, self._format_of(media_type), own=media_type == OWN_TYPE)
         if len(deltas) > MAX_MESSAGE_RECORDS:
             raise RecordError(f"the message has over {MAX_MESSAGE_RECORDS:,} deltas")

@@ -3,13 +3,13 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import TextIO
 
 import orjson
 
-from ..core.results import Task
+from ..core.results import Task, Triple
 
-TASK_COLUMNS = ("task", "id", "s", "p", "o", "evidence", "verdict")
 NOTE_COLUMNS = ("kind", "comment", "correction", "seconds")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
@@ -42,12 +42,30 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | None]], out: 
         )
 
 
+def legend_columns(task: Task, triple: Triple) -> dict[str, str]:
+    """What the triple's terms are called, by column."""
+    terms = {"s": triple.s, "p": triple.p, "o": triple.o}
+    parts = {"name": task.names, "description": task.descriptions, "link": task.links}
+    return {
+        f"{at}_{part}": texts.get(term, "") for part, texts in parts.items() for at, term in terms.items()
+    }
+
+
 def task_table(tasks: Iterable[Task], notes: bool) -> tuple[Sequence[str], Iterable[Sequence[str | None]]]:
     """A header, and a row for each triple. `notes` adds room for them, and says why a task is open."""
-    header = (*TASK_COLUMNS, *NOTE_COLUMNS, "why", "answered") if notes else TASK_COLUMNS
-    blanks = ("",) * (1 + len(NOTE_COLUMNS))
-    return header, (
-        (task.id, t.id, t.s, t.p, t.o, t.evidence, *blanks, task.why, ", ".join(task.answered))[: len(header)]
+    rows = [
+        {
+            "task": task.id,
+            **asdict(t),
+            **legend_columns(task, t),
+            "why": task.why,
+            "answered": ", ".join(task.answered),
+        }
         for task in tasks
         for t in task.triples
-    )
+    ]
+    legend = [f"{at}_{part}" for part in ("name", "description", "link") for at in "spo"]
+    used = [column for column in legend if any(row[column] for row in rows)]
+    header = ["task", "id", "s", "p", "o", *used, "evidence", "verdict"]
+    header += [*NOTE_COLUMNS, "why", "answered"] if notes else []
+    return header, ([row.get(column) for column in header] for row in rows)

@@ -7,7 +7,7 @@ import msgspec
 from xxhash import xxh3_128_digest
 
 from ..core.identity import SEPARATOR, triple_bytes
-from ..core.records import Delta
+from ..core.records import Delta, Naming
 from ..core.storage.store import CHUNK, encode
 from .sqlite import SqliteStore
 
@@ -22,15 +22,19 @@ class Snapshot:
 
     def __init__(self, scratch: SqliteStore, held: Iterator[Delta]) -> None:
         self._store = scratch
+        # The snapshot's triples so far.
+        self.taken = 0
         while chunk := list(islice(held, CHUNK)):
             with scratch.transaction(write=True):
                 scratch.write({_key(delta): encode((delta, False)) for delta in chunk})
 
     def news(self, adds: Sequence[Delta]) -> list[Delta]:
         """Take more of the snapshot. Returns the adds that would change something."""
+        news: list[Delta] = [delta for delta in adds if type(delta) is Naming]
+        adds = [delta for delta in adds if type(delta) is not Naming]
+        self.taken += len(adds)
         keys = [_key(delta) for delta in adds]
         changes: dict[bytes, bytes] = {}
-        news = []
         with self._store.transaction(write=True):
             for delta, key, stored in zip(adds, keys, self._store.get_many(keys), strict=True):
                 row = changes.get(key, stored)

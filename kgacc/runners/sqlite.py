@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,8 +17,13 @@ _KEYS_PER_QUERY = 400
 _CACHE_KIB = 131_072
 
 
+class ReplacedError(StateError):
+    """SQLite would go on with a file that no longer has a name."""
+
+
 class SqliteStore:
     def __init__(self, directory: Path | None) -> None:
+        self._file = directory and directory.absolute() / FILE_NAME
         self.where = f"the state in {directory or 'memory'}"
         with self._explained():
             if directory:
@@ -29,6 +34,7 @@ class SqliteStore:
                 isolation_level=None,
                 check_same_thread=False,
             )
+            self._identity = self._file_identity()
             if not self._pragma("user_version"):
                 self._create()
             self._check_version()
@@ -42,6 +48,7 @@ class SqliteStore:
     def transaction(self, *, write: bool) -> Iterator[None]:
         """Readers see one snapshot and never wait. Writers take turns."""
         with self._explained():
+            self._check_file()
             self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 # A later kgacc may have upgraded the state since it was opened.
@@ -49,6 +56,8 @@ class SqliteStore:
                     self._pragma(f"user_version = {versions.ROWS_VERSION}")
                 yield
                 self._db.commit()
+                if write:
+                    self._check_file()
             finally:
                 self._db.rollback()
 
@@ -102,6 +111,16 @@ class SqliteStore:
                     raise
         self._db.execute("CREATE TABLE IF NOT EXISTS kv (k BLOB PRIMARY KEY, v BLOB NOT NULL) WITHOUT ROWID")
         self._pragma(f"user_version = {versions.ROWS_VERSION}")
+
+    def _file_identity(self) -> tuple[int, int] | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if status := self._file and self._file.stat():
+                return status.st_dev, status.st_ino
+        return None
+
+    def _check_file(self) -> None:
+        if self._file_identity() != self._identity:
+            raise ReplacedError(f"{self.where} was removed or replaced while it was open: open it again")
 
     def _check_version(self) -> int:
         """The newest version that has written here, which keeps earlier ones out."""

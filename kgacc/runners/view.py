@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ..core.evaluator.evaluator import stored_estimate
+from ..core.evaluator.glossary import stored_glosses
 from ..core.evaluator.history import Point, stored_history
 from ..core.evaluator.refusals import Refusals
 from ..core.evaluator.tasks import stored_tasks
 from ..core.labels.archive import Archive
+from ..core.reports import Gloss
 from ..core.results import Estimate, Offsets, Task
 from ..core.storage.store import Store
 
@@ -20,10 +22,17 @@ class State:
     tasks: list[Task]
     labels: Archive
     history: list[Point]
+    glosses: dict[str, Gloss]
 
     @classmethod
     def read(cls, store: Store) -> Self:
-        return cls(stored_estimate(store), stored_tasks(store), Archive(store), stored_history(store))
+        return cls(
+            stored_estimate(store),
+            stored_tasks(store),
+            Archive(store),
+            stored_history(store),
+            stored_glosses(store),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 <View>
   <Header value="Is this triple correct?"/>
-  <Text name="s" value="$s"/>
-  <Text name="p" value="$p"/>
-  <Text name="o" value="$o"/>
+  <Text name="s" value="$s_text"/>
+  <Text name="p" value="$p_text"/>
+  <Text name="o" value="$o_text"/>
   <Text name="evidence" value="$evidence"/>
   <Choices name="verdict" toName="o" choice="single" showInline="true" required="true">
     <Choice value="correct" hotkey="1"/>

@@ -1,7 +1,7 @@
 """Hands tasks to labellers: in order, each to one person, and a share of them to a second."""
 
 from collections.abc import Iterable, Iterator, Set
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from ..core.identity import entity_of
@@ -29,7 +29,6 @@ class Dispatcher:
         # Who has answered each triple here, and the time of their verdict before that. On Kafka, the state
         # shows the new one only later.
         self._answered: dict[str, dict[str, float | None]] = {}
-        self._asked_again: set[tuple[str, str, int]] = set()
 
     def saved(self, labels: Iterable[Label]) -> None:
         for label in labels:
@@ -37,12 +36,43 @@ class Dispatcher:
             if not label.retract and (before is None or label.time is None or label.time > before):
                 self._answered.setdefault(label.id, {})[label.by] = before
 
-    def renew(self, by: str, now: float) -> None:
-        if (lease := self._leases.get(by)) and lease.until > now:
-            self._leases[by] = Lease(lease.triples, now + LEASE_SECONDS)
+    def forget(self) -> None:
+        """For when the state may have been replaced by one that will never show these verdicts."""
+        self._answered = {}
 
-    def take(self, state: State, by: str, unsent: Set[str], now: float) -> list[Triple]:
+    def rename(self, was: str, by: str) -> None:
+        if lease := self._leases.pop(was, None):
+            self._leases[by] = lease
+
+    def hold(self, state: State, by: str, ids: Set[str], now: float) -> set[str]:
+        """Those of the triples on a page that are still, or again, this labeller's."""
+        own, taken = self._begin(state, by, now)
+        kept = {t.id: t for t in own if t.id not in ids or not self._voters(state, t.id)}
+        if not ids <= kept.keys():
+            offers = chain(self._offers(state, by), self._once_more(state, by))
+            kept |= {t.id: t for offer in offers for t in offer if t.id in ids and t.id not in taken}
+        self._leases[by] = Lease(list(kept.values()), now + LEASE_SECONDS)
+        return kept.keys() & ids
+
+    def take(
+        self, state: State, by: str, unsent: Set[str], now: float, skipped: Set[str] = frozenset()
+    ) -> list[Triple]:
         """The labeller's next triples. `unsent` have verdicts that are still on their way here."""
+        own, taken = self._begin(state, by, now)
+        taken |= {*unsent, *skipped}
+        resumed = {t.id for t in own}
+        triples: list[Triple] = []
+        for source in (self._offers, self._once_more):
+            if offers := [
+                rest for offer in source(state, by) if (rest := [t for t in offer if t.id not in taken])
+            ]:
+                triples = next((offer for offer in offers if offer[0].id in resumed), offers[0])
+                break
+        self._leases[by] = Lease([*triples, *(t for t in own if t.id in unsent)], now + LEASE_SECONDS)
+        return triples
+
+    def _begin(self, state: State, by: str, now: float) -> tuple[list[Triple], set[str]]:
+        """Ends the labeller's lease. Gives its triples, and the ids that others hold."""
         self._votes = state.labels.votes
         self._answered = {
             id_: late
@@ -51,18 +81,11 @@ class Dispatcher:
         }
         self._leases = {name: lease for name, lease in self._leases.items() if lease.until > now}
         own = self._leases.pop(by).triples if by in self._leases else []
-        taken = set(unsent)
+        taken: set[str] = set()
         new = {t.id for task in state.tasks if task.why == "new" for t in task.triples}
         for name, lease in self._leases.items():
             taken.update(t.id for t in lease.triples if t.id in new or name not in self._voters(state, t.id))
-        resumed = {t.id for t in own}
-        offers = [
-            rest for offer in self._offers(state, by) if (rest := [t for t in offer if t.id not in taken])
-        ]
-        triples = next((offer for offer in offers if offer[0].id in resumed), offers[0] if offers else [])
-        triples = triples or self._once_more(state, by, taken)
-        self._leases[by] = Lease([*triples, *(t for t in own if t.id in unsent)], now + LEASE_SECONDS)
-        return triples
+        return own, taken
 
     def _time(self, id_: str, by: str) -> float | None:
         vote = self._votes.get(id_, {}).get(by)
@@ -101,16 +124,11 @@ class Dispatcher:
         for _, entity in groupby(triples, lambda triple: triple.s):
             yield list(entity)[:_SECOND_OPINION_TRIPLES]
 
-    def _once_more(self, state: State, by: str, taken: Set[str]) -> list[Triple]:
+    def _once_more(self, state: State, by: str) -> Iterator[list[Triple]]:
         """With nothing else to do, those who tied or were unsure look again, so that the work can end."""
         for task in state.tasks:
-            turns = {
+            if task.why != "new":
+                votes = ((t, self._votes.get(t.id, {}).get(by)) for t in task.triples)
                 # Once in a tie, and until the third verdict if unsure.
-                (t.id, by, vote.tries if task.why == "unsure" else 0): t
-                for t in task.triples
-                if task.why != "new" and t.id not in taken and (vote := self._votes.get(t.id, {}).get(by))
-            }
-            if triples := [t for turn, t in turns.items() if turn not in self._asked_again]:
-                self._asked_again.update(turns)
-                return triples
-        return []
+                due = (t for t, vote in votes if vote and (task.why == "unsure" or vote.tries == 1))
+                yield [t for t in due if by not in self._answered.get(t.id, ())]

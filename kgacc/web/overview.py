@@ -3,20 +3,18 @@
 from heapq import nlargest
 from typing import Any
 
-from ..core.labels.archive import Archive
+from ..runners.view import State
 
 _WRONG_SHOWN = 100
 _TEXT_SHOWN = 500
 
 
-def labelled_by(labels: Archive, by: str) -> int:
-    return sum(by in votes for votes in labels.votes.values())
-
-
-def wrong_triples(labels: Archive) -> dict[str, Any]:
-    wrong = [label for label in labels.found_wrong if label.s is not None]
+def wrong_triples(state: State) -> dict[str, Any]:
+    wrong = [label for label in state.labels.found_wrong if label.s is not None]
     newest = nlargest(_WRONG_SHOWN, wrong, key=lambda label: label.time or 0)
-    return {
-        "count": len(wrong),
-        "latest": [[(t or "")[:_TEXT_SHOWN] for t in (x.s, x.p, x.o)] for x in newest],
-    }
+
+    def shown(term: str | None) -> tuple[str, dict[str, str | None]]:
+        gloss = state.glosses.get(term or "")
+        return (term or "")[:_TEXT_SHOWN], {"name": gloss.name, "url": gloss.url} if gloss else {}
+
+    return {"count": len(wrong), "latest": [[shown(term) for term in (x.s, x.p, x.o)] for x in newest]}

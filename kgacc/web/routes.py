@@ -1,24 +1,27 @@
 """The routes. Those under /api are public; those under /ui serve the pages and may change."""
 
+import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
 
-from ..core.errors import RecordError, StateError, explain
+from ..core.errors import KgaccError, RecordError, StateError
 from ..core.evaluator.refusals import Refusal, Refusals
 from ..core.inputs import DELTAS, LABELS, Input
-from ..core.records import Tag
 from ..formats.message import decode_message
 from ..http.prometheus import metric, metrics_response
 from . import overview
-from .dispatcher import Dispatcher
 from .exposition import estimate_metrics
+from .labelling import LabellingRoutes
+from .replies import json_response
 from .source import Source
 
 R = TypeVar("R")
+_HEALTH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,11 @@ class PageOptions:
     double_share: float = 0.0
 
 
-class _Labeller(msgspec.Struct):
-    by: Tag
-    unsent: set[str] = set()
-
-
-def json_response(record: object, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(record), status=status, content_type="application/json")
-
-
 class Routes:
     def __init__(self, source: Source, options: PageOptions) -> None:
         self._source = source
         self._options = options
-        self._dispatcher = Dispatcher(options.double_share)
+        self._labelling = LabellingRoutes(source, options.guidelines, options.double_share)
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -55,8 +49,7 @@ class Routes:
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._health),
             web.get("/ui/overview", self._overview),
-            web.post("/ui/progress", self._progress),
-            web.post("/ui/next", self._next),
+            *self._labelling.table(),
         ]
 
     async def _estimate(self, _: web.Request) -> web.Response:
@@ -70,7 +63,7 @@ class Routes:
     async def _labels(self, request: web.Request) -> web.Response:
         labels = await self._records(request, LABELS)
         receipt = await self._source.writing.call(lambda runner: runner.label(labels))
-        self._dispatcher.saved(labels)
+        self._labelling.saved(labels)
         return json_response(receipt)
 
     async def _deltas(self, request: web.Request) -> web.Response:
@@ -100,6 +93,8 @@ class Routes:
         )
 
     async def _health(self, _: web.Request) -> web.Response:
+        with suppress(KgaccError, TimeoutError):
+            await asyncio.wait_for(self._source.refresh(), _HEALTH_SECONDS)
         readable = not self._source.unreadable
         return json_response({"state": readable}, 200 if readable else 503)
 
@@ -116,40 +111,7 @@ class Routes:
                 "flags": self._options.flags,
                 "estimate": state.estimate,
                 "history": [msgspec.structs.asdict(point) for point in state.history],
-                "wrong": overview.wrong_triples(labels),
+                "wrong": overview.wrong_triples(state),
                 "refusals": view.refusals,
             }
         return json_response(page)
-
-    async def _progress(self, request: web.Request) -> web.Response:
-        """Labellers see how much is left, and nothing that could sway a verdict."""
-        by = (await _labeller(request)).by
-        self._dispatcher.renew(by, time.monotonic())
-        state = self._source.view.state
-        estimate = state.estimate
-        return json_response(
-            {
-                "status": estimate.status if estimate else "empty",
-                "labelled": estimate.labelled if estimate else 0,
-                "left": max(estimate.pending, estimate.labels_needed or 0) if estimate else 0,
-                "yours": overview.labelled_by(state.labels, by),
-                "guidelines": self._options.guidelines,
-                "stale": bool(self._source.stale),
-            }
-        )
-
-    async def _next(self, request: web.Request) -> web.Response:
-        labeller, source = await _labeller(request), self._source
-        view = source.view if source.unreadable else await source.refresh()
-        return json_response(
-            self._dispatcher.take(view.state, labeller.by, labeller.unsent, time.monotonic())
-        )
-
-
-async def _labeller(request: web.Request) -> _Labeller:
-    try:
-        return msgspec.json.decode(await request.read(), type=_Labeller)
-    except msgspec.ValidationError as error:
-        raise RecordError(explain(error)) from None
-    except (ValueError, RecursionError) as error:
-        raise RecordError(f"not valid JSON: {error}") from None

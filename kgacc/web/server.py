@@ -15,7 +15,8 @@ from ..formats.message import MAX_MESSAGE_BYTES
 from ..http.listening import listening
 from ..runners.protocol import Runner
 from .guard import Guard, NoTokenError
-from .routes import PageOptions, Routes, json_response
+from .replies import json_response
+from .routes import PageOptions, Routes
 from .source import Source
 
 _STATIC = Path(__file__).parent / "static"

@@ -10,6 +10,7 @@ from typing import TypeVar
 from ..core.errors import KgaccError, StateError
 from ..core.results import Offsets
 from ..runners.protocol import Runner
+from ..runners.sqlite import ReplacedError
 from ..runners.view import View, messages_behind
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ class Lane:
         self._open_runner = open_runner
         self._runner: Runner | None = None
         self._thread = ThreadPoolExecutor(1)
+        self.replacements = 0
 
     async def call(self, job: Callable[[Runner], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._call, job)
@@ -34,6 +36,13 @@ class Lane:
         self._drop()
 
     def _call(self, job: Callable[[Runner], T]) -> T:
+        try:
+            return self._try(job)
+        except ReplacedError:
+            self.replacements += 1
+            return self._try(job)
+
+    def _try(self, job: Callable[[Runner], T]) -> T:
         self._runner = self._runner or self._open_runner()
         try:
             return job(self._runner)
@@ -60,7 +69,11 @@ class Source:
         self._awaited: tuple[Offsets, float] = {}, 0.0
 
     async def refresh(self) -> View:
-        self.view = view = await self._reading.call(lambda runner: runner.view())
+        try:
+            self.view = view = await self._reading.call(lambda runner: runner.view())
+        except KgaccError as error:
+            self._failure = str(error)
+            raise
         self._read_at, self._failure = time.monotonic(), ""
         if not messages_behind(view.state.estimate, self._awaited[0]):
             self._awaited = view.ends, self._read_at
@@ -77,10 +90,13 @@ class Source:
     async def poll(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            try:
+            with suppress(KgaccError):
                 await self.refresh()
-            except KgaccError as error:
-                self._failure = str(error)
+
+    @property
+    def replacements(self) -> int:
+        """How often the state directory has been found removed or swapped."""
+        return self._reading.replacements
 
     @property
     def behind(self) -> int:

@@ -9,7 +9,8 @@ import msgspec
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.inputs import Input, R, ShardInput
-from kgacc.formats.message import OWN_TYPE
+from kgacc.core.records import Naming
+from kgacc.formats.message import NAMING_TYPE, OWN_TYPE
 
 from ..kafka.cluster import RECORD_BYTES
 from ..kafka.provisioning import Provisioner
@@ -17,7 +18,6 @@ from .session import Session
 from .survey import Survey
 
 _RECORDS_PER_MESSAGE = 1000
-_HEADERS = [("Content-Type", OWN_TYPE.encode())]
 
 
 async def send(session: Session, survey: Survey, kind: Input[R], records: Sequence[R]) -> None:
@@ -39,9 +39,14 @@ async def send(session: Session, survey: Survey, kind: Input[R], records: Sequen
         batches[0] = list(records)
     sent = []
     for partition, batch in batches.items():
-        for start in range(0, len(batch), _RECORDS_PER_MESSAGE):
-            for key, value in _messages(batch[start : start + _RECORDS_PER_MESSAGE]):
-                sent.append(await producer.send(topic, value, key, partition, headers=_HEADERS))
+        for is_naming, media_type in ((False, OWN_TYPE), (True, NAMING_TYPE)):
+            own, headers = (
+                [r for r in batch if (type(r) is Naming) == is_naming],
+                [("Content-Type", media_type.encode())],
+            )
+            for start in range(0, len(own), _RECORDS_PER_MESSAGE):
+                for key, value in _messages(own[start : start + _RECORDS_PER_MESSAGE]):
+                    sent.append(await producer.send(topic, value, key, partition, headers=headers))
     await asyncio.gather(*sent)
 
 
@@ -49,7 +54,11 @@ def _messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes]]:
     """JSON arrays under the broker's size limit, keyed by their first subject."""
     value = msgspec.json.encode(records)
     if len(value) <= RECORD_BYTES or len(records) == 1:
-        yield (subject := getattr(records[0], "s", None)) and subject.encode(), value
+        yield (
+            (subject := getattr(records[0], "s", None) or getattr(records[0], "term", None))
+            and subject.encode(),
+            value,
+        )
     else:
         yield from _messages(records[: len(records) // 2])
         yield from _messages(records[len(records) // 2 :])

@@ -12,10 +12,10 @@ from ..kafka.cluster import SEE_ACLS
 from ..kafka.continuity import check_same
 from ..kafka.deployment import Deployment, stored_deployment
 from ..kafka.metadata import Found, describe
-from ..kafka.topics import Topics
+from ..kafka.topics import OPTIONAL, Topics
 from .session import Session
 
-_TO_READ = {*INPUTS, "estimates", "tasks", "latest", "graph-changelog"}
+_TO_READ = {*(INPUTS.keys() - OPTIONAL), "estimates", "tasks", "latest", "graph-changelog"}
 
 
 class Survey:
@@ -90,7 +90,10 @@ class Survey:
 
     async def input_ends(self) -> Offsets:
         inputs = [
-            partition for kind in self.topics.inputs if self.has(kind) for partition in self.partitions(kind)
+            partition
+            for kind in self.topics.inputs
+            if kind in OPTIONAL or self.has(kind)
+            for partition in self.partitions(kind)
         ]
         ends: Offsets = {}
         for (topic, number), end in (await self._session.consumer.end_offsets(inputs)).items():

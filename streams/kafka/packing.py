@@ -1,6 +1,6 @@
 """Turns input messages into each stage's records, or into rejections."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -35,7 +35,12 @@ class Packer:
     """Routing by our own hash of the subject makes the producer's partitioner irrelevant."""
 
     def __init__(
-        self, kind: Input[Any], decoding: Decoding, shards: int = 1, to_json: ToJson | None = None
+        self,
+        kind: Input[Any],
+        decoding: Decoding,
+        shards: int = 1,
+        to_json: ToJson | None = None,
+        naming: Container[str] = (),
     ) -> None:
         self._kind = kind
         self._shards = shards
@@ -43,7 +48,11 @@ class Packer:
         self._decode: Callable[[bytes | None, Any], list[Any]]
         if kind.record is Delta:
             # The format and columns are those of the change feed alone.
-            deltas = DeltaMessages(decoding if kind.is_feed else replace(decoding, format=None, columns={}))
+            deltas = (
+                DeltaMessages(decoding, naming)
+                if kind.is_feed
+                else DeltaMessages(replace(decoding, format=None, columns={}))
+            )
             self._decode, self._is_plain = deltas.decode, deltas.is_plain
         else:
             self._decode = lambda value, _: decode_message(value, kind.parse)

@@ -13,7 +13,7 @@ from .cluster import RECORD_BYTES
 from .wire import Marks, ReportPart, encode
 
 T = TypeVar("T")
-_SPARSE = ("entities", "listings", "watched")
+_SPARSE = ("entities", "listings", "watched", "names")
 
 
 class Placed(NamedTuple):

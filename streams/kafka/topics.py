@@ -12,6 +12,7 @@ TOMBSTONE_DAYS = 7
 # Deltas from a topic of the owner's. kgacc only reads it, and keeps NAME.deltas for its own clients.
 FEED = replace(DELTAS, name="feed")
 ALL_INPUTS = {**INPUTS, FEED.name: FEED}
+OPTIONAL = frozenset(name for name, kind in INPUTS.items() if kind.is_optional)
 REBUILD = (
     "Rebuild under a new --name: load a snapshot, and bring the labels with `kgacc export` and `kgacc label`."
 )

@@ -8,8 +8,10 @@ import msgspec
 from kgacc.core.errors import RecordError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import Input
+from kgacc.core.records import Delta, Naming
 from kgacc.core.reports import Request
 from kgacc.core.storage.versions import check_version
+from kgacc.formats.deltas import as_naming
 
 from .cluster import RECORD_BYTES
 from .topics import ALL_INPUTS
@@ -37,13 +39,15 @@ class Pack(NamedTuple):
     records: list[Any]
 
 
-class _Packed(msgspec.Struct, tag="pack"):
+class _Packed(msgspec.Struct, tag="pack", omit_defaults=True):
     input: str
     partition: int
     start: int
     end: int
     positions: list[int]
     records: msgspec.Raw
+    # The indexes of the deltas that are a `Naming`.
+    namings: list[int] = []
 
 
 class ShardRequest(msgspec.Struct, tag="request"):
@@ -96,6 +100,8 @@ def encode(record: Record) -> bytes:
     if isinstance(record, Pack):
         kind, partition, start, end, positions, records = record
         packed = _Packed(kind.name, partition, start, end, positions, msgspec.Raw(_encode(records)))
+        if Naming in set(map(type, records)):
+            packed.namings = [at for at, one in enumerate(records) if type(one) is Naming]
         return bytes([WIRE_VERSION]) + _encode(packed)
     return bytes([WIRE_VERSION]) + _encode(record)
 
@@ -112,6 +118,8 @@ def decode(value: bytes, topic: str) -> Record:
             return record
         kind = ALL_INPUTS[record.input]
         records = msgspec.msgpack.decode(record.records, type=list[kind.record])  # type: ignore[name-defined]
+        for at in record.namings if kind.record is Delta else ():
+            records[at] = as_naming(records[at])
     except (msgspec.DecodeError, LookupError, UnicodeError, RecursionError) as error:
         raise RecordError(f"not one of kgacc's records ({error})") from None
     if len(records) != len(record.positions):

@@ -13,6 +13,7 @@ from kgacc.formats.output import to_json
 from ..kafka import wire
 from ..kafka.cluster import log
 from ..kafka.reporting import MissedError, Receiver
+from ..kafka.topics import OPTIONAL
 from ..state.changelog import Output
 from .stage import Stage
 
@@ -102,7 +103,11 @@ class EvaluatorStage(Stage):
                 str(partition): min(at.get(partition, 0) for at in each)
                 for partition in sorted(set().union(*each))
             }
-        return offsets
+        return {
+            topic: at
+            for topic, at in offsets.items()
+            if at or self.context.topics.kinds[topic] not in OPTIONAL
+        }
 
     def _outputs(self, outcome: Outcome) -> list[Output]:
         topics, deployment = self.context.topics, self.context.deployment

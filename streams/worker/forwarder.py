@@ -10,6 +10,7 @@ from typing import Any
 from aiokafka import TopicPartition
 
 from kgacc.core.inputs import Input, ShardInput
+from kgacc.core.names.choice import naming_predicates
 
 from ..kafka import wire
 from ..kafka.cluster import log
@@ -76,10 +77,16 @@ class Forwarder:
     async def _sort(self, messages: Sequence[Record]) -> Sorted:
         deployment = self._context.deployment
         url = deployment.wiring.schema_registry if self._kind.is_feed else None
-        if self._packs_as != (deployment.decoding, url):
-            self._packs_as, self._registry = (deployment.decoding, url), Registry(url) if url else None
+        if self._packs_as != deployment:
+            self._packs_as, self._registry = deployment, Registry(url) if url else None
             to_json = self._registry.to_json if self._registry else None
-            self._packer = Packer(self._kind, deployment.decoding, deployment.shards, to_json)
+            self._packer = Packer(
+                self._kind,
+                deployment.decoding,
+                deployment.shards,
+                to_json,
+                naming_predicates(deployment.settings),
+            )
         if self._registry:
             await self._registry.learn(messages)
         # A long message can take longer to parse than the group waits for a heartbeat.

@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,7 +23,7 @@ from ..kafka.deployment import DEFAULT_SHARDS, Deployment, stored_deployment
 from ..kafka.metadata import Found
 from ..kafka.provisioning import Provisioner
 from ..kafka.requirements import LEAST_MESSAGE_BYTES, config_faults, enforce, partition_faults
-from ..kafka.topics import FEED, PLANS, REBUILD, Topics
+from ..kafka.topics import FEED, OPTIONAL, PLANS, REBUILD, Topics
 from .context import Context
 
 
@@ -53,7 +54,12 @@ async def join(context: Context, wishes: Wishes) -> None:
                 raise StateError(f"there is no topic {topics.feed}: check --deltas-topic")
             enforce(list(partition_faults(topics, found, joined.shards)), ())
             if stored:
-                found = await provisioner.ensure(topics.partitions(joined.shards, wishes.partitions))
+                wanted = topics.partitions(joined.shards, wishes.partitions)
+                with suppress(StateError):
+                    await provisioner.ensure(wanted)
+                found = await provisioner.ensure(
+                    {kind: n for kind, n in wanted.items() if kind not in OPTIONAL}
+                )
                 configs = await provisioner.configure(found)
                 faults = [*config_faults(topics, configs), *growth_faults(topics, joined.known, found)]
                 enforce([*faults, *partition_faults(topics, found, joined.shards)], context.accepted)
@@ -64,6 +70,8 @@ async def join(context: Context, wishes: Wishes) -> None:
                 await producer.send_and_wait(topics["settings"], joined.encode(), partition=0)
             if stored and (changed := changes(stored, joined)):
                 log.warning("this worker changes %s, for every worker of %s", changed, name)
+    ends = await _offsets(cluster, topics, found, OPTIONAL, "end_offsets")
+    context.unused = set(OPTIONAL) - {topics.kinds[partition.topic] for partition, end in ends.items() if end}
     limit = configs["rejected"] and configs["rejected"].values.get("max.message.bytes")
     context.deployment, context.topics = joined, topics
     context.rejected_bytes = min(int(limit or LEAST_MESSAGE_BYTES), 8 * 2**20)
@@ -85,7 +93,7 @@ def changes(before: Deployment, after: Deployment) -> str:
 async def _find_same(provisioner: Provisioner, known: Mapping[str, Known]) -> dict[str, Found]:
     # A broker that lags can lack a new topic, so a missing one is looked for again.
     for _ in range(10):
-        found = await provisioner.find(provisioner.topics.kinds.values())
+        found = await provisioner.find({*provisioner.topics.kinds.values()} - OPTIONAL | known.keys())
         if known.keys() <= found.keys():
             break
         await asyncio.sleep(0.2)
@@ -135,7 +143,7 @@ def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes) -> Deploy
 async def _known(
     cluster: Cluster, topics: Topics, known: Mapping[str, Known], found: Mapping[str, Found]
 ) -> dict[str, Known]:
-    new = [kind for kind in topics.inputs if kind not in known]
+    new = [kind for kind in topics.inputs if kind not in known and kind in found]
     used = {p.topic for p, end in (await _offsets(cluster, topics, found, new, "end_offsets")).items() if end}
     starts = await _offsets(cluster, topics, found, set(new) - PLANS.keys(), "beginning_offsets")
     starts = {partition: start for partition, start in starts.items() if start}

@@ -90,7 +90,9 @@ class Worker:
     def _start_intakes(self) -> None:
         """Another worker can add an input."""
         for kind in self._context.topics.inputs.values():
-            if all(intake.kind is not kind for intake in self.intakes):
+            if kind.name not in self._context.unused and all(
+                intake.kind is not kind for intake in self.intakes
+            ):
                 self.intakes.append(Intake(self._context, kind))
                 self._tasks.append(self._spawn(self.intakes[-1].run()))
 

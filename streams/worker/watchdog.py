@@ -44,7 +44,6 @@ class Watchdog:
 
     async def _watch(self) -> None:
         context = self._context
-        settings = TopicPartition(context.topics["settings"], 0)
         async with (
             Provisioner.open(context.cluster, context.topics) as one,
             context.cluster.consumer() as consumer,
@@ -52,11 +51,12 @@ class Watchdog:
             while one.topics == context.topics:
                 await asyncio.sleep(_LOOK_SECONDS)
                 found = await one.find()
-                seen = (
-                    found,
-                    await one.configs(found),
-                    "settings" in found and await consumer.end_offsets([settings]),
-                )
+                followed = [
+                    TopicPartition(context.topics[kind], n)
+                    for kind in found.keys() & {"settings", *context.unused}
+                    for n in range(found[kind].partitions)
+                ]
+                seen = found, await one.configs(found), followed and await consumer.end_offsets(followed)
                 if seen != self._seen:
                     before = context.deployment
                     await join(context, Wishes())

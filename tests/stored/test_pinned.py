@@ -30,9 +30,9 @@ def test_tags():
         "ACTIVITY": "y", "MARK": "m", "INHERITED": "i", "RETRACTED": "R", "LABELLER": "L",
         "LABEL_TOTALS": "N", "LABEL_RULES": "U", "TRACKED": "K", "FIXES": "X",
         "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
-        "REFUSALS": "#refusals",
+        "REFUSALS": "#refusals", "NAME": "l", "UNUSED_PREDICATES": "j", "GLOSS": "G",
     }  # fmt: skip
-    assert set(INPUTS) == {"deltas", "labels", "gold"} == set(ALL_INPUTS) - {"feed"}
+    assert set(INPUTS) == {"deltas", "labels", "gold", "names"} == set(ALL_INPUTS) - {"feed"}
     assert set(PLANS) - set(INPUTS) == {
         "estimates", "tasks", "rejected", "settings", "latest", "packs", "inbox", "graph-changelog",
         "evaluator-changelog",
@@ -55,6 +55,7 @@ def test_rows(tmp_path):
     with Monitor(state=tmp_path, seed=3, stratify_by="source") as monitor:
         monitor.apply([add, {**add, "graph": "g"}, wrong])
         monitor.apply_gold(add)
+        monitor.apply_names({"term": "é", "name": "n", "description": "d", "language": "EN"})
         monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1, **notes})
         monitor.apply(deletes([wrong], cause="audit"))
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
@@ -73,6 +74,8 @@ def test_rows(tmp_path):
         b"c\x94\xa1p\x01\x00\x14": 1,
         b"k": [20, 50, 100],
         b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0],
+        b"l" + subject + b"\xff\xffen": ["n", "d", None],
+        b"G" + subject: ["n", "d", None],
         b"Ln": [0, 1, 0, 1, 2000],
         b"N": [1, 1, 1, {}],
         b"K" + subject + b"\xff\0\0": [

@@ -85,8 +85,9 @@ def test_a_worker_that_may_not_create_topics_and_a_user_who_may_only_read(compan
     assert f"the topic {deployment.name}.inbox is missing" in check(1)
     assert "Have an administrator create what `kgacc topics" in start().failure()
 
-    administer(deployment, topics)
-    assert check(1).count("DescribeConfigs is denied") == topics.count("--create") == 12
+    # One that does not use names needs no topic for them.
+    administer(deployment, "\n".join(line for line in topics.splitlines() if ".names " not in line))
+    assert check(1).count("DescribeConfigs is denied") == 12
     assert "DescribeConfigs is denied" in start().failure()
     start(accept="unchecked-settings").wait_ready().stop()
     administer(deployment, acls)

@@ -1,30 +1,34 @@
 import json
 import os
-import subprocess
 from contextlib import ExitStack
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from streams.broker import free_port
 
-from ..helpers import KGACC, program
+from ..forked import Forked
+from ..helpers import program, wait_for
 
 expect.set_options(timeout=30_000)
 
 
 class Server:
-    def __init__(self, flags, env):
+    def __init__(self, flags, env, folder):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
-        self._command = [*KGACC, "serve", "--port", str(self.port), *map(str, flags)]
+        self._command = ["serve", "--port", self.port, *flags]
         self._env = {**os.environ, **env}
+        self._streams = [Path(os.devnull), folder / f"{self.port}.out", folder / f"{self.port}.err"]
 
     def start(self):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(self._command, **pipes, text=True, env=self._env)
-        assert self.url in self.process.stdout.readline(), self.process.stderr.read()
+        _, out, errors = self._streams
+        out.write_text("")
+        self.process = Forked(self._command, self._streams, env=self._env)
+        wait_for(lambda: self.url in out.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, errors.read_text()
         return self
 
     def kill(self):
@@ -33,7 +37,7 @@ class Server:
 
     def stop(self):
         self.process.terminate()
-        assert (self.process.communicate(timeout=60)[1], self.process.returncode) == ("", 0)
+        assert (self.process.wait(60), self._streams[2].read_text()) == (0, "")
 
     def call(self, path, body=None, status=200, **headers):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=90)
@@ -46,9 +50,9 @@ class Server:
 
 
 @pytest.fixture
-def serve():
+def serve(tmp_path):
     def start(*flags, **env):
-        server = Server(flags, env).start()
+        server = Server(flags, env, tmp_path).start()
         stack.callback(server.stop)
         return server
 

@@ -26,7 +26,7 @@ def test_a_task_stays_with_its_labeller_until_they_fall_silent():
     first, second, third = (list(task.triples) for task in monitor.tasks()[:3])
     assert [dispatcher.take(state(monitor), by, set(), 0) for by in "abba"] == [first, second, second, first]
     say(monitor, first[:1], "a")
-    dispatcher.renew("a", LEASE_SECONDS - 1)
+    assert dispatcher.hold(state(monitor), "a", rest := {t.id for t in first[1:]}, LEASE_SECONDS - 1) == rest
     assert dispatcher.take(state(monitor), "c", set(), LEASE_SECONDS - 1) == third
     assert dispatcher.take(state(monitor), "d", set(), LEASE_SECONDS) == second
     assert dispatcher.take(state(monitor), "a", set(), LEASE_SECONDS) == first[1:]
@@ -58,7 +58,21 @@ def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
     for by, verdict in (("a", "correct"), ("b", "wrong")):
         say(monitor, triples := dispatcher.take(state(monitor), by, set(), 0), by, verdict)
     later = [dispatcher.take(state(monitor), by, set(), n * LEASE_SECONDS) for n, by in enumerate("caa", 1)]
-    assert later == [triples, triples, []] and triples
+    assert later == [triples] * 3 and triples
+    say(monitor, triples, "a")
+    assert [dispatcher.take(state(monitor), by, set(), 9 * LEASE_SECONDS) for by in "ab"] == [[], triples]
+
+
+def test_a_page_wins_back_what_it_holds_unless_someone_else_has_it():
+    now, dispatcher = state(loaded(graph(500))), Dispatcher(0)
+    first, second = ({t.id for t in task.triples} for task in now.tasks[:2])
+    assert dispatcher.hold(now, "a", first, 0) == first
+    assert {t.id for t in dispatcher.take(now, "b", set(), 0)} == second
+    assert {t.id for t in dispatcher.take(now, "c", set(), LEASE_SECONDS)} == first
+    assert [dispatcher.hold(now, by, ids, LEASE_SECONDS) for by, ids in (("a", first), ("b", second))] == [
+        set(),
+        second,
+    ]
 
 
 def test_an_unsure_triple_goes_to_someone_else_first_and_ends_at_the_third_verdict():

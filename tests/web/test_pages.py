@@ -7,32 +7,7 @@ import subprocess
 from playwright.sync_api import expect
 
 from ..helpers import graph, run, running, wait_for
-
-OPEN_TRIPLE = ".current:not(:has([aria-pressed=true]))"
-
-
-def sign_in(visit, url, name):
-    page = visit(f"{url}label")
-    page.keyboard.type(f"{name}\n")
-    return page
-
-
-def current(page):
-    """The id and object of the triple that waits for a verdict."""
-    script = "nodes => nodes.map(n => [n.dataset.id, n.querySelector('.object').textContent])[0]"
-    return page.locator(OPEN_TRIPLE).evaluate_all(script)
-
-
-def answer(page, key=None):
-    id_, text = wait_for(lambda: current(page))
-    page.keyboard.press(key or ("1" if text == "right" else "2"))
-    return id_
-
-
-def stored(target):
-    return {
-        (x["id"], x["by"]): x["verdict"] for x in map(json.loads, run("export", *target).stdout.splitlines())
-    }
+from .labeller import answer, current, sign_in, stored
 
 
 def test_labelling_by_keyboard_until_the_status_is_ok(target, serve, visit):
@@ -84,7 +59,8 @@ def test_corrections_and_a_lost_connection(target, serve, visit):
     expect(page.locator(f"[data-id={offline}] .saved")).to_have_text("Not saved yet")
     while page.locator("#back").is_enabled():
         page.keyboard.press("ArrowLeft")
-    page.keyboard.press("w")
+    for key in ("ArrowUp", "ArrowUp", "2"):
+        page.keyboard.press(key)
     expect(page.locator("#trouble")).to_contain_text("keeps 2 unsent verdicts")
     context = page.context
     page.close()
@@ -109,9 +85,17 @@ def test_users_text_stays_text_and_iris_are_readable(embedded, serve, visit, tmp
     markup = "<img src=x onerror=document.title=1><b>"
     (tmp_path / "guide.txt").write_text(f"Be strict. {markup}")
     server = serve(*embedded, "--stratify-by", "source", "--guidelines", tmp_path / "guide.txt")
-    objects = {markup: markup, '"caf\\u00E9"@fr': "café fr", "javascript://x/%0Aalert(1)": "alert(1)"}
+    objects = {
+        markup: markup,
+        '"caf\\u00E9"@fr': "café fr",
+        "javascript://x/%0Aalert(1)": "javascript://x/%0Aalert(1)",
+    }
     evidence = f"javascript:alert(1) {markup} see https://ex.org/a?b=1."
-    about = {"s": "http://ex.org/Ada_Lovelace%21", "p": "http://ex.org/ns#birthPlace", "source": markup}
+    about = {
+        "s": "http://ex.org/resource/Ada_Lovelace%21",
+        "p": "http://ex.org/ns#birthPlace",
+        "source": markup,
+    }
     server.call("/api/deltas", [{**about, "o": o, "evidence": evidence} for o in objects])
     server.call("/api/deltas", markup.encode(), status=400)
     page = sign_in(visit, server.url, markup)

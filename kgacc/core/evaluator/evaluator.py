@@ -26,9 +26,10 @@ from ..results import Estimate, LabelReceipt, Offsets, Reason, RecallAtK, Task
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode, get
+from .glossary import Glossary
 from .history import History
 from .refusals import Refusals, stored_refusals
-from .requests import to_deepen, to_watch
+from .requests import to_deepen, to_name, to_watch
 from .tasks import OpenTasks
 
 _EXCEEDED = ("sampling", "stalled")
@@ -64,7 +65,10 @@ class Evaluator:
         self.labels = Labels(store, settings)
         self._basis = Basis(self.labels, settings, rule)
         self.estimate = stored_estimate(store)
-        self._open_tasks = OpenTasks(store, self.labels)
+        self._glossary = Glossary(store, settings)
+        # Terms whose names are awaited, and the offsets at which that began.
+        self._awaited: tuple[set[str], Offsets | None] | None = None
+        self._open_tasks = OpenTasks(store, self.labels, self._glossary)
         self._fixes = Fixes(store, self.labels, settings.draw_size)
         self._history = History(store)
         self._refusals = stored_refusals(store)
@@ -116,11 +120,25 @@ class Evaluator:
             assessment = assess(self._basis, self.sample)
         except TooShallowError as shallow:
             return Outcome(requests=to_deepen(shallow.draws, self._shards))
+        glossary = self._glossary
+        glossary.follow(assessment.asks, merged.reports)
+        requests = to_name(glossary.missing, glossary.spare, self._shards)
+        # Tasks wait for their names. On a graph that never rests, each round of asking gives an estimate
+        # all the same, with the offsets up to which every task has them.
+        if not requests:
+            self._awaited = None
+        elif self._awaited and self._awaited[0].isdisjoint(glossary.missing):
+            offsets, self._awaited = self._awaited[1], (glossary.missing, offsets)
+        else:
+            self._awaited = self._awaited or (glossary.missing, offsets)
+            return Outcome(requests=requests)
         fixes.follow(self._basis, assessment, merged)
         for tally in assessment.tallies:
             self._basis.cached(_name_wrong, tally.answers)
-        behind = [shard for shard, report in self._reports.items() if report.era < fixes.era]
-        outcome = Outcome(requests=dict.fromkeys(behind, Request(era=fixes.era)))
+        for shard, report in self._reports.items():
+            if report.era < fixes.era:
+                requests.setdefault(shard, Request()).era = fixes.era
+        outcome = Outcome(requests=requests)
         # Counting answered draws keeps a task's rank, and so its record, still while others get done.
         answered = sum([tally.answers.complete for tally in assessment.tallies])
         outcome.tasks = self._open_tasks.update(assessment.asks, answered + 1)

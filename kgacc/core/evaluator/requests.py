@@ -1,7 +1,7 @@
 """What the evaluator asks of the shards when their reports are not enough."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from math import inf
 
 from ..estimation.sample import Group
@@ -21,6 +21,16 @@ def to_watch(wanted: Mapping[str, Spare], watched: Mapping[str, Spare], shards: 
         if text[shard := shard_of(subject, shards)] < _WATCH_TEXT:
             text[shard] += 10 + len(subject) + sum(map(len, spare or ()))
             requests[shard].watch[subject] = spare
+    return dict(requests)
+
+
+def to_name(missing: Set[str], spare: Set[str], shards: int) -> dict[int, Request]:
+    """What does not fit is asked for after the next reports. Spare terms are no reason to ask."""
+    requests, text = defaultdict[int, Request](Request), Counter[int]()
+    for term in [*sorted(missing), *sorted(spare)] if missing else ():
+        if text[shard := shard_of(term, shards)] < _WATCH_TEXT and (term in missing or shard in requests):
+            text[shard] += 10 + len(term)
+            requests[shard].names[term] = term in missing
     return dict(requests)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import msgspec
 
@@ -12,9 +13,11 @@ from ..labels.votes import Terms
 from ..results import Task, Triple
 from ..storage import keys
 from ..storage.store import Store, encode
+from .glossary import Glossary, terms_of
 
 # This keeps a task inside one Kafka message.
 _NAMES_LISTED = 30
+_legend = attrgetter("names", "descriptions", "links")
 _decode = msgspec.msgpack.Decoder(Task).decode
 
 
@@ -23,7 +26,9 @@ def stored_tasks(store: Store) -> list[Task]:
 
 
 class OpenTasks:
-    def __init__(self, store: Store, labels: Labels) -> None:
+    def __init__(self, store: Store, labels: Labels, glossary: Glossary) -> None:
+        self._glossary = glossary
+        self._glosses = glossary.glosses
         self._store = store
         self._labels = labels
         self.open = {task.id: task for task in stored_tasks(store)}
@@ -33,6 +38,8 @@ class OpenTasks:
 
     def update(self, asks: Sequence[Ask], first_rank: int) -> list[Task]:
         """Open a task for each ask and close the rest. Returns the tasks that changed."""
+        if self._glosses is not self._glossary.glosses:
+            self._glosses, self._given, self._made = self._glossary.glosses, None, {}
         if self._given == (first_rank, asks):
             return []
         before, made = self.open, self._made
@@ -41,7 +48,9 @@ class OpenTasks:
         for rank, ask in enumerate(asks, first_rank):
             task = made.get(ask) or self._task(ask, rank, before)
             if task.rank != rank:
-                task = Task(task.id, "open", rank, task.subject, task.triples, task.why, task.answered)
+                task = Task(
+                    task.id, "open", rank, task.subject, task.triples, task.why, task.answered, *_legend(task)
+                )
             if (last := before.pop(task.id, None)) is None:
                 draw = ask.draw
                 issued.update(
@@ -66,12 +75,13 @@ class OpenTasks:
         """The open one where that fits, since making a task takes longer than comparing it."""
         ids, subject = [member.id for member in ask.members], ask.draw.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
+        legend = self._glossary.legend(terms_of(ask) if self._glosses else ())
         if (last := before.get(id_ := task_id(ids))) and [(t.id, t.evidence) for t in last.triples] == [
             (m.id, m.evidence) for m in ask.members
         ]:
-            if (last.rank, last.why, last.answered) == (rank, ask.why, answered):
+            if (last.rank, last.why, last.answered, _legend(last)) == (rank, ask.why, answered, legend):
                 return last
             triples = last.triples
         else:
             triples = tuple([Triple(m.id, subject, m.p, m.o, m.evidence) for m in ask.members])
-        return Task(id_, "open", rank, subject, triples, ask.why, answered)
+        return Task(id_, "open", rank, subject, triples, ask.why, answered, *legend)

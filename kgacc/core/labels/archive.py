@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..records import Label
+from ..results import Why
 from ..storage import keys
 from ..storage.store import Store
 from .labels import stored_standing
@@ -23,6 +24,16 @@ class Archive:
         for id_, votes in sorted(self.votes.items()):
             for by in sorted(votes):
                 yield self._label(id_, by)
+
+    @property
+    def reviewers(self) -> frozenset[str]:
+        return self._rules.reviewers
+
+    @cached_property
+    def doubtful(self) -> dict[str, Why]:
+        """The triples that are tied, or of which nobody was sure."""
+        settled = ((id_, self._rules.settle(votes)[1]) for id_, votes in self.votes.items())
+        return {id_: why for id_, why in settled if why != "new"}
 
     @cached_property
     def found_wrong(self) -> list[Label]:

@@ -7,7 +7,7 @@ when `apply` yields, but must leave it alone until `report` has returned.
 from collections.abc import Generator, Iterator, Sequence
 from copy import copy
 
-from ..records import Delta
+from ..records import Delta, Name, Naming
 from ..reports import Report, Request, StratumView
 from ..settings import Settings
 from ..storage.store import Store
@@ -15,6 +15,7 @@ from .activity import ActivityLog
 from .gold import Gold
 from .graph import Graph
 from .inherited import inherit, release
+from .names import Names
 from .reservoirs import Reservoirs
 from .rows import stratifier
 from .sampled import Sampled
@@ -30,10 +31,21 @@ class Shard:
         self._activity = ActivityLog(store)
         self._graph = Graph(store, settings, self._reservoirs, self._activity)
         self._gold = Gold(store, settings.recall_k)
+        self._names = Names(store, settings, is_empty=not self._reservoirs.strata)
         self._sampled = Sampled(store, settings, self._reservoirs, self._activity)
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Yields the number of deltas finished. Applying the rest again later is safe."""
+        self._names.notice(deltas, has_namings := Naming in set(map(type, deltas)))
+        if not has_namings:
+            return self._apply(deltas)
+        places = [at for at, delta in enumerate(deltas) if type(delta) is not Naming]
+        return map([*places, len(deltas)].__getitem__, self._apply([deltas[at] for at in places]))
+
+    def apply_names(self, names: Sequence[Name]) -> Iterator[int]:
+        return self._names.apply(names)
+
+    def _apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         subjects = {delta.s for delta in deltas}
         self._sampled.touch(deltas, subjects)
         self._gold.touch(subjects)
@@ -54,6 +66,7 @@ class Shard:
             self._activity.era, self._inherited = request.era, []
             self._store.write(self._activity.rows())
             release(self._store)
+        self._names.ask(request.names)
         self._reservoirs.deepen(request)
 
     def report(self) -> Generator[None, None, Report]:
@@ -61,6 +74,7 @@ class Shard:
         yield from self._reservoirs.refill(frontiers, self._stratum_of)
         yield from self._sampled.read(frontiers)
         yield from self._gold.settle()
+        yield from self._names.read()
         return Report(
             self._index,
             {
@@ -76,4 +90,6 @@ class Shard:
             self._graph.checksum,
             self._graph.unmatched_deletes,
             self._gold.counts,
+            self._names.asked,
+            self._names.exist,
         )

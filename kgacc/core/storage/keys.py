@@ -15,6 +15,8 @@ GOLD = b"o"  # subject, separator, hash
 GOLD_SUBJECT = b"u"  # subject
 GOLD_COUNT = b"c"  # cell
 GOLD_KS = b"k"
+NAME = b"l"  # term, separator, predicate, separator, language
+UNUSED_PREDICATES = b"j"
 
 # The evaluator's rows.
 VOTE = b"V"  # triple id, labeller
@@ -28,6 +30,7 @@ LABEL_RULES = b"U"
 TRACKED = b"K"  # subject, separator, piece
 FIXES = b"X"
 FIRST_GHOSTS = b"F"  # triple id; as rows of version 1 have them
+GLOSS = b"G"  # term
 HISTORY = b"H"  # version
 REFUSALS = b"#refusals"
 

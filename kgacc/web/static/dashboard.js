@@ -1,5 +1,6 @@
 import { drawHistory } from "./chart.js";
-import { $, count, el, number, request, sleep, term, why } from "./common.js";
+import { $, count, el, number, request, sleep, why } from "./common.js";
+import { term } from "./terms.js";
 
 const STRATA_SHOWN = 200;
 let page;
@@ -101,7 +102,7 @@ function showLists({ wrong, refusals }) {
   const tally = (shown, all) => (all > shown ? `the latest ${shown} of ${number(all)}` : all ? number(all) : "");
   $("wrong-count").textContent = tally(wrong.latest.length, wrong.count);
   $("wrong").replaceChildren(
-    ...wrong.latest.map(([s, p, o]) => el("div", "", term(s), " ", el("span", "muted", term(p, true)), " ", term(o))),
+    ...wrong.latest.map(([s, p, o]) => el("div", "", term(...s), " ", el("span", "muted", term(...p, true)), " ", term(...o))),
     wrong.count ? muted("Get them all with ", command("export --wrong")) : muted("No triple has been found wrong."),
   );
   $("rejected-count").textContent = tally(refusals.latest.length, refusals.count);

@@ -1,163 +1,225 @@
-import { $, count, el, linkified, number, request, sleep, term, why } from "./common.js";
+import { clock } from "./clock.js";
+import { $, request, sleep } from "./common.js";
+import { onKeys } from "./input.js";
+import { list } from "./lists.js";
 import { outbox } from "./outbox.js";
+import { claim, row, showSaved } from "./row.js";
+import { showStatus } from "./status.js";
+import { about, term } from "./terms.js";
+import { isOpen, Trail } from "./trail.js";
 
-const VERDICTS = { correct: "good", wrong: "bad", unsure: "warn" };
-const KEYS = { 1: "correct", c: "correct", 2: "wrong", w: "wrong", 3: "unsure", u: "unsure" };
-const MOVES = { ArrowLeft: -1, ArrowUp: -1, Backspace: -1, ArrowRight: 1, ArrowDown: 1 };
-const REMEMBERED = 300;
-const IDLE = {
-  empty: ["There is nothing to label yet", "The graph is empty. Its owner adds triples with kgacc load."],
-  sampling: ["Nothing for you just now", "The open tasks are with other people, or need another labeller's opinion."],
-  ok: ["All done", "There are enough labels for now. Thank you."],
-  stalled: ["Labelling is paused", "No labels are asked for. The dashboard says why."],
-};
+const NOTES = ["kind", "correction", "comment"];
+// After this long without a sign of life, the task may go to someone else.
+const AWAY_SECONDS = 300;
+const page = { trail: new Trail(localStorage.getItem("kgacc.name")), progress: null, failure: null, fetching: false };
+let view = page.trail.by ? "work" : "signin";
+let was = null;
+let lastWrong = null;
+const acts = { decide, skip, annotate, shown: status };
 
-let by = localStorage.getItem("kgacc.name");
-// Every triple shown so far, each with its `entity` number and `verdict`. `at` is the one in focus.
-let seen = [];
-let at = 0;
-let progress = null;
-let failure = null;
-let fetching = false;
-// When the labeller began on the first open triple.
-let since = performance.now();
-
-const firstOpen = () => (seen.findIndex((t) => !t.verdict) + 1 || seen.length + 1) - 1;
-
-function decide(index, verdict) {
-  const triple = seen[index];
-  // A correction keeps the time that the first verdict took.
-  triple.seconds ??= Math.round(performance.now() - since) / 1000;
-  since = performance.now();
-  outbox.add({ id: triple.id, verdict, by, seconds: triple.seconds });
-  triple.verdict = verdict;
-  sessionStorage.setItem("kgacc.seen", JSON.stringify(seen.filter((t) => t.verdict).slice(-REMEMBERED).map(brief)));
-  at = firstOpen();
-  show();
-  fetchNext();
-}
-
-// Storage is small, and must keep room for unsent verdicts.
-const brief = (t) => ({ ...t, o: t.o.slice(0, 1000), evidence: t.evidence?.slice(0, 1000) });
-
-function move(step) {
-  at = Math.max(0, Math.min(firstOpen(), at + step));
-  show();
-}
-
-async function fetchNext() {
-  if (fetching || !by || firstOpen() < seen.length) return;
-  fetching = true;
-  const asker = by;
-  try {
-    const triples = await request("ui/next", { by, unsent: outbox.unsent().map((label) => label.id) });
-    const entity = (seen.at(-1)?.entity ?? 0) + 1;
-    if (by === asker) seen.push(...triples.map((t) => ({ ...t, entity })));
-    since = performance.now();
-  } catch (error) {
-    failure = error;
-  }
-  fetching = false;
-  if (at >= firstOpen()) show();
-}
-
-function row(triple, index) {
-  const choices = Object.entries(VERDICTS).map(([verdict, tone]) => {
-    const button = el("button", triple.verdict === verdict ? tone : "", verdict[0].toUpperCase() + verdict.slice(1));
-    button.setAttribute("aria-pressed", triple.verdict === verdict);
-    button.onclick = () => decide(index, verdict);
-    return button;
-  });
-  const node = el("div", index === at ? "triple current" : "triple",
-    el("div", "",
-      el("div", "predicate", term(triple.p, true)),
-      el("div", "object", term(triple.o)),
-      triple.evidence && el("div", "evidence", ...linkified(triple.evidence))),
-    el("div", "choices", ...choices, el("span", "saved muted")));
-  Object.assign(node.dataset, { index, id: triple.id });
-  return node;
+function status() {
+  showStatus(page);
+  showSaved(page.trail.by);
 }
 
 function show() {
-  $("signin").hidden = Boolean(by);
-  $("work").hidden = $("rename").hidden = !by;
-  $("who").textContent = by ? `Labelling as ${by}` : "";
-  if (!by) $("name").focus();
-  const current = seen[at];
-  $("entity").hidden = !current;
-  $("subject").replaceChildren(current ? term(current.s) : "");
-  $("triples").replaceChildren(...seen.flatMap((t, index) => (t.entity === current?.entity ? [row(t, index)] : [])));
-  document.querySelector(".current")?.scrollIntoView({ block: "nearest" });
-  $("back").disabled = at === 0;
-  $("forward").disabled = at >= firstOpen();
-  showStatus();
+  const { trail } = page;
+  for (const id of ["signin", "work"]) $(id).hidden = view !== id;
+  $("list").hidden = view === "signin" || view === "work";
+  $("views").hidden = $("rename").hidden = view === "signin";
+  for (const name of ["work", "verdicts", "review"]) $(`view-${name}`).setAttribute("aria-current", view === name);
+  $("cancel").hidden = !trail.by;
+  $("who").textContent = trail.by ?? "";
+  const [first] = trail.shown;
+  $("entity").hidden = !first;
+  $("subject").replaceChildren(first ? term(first.s, first.glosses.s) : "");
+  $("subject-about").replaceChildren((first && about(first.s, first.glosses.s)) ?? "");
+  $("question").textContent = trail.at < trail.front ? "Your earlier verdicts on" : "Is each of these true of";
+  $("triples").replaceChildren(...trail.shown.map((triple) => row(triple, acts)));
+  $("back").disabled = trail.at === 0;
+  $("forward").disabled = trail.at >= trail.front;
+  $("details-last").hidden = !lastWrong || trail.shown.includes(lastWrong);
+  $("details-last").textContent = lastWrong ? `Add details on “${claim(lastWrong)}”` : "";
+  status();
+  const current = $("triples").children[trail.shown.indexOf(trail.current)];
+  current?.classList.add("current");
+  if (view === "signin") $("name").focus();
+  else if (view === "work" && !$("details").open) (current ?? $("idle")).focus({ preventScroll: true });
+  if (view === "work") (trail.current === first ? $("question") : current)?.scrollIntoView({ block: "nearest" });
 }
 
-function showStatus() {
-  const unsent = outbox.unsent().length;
-  const error = outbox.error ?? failure;
-  $("saving").textContent = unsent ? `Saving ${unsent}…` : seen.some((t) => t.verdict) ? "All saved" : "";
-  $("trouble").hidden = !error && !progress?.stale;
-  $("trouble").textContent = error
-    ? `${why(error)} ${unsent ? `This browser keeps ${count(unsent, "unsent verdict")}, and keeps trying.` : "Trying again…"}`
-    : "The list of tasks may be out of date.";
-  for (const node of $("triples").children) {
-    const { id, verdict } = seen[node.dataset.index];
-    node.querySelector(".saved").textContent = !verdict ? "" : outbox.holds(id, by) ? "Not saved yet" : "Saved";
+function record(triple, changes) {
+  Object.assign(triple, changes);
+  const { id, verdict, seconds, kind, correction, comment } = triple;
+  outbox.add({ id, verdict, by: page.trail.by, seconds, kind, correction, comment });
+  page.trail.update(id, changes);
+}
+
+// Only a first answer moves on. After a correction, the next key must not judge a triple that nobody has read.
+function moveOn(triple, wasOpen) {
+  const { trail } = page;
+  if (view !== "work") {
+    list.redraw(triple);
+    return status();
   }
-  $("idle").hidden = at < seen.length;
-  const [title, text] = error ? ["Waiting for the server", ""] : fetching || unsent || !progress ? ["One moment…", ""] : IDLE[progress.status];
-  $("idle").replaceChildren(el("h1", "", title), el("p", "", text));
-  if (!progress) return;
-  const { labelled, left, yours, guidelines } = progress;
-  $("left").textContent = left ? `About ${count(left, "triple")} to go` : "";
-  $("yours").textContent = `${number(yours)} labelled by you`;
-  Object.assign($("progress"), { max: labelled + left || 1, value: labelled });
-  $("guidelines").hidden = !guidelines;
-  const shown = $("guidelines").lastChild;
-  if (shown.textContent !== guidelines) shown.replaceChildren(...linkified(guidelines));
-}
-
-function signIn(name) {
-  [by, seen, at, progress] = [name, [], 0, null];
-  sessionStorage.removeItem("kgacc.seen");
-  localStorage.setItem("kgacc.name", name);
+  const later = trail.shown.slice(trail.shown.indexOf(triple)).find(isOpen);
+  if (wasOpen && !later) trail.go(Infinity);
+  else trail.current = wasOpen ? later : triple;
   show();
   fetchNext();
+}
+
+function decide(triple, verdict) {
+  if (!triple) return;
+  const wasOpen = isOpen(triple);
+  const seconds = clock.lap();
+  $("notice").hidden = true;
+  lastWrong = verdict === "wrong" ? triple : null;
+  const cleared = verdict === triple.verdict ? {} : Object.fromEntries(NOTES.map((name) => [name, undefined]));
+  // A correction keeps the time that the first verdict took.
+  record(triple, { verdict, skipped: false, ...cleared, ...(!triple.verdict && !triple.again && { seconds }) });
+  moveOn(triple, wasOpen);
+}
+
+function skip(triple) {
+  if (!triple || !isOpen(triple)) return;
+  clock.lap();
+  page.trail.skipped.push(triple.id);
+  triple.skipped = true;
+  page.trail.save();
+  moveOn(triple, true);
+}
+
+function annotate(triple) {
+  if (!triple?.verdict) return;
+  const form = $("details").firstElementChild;
+  $("details-claim").textContent = `${claim(triple)}: ${triple.verdict}`;
+  for (const name of NOTES) form.elements[name].value = triple[name] ?? "";
+  form.onsubmit = () => record(triple, Object.fromEntries(NOTES.map((name) => [name, form.elements[name].value.trim() || undefined])));
+  $("details").onclose = () => {
+    clock.lap();
+    view === "work" ? show() : moveOn(triple, false);
+  };
+  $("details").showModal();
+}
+
+function notify(text) {
+  Object.assign($("notice"), { hidden: false, textContent: text });
+}
+
+// Also tells the server of a change of name, so that the task moves with it.
+async function ask(path, question) {
+  const { trail } = page;
+  const told = was;
+  try {
+    const answer = await request(path, { by: trail.by, was, ...question });
+    [page.failure, was] = [null, was === told ? null : was];
+    return trail === page.trail ? answer : null;
+  } catch (error) {
+    page.failure = error;
+    return null;
+  }
+}
+
+async function fetchNext(quietly = false) {
+  const { trail } = page;
+  if (page.asking || !trail.by || trail.open.length || clock.idleSeconds() > AWAY_SECONDS) return;
+  [page.asking, page.fetching] = [true, !quietly];
+  const answer = await ask("ui/next", { unsent: outbox.unsent().map((label) => label.id), skipped: trail.skipped });
+  page.asking = page.fetching = false;
+  if (!answer?.triples.length) return status();
+  const waiting = trail.at === trail.front;
+  trail.add(answer.triples);
+  if (waiting) clock.lap();
+  waiting && view === "work" ? show() : status();
+}
+
+// Says what the page holds, which wins it back after a restart or an absence if nobody else has it.
+async function checkIn() {
+  const open = page.trail.open;
+  const holding = clock.idleSeconds() > AWAY_SECONDS ? null : open.map((t) => t.id);
+  page.progress = (await ask("ui/progress", { holding })) ?? page.progress;
+  const held = page.failure ? null : page.progress?.held;
+  const lost = held ? open.filter((t) => page.trail.open.includes(t) && !held.includes(t.id)) : [];
+  if (lost.length) {
+    page.trail.drop(lost);
+    notify("That task has gone to someone else, or is no longer needed.");
+    if (view === "work") show();
+    await fetchNext();
+  }
+  status();
+}
+
+function switchTo(name) {
+  view = name;
+  list.close();
+  clock.lap();
+  if (name === "verdicts" || name === "review") list.open(name, page.trail.by, acts);
+  show();
+}
+
+function go(at) {
+  page.trail.go(at);
+  show();
+}
+
+function step(rows) {
+  page.trail.step(rows);
+  show();
 }
 
 $("signin").onsubmit = (event) => {
   event.preventDefault();
-  signIn($("name").value.trim());
+  const name = $("name").value.trim();
+  if (name !== page.trail.by) {
+    was ??= page.trail.by;
+    localStorage.setItem("kgacc.name", name);
+    [page.trail, page.progress, lastWrong] = [new Trail(name), null, null];
+  }
+  switchTo("work");
+  fetchNext();
 };
-$("rename").onclick = () => signIn("");
-$("back").onclick = () => move(-1);
-$("forward").onclick = () => move(1);
-addEventListener("keydown", (event) => {
-  if (!by || event.ctrlKey || event.metaKey || event.altKey) return;
-  const verdict = KEYS[event.key.toLowerCase()];
-  // A key that is held down must not judge triples that nobody has read.
-  if (verdict && !event.repeat && seen[at]) decide(at, verdict);
-  else if (event.key in MOVES) move(MOVES[event.key]);
-  else return;
-  event.preventDefault();
-});
+$("rename").onclick = () => {
+  $("name").value = page.trail.by;
+  switchTo("signin");
+  $("name").select();
+};
+$("signin").addEventListener("keydown", (event) => event.key === "Escape" && page.trail.by && switchTo("work"));
+$("cancel").onclick = () => switchTo("work");
+for (const name of ["work", "verdicts", "review"]) $(`view-${name}`).onclick = () => switchTo(name);
+$("back").onclick = () => go(page.trail.at - 1);
+$("forward").onclick = () => go(page.trail.at + 1);
+$("details-last").onclick = () => annotate(lastWrong);
+$("details-cancel").onclick = () => $("details").close();
+$("unskip").onclick = () => {
+  page.trail.skipped = [];
+  page.trail.save();
+  fetchNext();
+};
+onKeys({
+  1: () => decide(page.trail.current, "correct"),
+  2: () => decide(page.trail.current, "wrong"),
+  3: () => decide(page.trail.current, "unsure"),
+  4: () => annotate(page.trail.current?.verdict ? page.trail.current : lastWrong),
+  0: () => skip(page.trail.current),
+  ArrowLeft: () => go(page.trail.at - 1),
+  ArrowRight: () => go(page.trail.at + 1),
+  ArrowUp: () => step(-1),
+  ArrowDown: () => step(1),
+}, () => view === "work" && !$("details").open);
 addEventListener("beforeunload", (event) => outbox.unsent().length && event.preventDefault());
 
-seen = JSON.parse(sessionStorage.getItem("kgacc.seen") ?? "[]");
-at = seen.length;
-outbox.onchange = showStatus;
+outbox.onchange = status;
+outbox.onunmatched = (ids) => {
+  for (const id of ids) page.trail.update(id, { unmatched: true });
+  if (page.trail.open.length) page.trail.drop(page.trail.open);
+  notify("This graph did not ask about a triple that you judged: it may have been replaced. The verdict is kept, but may never count. Here is a fresh task.");
+  show();
+  fetchNext();
+};
 show();
 for (;;) {
   outbox.send();
-  if (by) {
-    await fetchNext();
-    try {
-      [progress, failure] = [await request("ui/progress", { by }), null];
-    } catch (error) {
-      failure = error;
-    }
-    showStatus();
-  }
-  await sleep(1000);
+  if (page.trail.by) await Promise.all([checkIn(), Promise.race([fetchNext(Boolean(page.progress)), sleep(500)])]);
+  await sleep(700);
 }

@@ -10,11 +10,14 @@ let sending = false;
 export const outbox = {
   error: null,
   onchange() {},
+  onunmatched() {},
+  get: (id, by) => JSON.parse(localStorage.getItem(keyOf(id, by))),
   unsent: () => keys().map((key) => JSON.parse(localStorage.getItem(key))).filter(Boolean),
   holds: (id, by) => keyOf(id, by) in localStorage,
 
   add(label) {
-    localStorage.setItem(keyOf(label.id, label.by), JSON.stringify(label));
+    const seconds = label.seconds ?? this.get(label.id, label.by)?.seconds;
+    localStorage.setItem(keyOf(label.id, label.by), JSON.stringify({ ...label, seconds }));
     this.send();
   },
 
@@ -24,12 +27,13 @@ export const outbox = {
     sending = true;
     for (let labels; (labels = this.unsent()).length; this.onchange()) {
       try {
-        await request("api/labels", labels, 90);
+        const { unmatched } = await request("api/labels", labels, 90);
         this.error = null;
         for (const label of labels) {
           const key = keyOf(label.id, label.by);
           if (localStorage.getItem(key) === JSON.stringify(label)) localStorage.removeItem(key);
         }
+        if (unmatched.length) this.onunmatched(unmatched);
       } catch (error) {
         this.error = error;
         this.onchange();

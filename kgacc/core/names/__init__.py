@@ -1,0 +1,1 @@
+"""What terms are called. Names change no count, checksum or task id."""

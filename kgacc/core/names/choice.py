@@ -1,0 +1,78 @@
+"""Picks one name and description from those that a term has."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..records import DESCRIPTION_LENGTH, NAME_LENGTH, shortened
+from ..reports import Gloss
+from ..settings import Settings
+
+DESCRIPTION_PREDICATES = (
+    "http://schema.org/description",
+    "https://schema.org/description",
+    "http://www.w3.org/2000/01/rdf-schema#comment",
+    "http://www.w3.org/2004/02/skos/core#definition",
+    "schema:description",
+    "rdfs:comment",
+)
+_LITERAL = re.compile(r'(".*")(?:@([\w-]+)|\^\^\S+)?', re.DOTALL)
+# Untagged text, and Wikidata's tag for a name that is the same in all languages.
+_ANY_LANGUAGE = ("", "mul")
+
+
+class Candidate(NamedTuple):
+    """`predicate` is empty for a name that was given as one."""
+
+    predicate: str
+    language: str
+    gloss: Gloss
+
+
+def naming_predicates(settings: Settings) -> frozenset[str]:
+    return frozenset((*settings.name_predicates, *DESCRIPTION_PREDICATES) if settings.name_predicates else ())
+
+
+def text_of(term: str) -> tuple[str, str]:
+    """A literal's text and language. Any other term is its own text."""
+    if literal := _LITERAL.fullmatch(term):
+        with suppress(ValueError):
+            text = json.loads(literal[1], strict=False).encode(errors="replace").decode()
+            return text, (literal[2] or "").lower()
+    return term, ""
+
+
+def candidate(predicate: str, object_: str) -> Candidate:
+    text, language = text_of(object_)
+    if predicate in DESCRIPTION_PREDICATES:
+        return Candidate(predicate, language, Gloss(description=shortened(text, DESCRIPTION_LENGTH)))
+    return Candidate(predicate, language, Gloss(shortened(text, NAME_LENGTH)))
+
+
+def choose(candidates: Iterable[Candidate], settings: Settings) -> Gloss:
+    """A language that people can read comes first, then a name that was given, then the settings' order."""
+    languages = [*(language.lower() for language in settings.languages), *_ANY_LANGUAGE]
+    predicates = ["", *settings.name_predicates, *DESCRIPTION_PREDICATES]
+
+    def rank(one: Candidate) -> tuple[object, ...]:
+        place = min(_place(languages, one.language), _place(languages, one.language.partition("-")[0]))
+        texts = one.gloss.name or "", one.gloss.description or ""
+        return (
+            place == len(languages),
+            bool(one.predicate),
+            place,
+            one.language,
+            predicates.index(one.predicate),
+            texts,
+        )
+
+    best = [one.gloss for one in sorted((c for c in candidates if c.predicate in predicates), key=rank)]
+    return Gloss(
+        *(next(filter(None, (getattr(g, field) for g in best)), None) for field in Gloss.__struct_fields__)
+    )
+
+
+def _place(order: Sequence[str], item: str) -> int:
+    return order.index(item) if item in order else len(order)

@@ -1,0 +1,124 @@
+"""A shard's names. They stay in the store, and only those that the evaluator asks for are read."""
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from operator import attrgetter
+
+import msgspec
+
+from ..identity import SEPARATOR
+from ..names.choice import Candidate, candidate, choose, naming_predicates
+from ..records import Delta, Name, Naming
+from ..reports import Gloss, updated
+from ..settings import Settings
+from ..storage import keys
+from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get
+from .rows import decode_row, entity_prefix
+
+_decode = msgspec.msgpack.Decoder(Gloss).decode
+
+
+def stored_names(store: Store) -> Iterator[Name]:
+    for key, row in store.scan(keys.NAME):
+        term, predicate, language = (part.decode() for part in key[1:].split(SEPARATOR))
+        if not predicate:
+            gloss = _decode(row)
+            yield Name(term, gloss.name, gloss.description, gloss.url, language)
+
+
+class Names:
+    """Label triples in the graph are read where they are. Other names have rows of their own."""
+
+    def __init__(self, store: Store, settings: Settings, is_empty: bool) -> None:
+        self._store = store
+        self._settings = settings
+        self._predicates = naming_predicates(settings)
+        self._has_rows = next(store.scan(keys.NAME), None) is not None
+        # The row lists the predicates that no triple has ever had. Most graphs need no looking up at all.
+        unused = get(store, keys.UNUSED_PREDICATES)
+        self._in_graph = not is_empty and not self._predicates <= set(
+            msgspec.msgpack.decode(unused or b"\x90")
+        )
+        self._unused_row = unused
+        self.asked: dict[str, Gloss] = {}
+        self._stale: dict[str, bool] = {}
+
+    @property
+    def exist(self) -> bool:
+        return self._has_rows or self._in_graph
+
+    def apply(self, names: Sequence[Name]) -> Iterator[int]:
+        for start in range(0, len(names), CHUNK):
+            changes: Changes = {}
+            for one in names[start : start + CHUNK]:
+                gloss = Gloss(one.name, one.description, one.url)
+                changes[_key(one.term, "", one.language)] = None if gloss == Gloss() else encode(gloss)
+                self._touch(one.term)
+            self._store.write(changes)
+            self._has_rows = True
+            yield min(len(names), start + CHUNK)
+
+    def notice(self, deltas: Sequence[Delta], has_namings: bool) -> None:
+        """Take what these deltas say about names. Doing so again changes nothing."""
+        self._in_graph = self._in_graph or not self._predicates.isdisjoint(map(attrgetter("p"), deltas))
+        if (row := encode([] if self._in_graph else sorted(self._predicates))) != self._unused_row:
+            self._unused_row = row
+            self._store.write({keys.UNUSED_PREDICATES: row})
+        self._has_rows |= has_namings
+        if not self.exist:
+            return
+        staged = MemoryStore(self._store)
+        for delta in [d for d in deltas if d.p is None or d.p in self._predicates]:
+            self._touch(delta.s)
+            if type(delta) is Naming and delta.p and delta.o is not None:
+                _, language, gloss = candidate(delta.p, delta.o)
+                key, row = _key(delta.s, delta.p, language), encode(gloss)
+                if delta.op == "add" or get(staged, key) == row:
+                    staged.write({key: row if delta.op == "add" else None})
+            elif delta.p is None and self._has_rows:
+                given = _key(delta.s, "", "")
+                staged.write(
+                    {key: None for key, _ in staged.scan(_prefix(delta.s)) if not key.startswith(given)}
+                )
+        self._store.write(staged.changes)
+
+    def ask(self, terms: Mapping[str, bool]) -> None:
+        """False ends the asking."""
+        self._stale.update(terms)
+
+    def read(self) -> Generator[None, None, None]:
+        changes: dict[str, Gloss | None] = {}
+        for count, (term, wanted) in enumerate(self._stale.items(), 1):
+            gloss = choose((yield from self._candidates(term)), self._settings) if wanted else None
+            if gloss != self.asked.get(term):
+                changes[term] = gloss
+            if count % 1000 == 0:
+                yield
+        self._stale = {}
+        if changes:
+            self.asked = updated(self.asked, changes)
+
+    def _touch(self, term: str) -> None:
+        if term in self.asked:
+            self._stale.setdefault(term, True)
+
+    def _candidates(self, term: str) -> Generator[None, None, list[Candidate]]:
+        found = []
+        for key, stored in self._store.scan(_prefix(term)) if self._has_rows else ():
+            _, predicate, language = key.split(SEPARATOR)
+            found.append(Candidate(predicate.decode(), language.decode(), _decode(stored)))
+        for count, (_, stored) in enumerate(
+            self._store.scan(entity_prefix(term)) if self._in_graph else (), 1
+        ):
+            if (row := decode_row(stored)).p in self._predicates and row.presence == "live":
+                found.append(candidate(row.p, row.o))
+            if count % CHUNK == 0:
+                yield
+        return found
+
+
+def _prefix(term: str) -> bytes:
+    return keys.NAME + term.encode() + SEPARATOR
+
+
+def _key(term: str, predicate: str, language: str) -> bytes:
+    return _prefix(term) + predicate.encode() + SEPARATOR + language.encode()

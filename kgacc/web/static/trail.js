@@ -1,0 +1,67 @@
+// The entities that a labeller has been shown, kept in the browser so that Back survives a reload.
+const KEPT = 50;
+// Storage is small, and must keep room for unsent verdicts.
+const KEPT_CHARACTERS = 400_000;
+const KEY = "kgacc.trail";
+
+export const isOpen = (triple) => !triple.verdict && !triple.skipped;
+
+export class Trail {
+  // Each entity is a list of triples. Only the last can have open ones. `at` is one past it while there is none.
+  constructor(by) {
+    const stored = JSON.parse(localStorage.getItem(KEY));
+    this.by = by;
+    this.entities = stored?.by === by ? stored.entities : [];
+    this.skipped = stored?.by === by ? stored.skipped : [];
+    this.go(Infinity);
+  }
+
+  get open() {
+    return this.entities.at(-1)?.filter(isOpen) ?? [];
+  }
+
+  get front() {
+    return this.entities.length - Boolean(this.open.length);
+  }
+
+  get shown() {
+    return this.entities[this.at] ?? [];
+  }
+
+  // To the first open triple of an entity, or else to its last.
+  go(at) {
+    this.at = Math.max(0, Math.min(this.front, at));
+    this.current = this.shown.find(isOpen) ?? this.shown.at(-1);
+  }
+
+  step(rows) {
+    this.current = this.shown[this.shown.indexOf(this.current) + rows] ?? this.current;
+  }
+
+  add(triples) {
+    const waiting = this.at === this.front;
+    this.entities.push(triples);
+    if (waiting) this.go(this.at);
+    this.save();
+  }
+
+  drop(triples) {
+    const [last, waiting] = [this.entities.pop().filter((t) => !triples.includes(t)), this.at >= this.entities.length];
+    if (last.length) this.entities.push(last);
+    if (waiting) this.go(Infinity);
+    this.save();
+  }
+
+  // The same triple can stand in several entities, and in a list.
+  update(id, changes) {
+    for (const triple of this.entities.flat()) if (triple.id === id) Object.assign(triple, changes);
+    this.save();
+  }
+
+  save() {
+    for (let count = KEPT; ; count >>= 1) {
+      const text = JSON.stringify({ by: this.by, entities: count ? this.entities.slice(-count) : [], skipped: this.skipped });
+      if (text.length < KEPT_CHARACTERS || !count) return localStorage.setItem(KEY, text);
+    }
+  }
+}
