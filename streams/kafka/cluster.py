@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ log = logging.getLogger("kgacc")
 RECORD_BYTES = 900_000
 # A broker that is silent for this long counts as gone.
 SILENT_SECONDS = 15
+# aiokafka retries some things without end or word. Whatever waits on it for this long begins again.
+STUCK_SECONDS = 45
 SEE_ACLS = "`kgacc topics` lists the rights that kgacc needs"
 _CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
@@ -137,6 +140,7 @@ class Cluster:
         async with self.consumer(max_partition_fetch_bytes=2 * 2**20) as consumer:
             consumer.assign([partition])
             consumer.seek(partition, start)
+            moved_at = time.monotonic()
             while await consumer.position(partition) < end:
                 fetched = await fetch(consumer, 50)
                 records = fetched[partition].records if fetched else []
@@ -151,11 +155,18 @@ class Cluster:
                         f"offsets {start} to {oldest - 1} of {partition.topic} partition "
                         f"{partition.partition} were removed, by retention or by hand. {if_lost}"
                     )
-                start = await consumer.position(partition)
+                if (
+                    position := await consumer.position(partition)
+                ) == start and time.monotonic() - moved_at > STUCK_SECONDS:
+                    raise UnreachableError(
+                        f"{partition.topic} has given nothing at offset {start} for {STUCK_SECONDS} s"
+                    )
                 if records and records[-1].offset >= end:
                     records = [record for record in records if record.offset < end]
                 if records:
                     yield records
+                if position != start:
+                    start, moved_at = position, time.monotonic()
 
     async def _live_server(self) -> str:
         """aiokafka tries them in turn, and waits long for a frozen one."""
@@ -228,5 +239,7 @@ async def keep_running(name: str, job: Callable[[], Awaitable[None]]) -> NoRetur
         except _NOT_PASSING as error:
             raise failure(f"Kafka refused the {name}", error) from error
         except (KafkaError, UnreachableError, TimeoutError) as error:
-            log.warning("%s: %s; trying again", name, str(error) or type(error).__name__)
+            log.warning(
+                "%s: %s; trying again", name, str(error) or f"no answer in time ({type(error).__name__})"
+            )
             await asyncio.sleep(_RETRY_SECONDS)

@@ -1,5 +1,6 @@
 """The write path: rows go to the changelog in a transaction, and only then to the disk."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -10,7 +11,7 @@ from aiokafka import TopicPartition
 
 from kgacc.core.storage.store import MemoryStore
 
-from ..kafka.cluster import Cluster, log
+from ..kafka.cluster import STUCK_SECONDS, Cluster, log
 from ..kafka.topics import REBUILD
 from .rocks import RocksStore
 
@@ -33,7 +34,7 @@ class Changelog:
         changes = self.store.changes
         # In key order, they compress better and RocksDB takes them faster.
         rows = sorted(changes.items(), key=itemgetter(0))
-        async with self._producer.transaction():
+        async with asyncio.timeout(STUCK_SECONDS), self._producer.transaction():
             offset = await self._send(rows)
             sent = [
                 await self._producer.send(topic, value, key, partition=0) for topic, key, value in outputs

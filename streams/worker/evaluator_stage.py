@@ -71,7 +71,7 @@ class EvaluatorStage(Stage):
             else:
                 self._asked[shard] = request, started
                 value = wire.encode(wire.ShardRequest(request))
-                await self.producer.send_and_wait(self.context.topics["packs"], value, partition=shard)
+                await self.send("packs", value, shard)
 
     def _take_part(self, part: wire.ReportPart) -> bool:
         if part.version < self.progress.versions.get(part.shard, 0) or part.shard not in range(

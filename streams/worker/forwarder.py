@@ -44,9 +44,10 @@ class Forwarder:
         async with self._context.cluster.producer(max_request_size=16 * 2**20) as self._producer:
             yield self._producer.client
 
-    async def forward(self, source: TopicPartition, start: int, end: int, fetched: Fetched) -> None:
+    async def forward(
+        self, source: TopicPartition, start: int, end: int, fetched: Fetched, result: Sorted
+    ) -> None:
         context, producer = self._context, self._producer
-        result = await self._sort(fetched.records)
         rejected = [
             Rejected(range(m.offset, m.offset + 1), why, m.key, m.value, m.headers)
             for m, why in result.rejected
@@ -74,7 +75,8 @@ class Forwarder:
                     source.topic,
                 )
 
-    async def _sort(self, messages: Sequence[Record]) -> Sorted:
+    async def sort(self, messages: Sequence[Record]) -> Sorted:
+        """This can take any time, since it waits for the registry."""
         deployment = self._context.deployment
         url = deployment.wiring.schema_registry if self._kind.is_feed else None
         if self._packs_as != deployment:

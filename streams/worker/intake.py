@@ -11,7 +11,7 @@ from aiokafka.errors import CommitFailedError, IllegalStateError, UnknownTopicOr
 from kgacc.core.errors import StateError
 from kgacc.core.inputs import DELTAS, Input
 
-from ..kafka.cluster import keep_running
+from ..kafka.cluster import STUCK_SECONDS, keep_running
 from ..kafka.continuity import check_same, growth_faults
 from ..kafka.fetching import Fetched, fetch
 from ..kafka.metadata import describe
@@ -68,12 +68,23 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             async with group as self._consumer, self.forwarder.open() as self._connection:
                 self.on_partitions_revoked(())
                 self._consumer.subscribe([context.topics[self.kind.name]], listener=self)
-                beat_at = 0.0
+                beat_at, look_at, behind = (
+                    0.0,
+                    time.monotonic() + STUCK_SECONDS / 2,
+                    dict[TopicPartition, int](),
+                )
                 while True:
                     started = time.monotonic()
                     if beat := started >= beat_at:
                         beat_at = started + _HEARTBEAT_SECONDS
-                    if await self._round(beat) < _TRICKLE_MESSAGES:
+                    async with asyncio.timeout(
+                        STUCK_SECONDS + context.group_request_seconds
+                    ) as self._deadline:
+                        count = await self._round(beat)
+                        if started >= look_at:
+                            behind = await self._still_behind(behind)
+                            look_at = time.monotonic() + STUCK_SECONDS / 2
+                    if count < _TRICKLE_MESSAGES:
                         await asyncio.sleep(started + _ROUND_SECONDS - time.monotonic())
         finally:
             self._assigned = False
@@ -114,7 +125,10 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 start = await self._past_any_loss(
                     partition, start, part.records[0].offset if part.records else end
                 )
-                await self.forwarder.forward(partition, start, end, part)
+                self._deadline.reschedule(None)
+                result = await self.forwarder.sort(part.records)
+                self._deadline.reschedule(asyncio.get_running_loop().time() + STUCK_SECONDS)
+                await self.forwarder.forward(partition, start, end, part, result)
                 if forwarded.get(partition) != end:
                     moved[partition] = forwarded[partition] = end
         if moved:
@@ -122,6 +136,16 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             with suppress(CommitFailedError, IllegalStateError):
                 await consumer.commit(moved)
         return sum(len(part.records) for part in fetched.values())
+
+    async def _still_behind(self, before: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
+        """Where each partition with waiting messages stands. Raises if one stood there at the last look."""
+        waiting = list(self._forwarded.keys() - self._consumer.paused())
+        ends = await self._consumer.end_offsets(waiting) if waiting else {}
+        behind = {p: at for p, at in self._forwarded.items() if at < ends.get(p, 0)}
+        if stuck := behind.items() & before.items():
+            (topic, number), offset = min(stuck)
+            raise TimeoutError(f"{topic} partition {number} has stood still at offset {offset}")
+        return behind
 
     async def _check_topic(self) -> None:
         """A fetch names its topic only by name. Asking afterwards shows that it was still the same one."""

@@ -82,4 +82,4 @@ class ShardStage(Stage):
             await asyncio.sleep(0)
         await self.commit()
         for part in self._sender.encode(placed, self.progress.next_offset):
-            await self.producer.send_and_wait(self.context.topics["inbox"], part, partition=0)
+            await self.send("inbox", part, 0)

@@ -16,13 +16,15 @@ from kgacc.core.storage.migrations import is_current, migrate_some
 from kgacc.core.storage.store import Store, encode
 
 from ..kafka import wire
-from ..kafka.cluster import keep_running, log
+from ..kafka.cluster import STUCK_SECONDS, keep_running, log
 from ..state.changelog import Output
 from ..state.progress import FirstProgress, Progress
 from ..state.table import Table, TableRows
 from .context import Context
 
 _QUEUED_RECORDS = 8
+# Intakes send a heartbeat every two seconds, so after this long the stage looks at its topic itself.
+_QUIET_SECONDS = 10
 # Heartbeats alone are committed this often, which keeps a disk from looking stale.
 _IDLE_COMMIT_SECONDS = 60
 # Reporting and evaluating take at most this share of the time.
@@ -82,6 +84,11 @@ class Stage(ABC):
         await self.table.commit(outputs)
         self._committed_at = time.monotonic()
 
+    async def send(self, kind: str, value: bytes, partition: int) -> Any:
+        return await asyncio.wait_for(
+            self.producer.send_and_wait(self.context.topics[kind], value, partition=partition), STUCK_SECONDS
+        )
+
     def first_new(self, pack: wire.Pack) -> int:
         context, kind = self.context, pack.kind.name
         known = context.deployment.known.get(kind)
@@ -114,9 +121,7 @@ class Stage(ABC):
         first = msgspec.msgpack.decode(self.table.get(keys.FIRST_PROGRESS, encode({})), type=FirstProgress)
         # A worker of wire version 1 checks no version in the table. It is left a state row that leads
         # straight to a record which it refuses, so that it stops before it applies anything.
-        fence = await self.producer.send_and_wait(
-            self.context.topics[self.source], wire.encode(wire.Fence()), partition=self.partition
-        )
+        fence = await self.send(self.source, wire.encode(wire.Fence()), self.partition)
         self.table[keys.FIRST_PROGRESS] = encode(FirstProgress(fence.offset))
         return Progress.after(first, self.input)
 
@@ -125,27 +130,38 @@ class Stage(ABC):
         while self._deployment == self.context.deployment:
             await self._publish_if_due()
             with suppress(TimeoutError):
-                wait = max(0.001, self._publish_at - time.monotonic()) if self._unpublished else None
+                wait = (
+                    max(0.001, self._publish_at - time.monotonic()) if self._unpublished else _QUIET_SECONDS
+                )
                 record = None
                 async with asyncio.timeout(wait):
                     record = await self._queue.get()
             if record:
                 await self._take(*record)
+            elif not self._unpublished:
+                await self._read_up_to(None)
 
     async def _take(self, offset: int, value: bytes) -> None:
         """The source topic has no gaps of its own, so a gap is something that Faust skipped."""
         progress = self.progress
         if offset > progress.next_offset:
-            source = TopicPartition(self.context.topics[self.source], self.partition)
-            log.info(
-                "%s: reading %s again from %d to %d", self.name, source.topic, progress.next_offset, offset
-            )
-            async for records in self.context.cluster.read(source, progress.next_offset, offset):
-                for record in records:
-                    await self._fold(record.offset, record.value)
-                    await self._publish_if_due()
+            await self._read_up_to(offset)
         if offset >= progress.next_offset:
             await self._fold(offset, value)
+
+    async def _read_up_to(self, end: int | None) -> None:
+        source = TopicPartition(self.context.topics[self.source], self.partition)
+        async for records in self.context.cluster.read(source, self.progress.next_offset, end):
+            log.info(
+                "%s: reading %s again from %d to %d",
+                self.name,
+                source.topic,
+                records[0].offset,
+                records[-1].offset + 1,
+            )
+            for record in records:
+                await self._fold(record.offset, record.value)
+                await self._publish_if_due()
 
     async def _fold(self, offset: int, value: bytes | None) -> None:
         topic = self.context.topics[self.source]

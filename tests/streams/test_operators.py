@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import time
 import urllib.error
 import urllib.request
@@ -192,3 +193,23 @@ def test_a_frozen_broker_fails_commands_and_health_and_does_not_hold_up_a_stop(c
             worker.process.terminate()
             time.sleep(0.3)
         assert worker.process.wait(30) == 0 and worker.log.endswith("stopped\n")
+
+
+STALLING = """
+import asyncio, kgacc.cli
+from streams.worker import intake, stage
+intake.STUCK_SECONDS, stage._QUIET_SECONDS, fetch, deaf = 3, 0.5, intake.fetch, []
+async def first_consumer_is_deaf(consumer, wait):
+    if consumer._group_id.endswith("deltas.intake") and not deaf:
+        deaf.append(consumer)
+    return await asyncio.sleep(0.1, {}) if consumer in deaf else await fetch(consumer, wait)
+intake.fetch, stage.Stage.offer = first_consumer_is_deaf, lambda *_: asyncio.sleep(0)
+kgacc.cli.main()
+"""
+
+
+def test_consumers_that_fall_silent_do_not_stall_the_worker(deployment):
+    deployment.apply([T])
+    worker = deployment.start(launcher=[sys.executable, "-c", STALLING], shards=1)
+    assert deployment.estimate().triples == 1
+    assert "has stood still at offset 0" in worker.log and "packs again" in worker.log

@@ -11,7 +11,7 @@ INTAKE_ALONE = [
     sys.executable,
     "-c",
     "import kgacc.cli, streams.worker.stage as w; "
-    "w.Stage.offer = lambda *_: w.asyncio.sleep(0); kgacc.cli.main()",
+    "w.Stage.offer = w.Stage._read_up_to = lambda *_: w.asyncio.sleep(0); kgacc.cli.main()",
 ]
 
 

@@ -68,8 +68,8 @@ def test_double_taps_and_sentences_judge_nothing_unread(target, serve, visit):
 
 DOUBLE_TAP = """async ([clientX, clientY, gap]) => {
   const under = () => document.elementFromPoint(clientX, clientY);
-  const tap = (timeStamp) => under().dispatchEvent(Object.defineProperty(
-    new MouseEvent("click", { clientX, clientY, detail: 1, bubbles: true }), "timeStamp", { value: timeStamp }));
+  const tap = (value) => under().dispatchEvent(Object.defineProperty(
+    new MouseEvent("click", { clientX, clientY, detail: 1, bubbles: true }), "timeStamp", { value }));
   const [first, at] = [under(), performance.now()];
   tap(at);
   const isNext = () => under() !== first && under().matches(".verdict");
