@@ -138,3 +138,8 @@ def test_they_stay_on_disk(tmp_path):
 )
 def test_links(term, url):
     assert link(term, {"Q": "https://q/", "wd:": "https://wd/{id}/view", "": "https://any/?id={}"}) == url
+
+
+def test_a_row_that_is_cut_short_takes_no_name_back(tmp_path):
+    said = run("load", "--state", tmp_path, "--names", "-", input="term,name\nQ1,one\nQ1\n", status=1)
+    assert "1 name; 1 refused" in said.stdout

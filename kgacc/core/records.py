@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -252,7 +253,10 @@ def _read_notes(fields: dict[str, Any]) -> None:
 
 
 def _duration(text: str) -> float | None:
-    text = text.strip().lower().replace(",", ".").removesuffix("s")
+    text = "".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix("s")
+    if _THOUSANDS.fullmatch(text):
+        return None
+    text = text.replace(",", ".")
     if clock := _DURATION.fullmatch(text):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
     with suppress(ValueError):

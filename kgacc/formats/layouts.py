@@ -65,8 +65,8 @@ class Header:
         for at, name in self._columns:
             if name in names[:at]:
                 raise RecordError(f"two columns are both {name}")
-        # A row that ends before its terms could pass for the delete of a whole entity.
-        self.shortest = max((at + 1 for at, name in self._columns if name in _TERMS), default=0)
+        # A row that ends before its terms could pass for the delete of a whole entity, or of a name.
+        self.shortest = max((at + 1 for at, name in self._columns if name in (*_TERMS, "name")), default=0)
 
     @classmethod
     def of(cls, cells: Sequence[str], layout: Layout, decoding: Decoding) -> Self | None:

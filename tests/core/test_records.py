@@ -80,3 +80,10 @@ def test_an_ambiguous_time_is_refused(time):
 def test_the_id_wins_over_terms_that_a_spreadsheet_changed():
     label = parse_label({"id": ID.upper(), **T, "o": "changed", "label": " TRUE "})
     assert (label.id, label.s, label.verdict) == (ID, None, "correct")
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("31,5", 31.5), ("３１.５ s", 31.5), ("1 200", 1200), ("1,200", None)]
+)
+def test_seconds_as_spreadsheets_spell_them(text, seconds):
+    assert parse_label({"id": "t" + "0" * 30, "verdict": "wrong", "seconds": text}).seconds == seconds

@@ -262,7 +262,7 @@ def test_in_firefox(target, serve):
             return browser.execute_script("return document.querySelector('.current')?.dataset.id")
 
         browser.get(f"{url}label")
-        browser.find_element(By.ID, "name").send_keys("fox\n")
+        browser.find_element(By.ID, "name").send_keys("fox", webdriver.Keys.ENTER)
         ids = []
         for key in "1231":
             ids.append(wait_for(lambda: (id_ := focused()) not in ids and id_))
@@ -271,7 +271,7 @@ def test_in_firefox(target, serve):
         browser.refresh()
         wait_for(focused)
         press(webdriver.Keys.ARROW_LEFT + "2" + "4")
-        press("stale\n")
+        press("stale" + webdriver.Keys.ENTER)
         browser.find_element(By.CSS_SELECTOR, f"[data-id={ids[0]}] .verdict:nth-child(3)").click()
         expected = dict(zip(ids, ("unsure", "wrong", "wrong", "correct"), strict=True))
         wait_for(lambda: {label["id"]: label["verdict"] for label in exported(target)} == expected)
