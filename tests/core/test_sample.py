@@ -152,6 +152,7 @@ def test_an_emptied_graph_leaves_no_rows_behind():
         keys.TOTALS,
         keys.ACTIVITY,
         keys.POOL_DEPTH,
+        keys.UNUSED_PREDICATES,
     }
 
 
