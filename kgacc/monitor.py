@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from .core.errors import RecordError
-from .core.inputs import DELTAS, GOLD, LABELS, NAMES, Input
+from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, NAMES, Input
 from .core.records import parse_all
 from .core.results import Estimate, LabelReceipt, Task
 from .core.storage.store import encode
@@ -56,12 +56,20 @@ class Monitor:
         """Store verdicts."""
         return self._runner.label(_parse(labels, LABELS))
 
+    def judge(self, records: Iterable[Record] | Record) -> None:
+        """Store a judge's probabilities. With `assist="judge"` they save labels, and decide nothing."""
+        self._runner.apply(JUDGEMENTS, _parse(records, JUDGEMENTS))
+
     def estimate(self) -> Estimate:
         return self._runner.estimate()
 
     def tasks(self) -> list[Task]:
         """The open tasks, most useful first."""
         return self._runner.tasks()
+
+    def judge_tasks(self) -> list[Task]:
+        """The sampled triples that the judge has yet to see."""
+        return self._runner.judge_tasks()
 
     def close(self) -> None:
         self._runner.close()

@@ -89,6 +89,11 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "name_predicates": ("PREDICATE,...|none", _names, "Predicates whose objects name their subjects."),
     "languages": ("TAG,TAG,...", _names, "The languages of names, the best first."),
     "links": ("[PREFIX=]URL,...|none", _links, "Links for ids, with {} where the id goes."),
+    "assist": ("judge|score|none", _or_none("none", str.lower), "Save labels with a judge, or with scores."),
+    "judge_draws": ("INTEGER|none", _or_none("none", int), "The draws that it sees; with none, 5/epsilon²."),
+    "floor": ("SHARE|none", _or_none("none", share), "Label only until the graph is above or below this."),
+    "stratum_floor": ("SHARE|none", _or_none("none", share), "A floor for each large stratum."),
+    "floor_epsilon": ("NUMBER", float, "The margin at which an undecided floor counts as close."),
 }
 
 

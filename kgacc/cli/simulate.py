@@ -2,29 +2,31 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
-from rich import box
+from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import Progress
-from rich.table import Table
 
 from ..core.errors import RecordError, StateError
+from ..core.judging.record import parse_judgement
 from ..core.records import Delta, field_name, parse_delta, parse_label
-from ..core.settings import Settings, resolve
+from ..core.settings import resolve
 from ..formats import layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
 from ..formats.output import write_json_lines
 from ..simulation.designs import COMPARISONS, designs
 from ..simulation.graphs import Labelled, Recipe
+from ..simulation.judges import Judge, Rates, Recorded, Terms
 from ..simulation.scenarios import SCENARIOS
 from ..simulation.study import Study
-from ..simulation.summary import Summary
 from .feed import Feed
 from .file_options import FILE, decoding_options
-from .options import SEE_SETTINGS, json_option, setting_options
+from .options import SEE_SETTINGS, json_option, setting_options, share
+from .study_table import show
 from .text import count, plain
 
 _MAX_TRIPLES = 20_000_000
@@ -58,7 +60,7 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     "--compare",
     type=click.Choice([*COMPARISONS, "none"]),
     multiple=True,
-    help="Can be repeated.  [default: designs, and intervals if static]",
+    help="Can be repeated.  [default: savings with a judge or floor; else designs, and intervals if static]",
 )
 @click.option(
     "--accuracy", type=click.FloatRange(0, 1), help=f"Of the generated graph.  [default: {_USUAL.accuracy}]"
@@ -85,6 +87,11 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     show_default=True,
     help="The share of open tasks done between looks.",
 )
+@click.option(
+    "--judge",
+    metavar="COLUMN|SHARE,SHARE",
+    help="FILE's column of a judge's probabilities, or the shares of right and wrong triples that it passes.",
+)
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: every core]")
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the result to a PNG, SVG or PDF."
@@ -98,6 +105,7 @@ def simulate(
     scenario: str,
     compare: Sequence[str],
     answered: float,
+    judge: str | None,
     jobs: int | None,
     plot: Path | None,
     as_json: bool,
@@ -109,7 +117,12 @@ def simulate(
     FILE has s, p, o and label (1/0) for every triple.
     """
     recipe = {name: value for name, value in recipe.items() if value is not None}
-    settings, evolving = resolve(None, given), scenario != "static"
+    settings, evolving = resolve(None, {"assist": judge and "judge", **given}), scenario != "static"
+    if bool(judge) != (settings.assist == "judge"):
+        raise click.UsageError("--assist judge needs --judge, and --judge takes no other --assist")
+    rates = _rates(judge or "")
+    if judge and not (rates or file):
+        raise click.UsageError("--judge takes two shares, such as 0.95,0.1, or a column of FILE")
     if file and recipe:
         raise click.UsageError(
             f"--{next(iter(recipe))} describes a generated graph, so it cannot go with FILE"
@@ -119,9 +132,13 @@ def simulate(
             raise click.UsageError(f"--{name} takes a number")
     if plot:
         _check_plot(plot)
-    graph = _read(file, Decoding(**reading)) if file else _recipe(recipe)
+    graph, recorded = (
+        _read(file, Decoding(**reading), None if rates else judge) if file else (_recipe(recipe), None)
+    )
+    if settings.assist or settings.floor or settings.stratum_floor:
+        compare = compare or ("savings",)
     compare = compare or ("designs",) + ("intervals",) * (not evolving)
-    study = Study(graph, designs(settings, compare, graph, evolving), scenario, answered)
+    study = Study(graph, designs(settings, compare, graph, evolving), scenario, answered, rates or recorded)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Simulating", total=runs)
@@ -131,7 +148,7 @@ def simulate(
         write_json_lines(summaries, sys.stdout)
     else:
         click.echo(f"{title}; margin {settings.epsilon:g} at {settings.confidence * 100:g}%")
-        _show(summaries, settings, evolving)
+        show(summaries, settings, evolving)
     if plot:
         from ..simulation.plot import draw
 
@@ -157,7 +174,18 @@ def _recipe(given: dict[str, Any]) -> Recipe:
     return recipe
 
 
-def _read(path: str, decoding: Decoding) -> Labelled:
+def _rates(text: str) -> Rates | None:
+    with suppress(click.BadParameter, ValueError):
+        right, wrong = map(share, text.split(","))
+        return Rates(right, wrong)
+    return None
+
+
+def _read(path: str, decoding: Decoding, judge: str | None) -> tuple[Labelled, Judge | None]:
+    layout, judged = layouts.LABELLED_TRIPLES, dict[Terms, float | None]()
+    if judge:
+        layout = layout._replace(known=layout.known | {"probability"})
+        decoding = replace(decoding, columns={**decoding.columns, "probability": judge})
     triples: dict[tuple[object, ...], tuple[Delta, bool]] = {}
 
     def parse(record: object) -> list[None]:
@@ -166,18 +194,25 @@ def _read(path: str, decoding: Decoding) -> Labelled:
         verdict = parse_label({key: value for key, value in fields if field_name(key) != "id"}).verdict
         if delta.op != "add" or verdict == "unsure":
             raise RecordError("a simulation needs triples that are each correct or wrong")
+        if judge:
+            terms = delta.s, delta.p or "", delta.o or ""
+            given = dict(zip("spo", terms, strict=True)) | {"probability": dict(fields).get("probability")}
+            judged[terms] = parse_judgement(given).probability
         row = delta, verdict == "correct"
         if triples.setdefault((delta.s, delta.p, delta.o), row)[1] != row[1]:
             raise RecordError("this triple has the opposite label on an earlier line")
         return []
 
-    feed: Feed[None] = Feed(layouts.LABELLED_TRIPLES, parse, lambda _: None)
+    feed: Feed[None] = Feed(layout, parse, lambda _: None)
     feed.read([path], decoding)
     if feed.refused or not triples:
         raise RecordError(
             f"{path} has {'bad rows' if feed.refused else 'no triples'}, so nothing was simulated"
         )
-    return Labelled([delta for delta, _ in triples.values()], [correct for _, correct in triples.values()])
+    if judge and set(judged.values()) == {None}:
+        raise RecordError(f"{path} has no probabilities in a column {judge!r}")
+    graph = Labelled([delta for delta, _ in triples.values()], [correct for _, correct in triples.values()])
+    return graph, Recorded(judged) if judge else None
 
 
 def _describe(graph: Labelled | Recipe, file: str | None) -> str:
@@ -186,48 +221,3 @@ def _describe(graph: Labelled | Recipe, file: str | None) -> str:
         return f"{graph.entities:,} generated entities at accuracy {graph.accuracy:g}{hub}"
     accuracy = sum(graph.correct) / len(graph.correct)
     return f"{plain(Path(file or '').name)}: {count(len(graph.deltas), 'triple')} at accuracy {accuracy:.4f}"
-
-
-def _show(summaries: Sequence[Summary], settings: Settings, evolving: bool) -> None:
-    grid = Table("design", "strata", "interval", box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in (
-        "coverage",
-        "within ε",
-        "bias",
-        "labels",
-        "hours",
-        *(("while pending", "saving") * evolving),
-    ):
-        grid.add_column(name, justify="right")
-    for s in summaries:
-        cells = [
-            s.design + " afresh" * s.afresh,
-            s.strata,
-            s.interval,
-            f"{s.coverage:.3f} ± {s.coverage_error:.3f}",
-        ]
-        cells += [
-            f"{s.within_epsilon:.3f}",
-            "" if s.bias is None else f"{s.bias:+.4f}",
-            f"{s.labels:.0f}",
-            f"{s.hours:.2f}",
-        ]
-        if evolving:
-            cells += [
-                "" if s.afresh else f"{s.pending_coverage:.3f}",
-                "" if s.saving is None else f"{s.saving:.0%}",
-            ]
-        grid.add_row(*cells, style="bold" if s.recommended else None)
-    Console(width=140, highlight=False).print(grid)
-    if evolving:
-        path = summaries[0].steps
-        click.echo("Mean truth    " + " ".join(f"{step.truth:.3f}" for step in path))
-        click.echo(
-            "Mean estimate " + " ".join("none " if s.accuracy is None else f"{s.accuracy:.3f}" for s in path)
-        )
-    for s in summaries:
-        if s.recommended:
-            click.echo(
-                f"Recommended: {s.design} (--m {s.m or 'all'} --stratify-by {s.strata}), the cheapest here "
-                f"whose coverage is {settings.confidence:g} within Monte Carlo error."
-            )

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from .evaluator.evaluator import Evaluator
+from .judging.record import Judgement, parse_judgement
 from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
 from .results import LabelReceipt
 from .shard.gold import stored_gold
@@ -74,6 +75,9 @@ NAMES = ShardInput(
     apply=Shard.apply_names,
     stored=stored_names,
 )
+JUDGEMENTS = EvaluatorInput(
+    name="judgements", record=Judgement, parse=parse_judgement, is_optional=True, apply=Evaluator.judge
+)
 INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {
-    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES)
+    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES, JUDGEMENTS)
 }

@@ -111,7 +111,7 @@ def parse_delta(record: object) -> Delta:
                 fields[tag] = str(fields[tag])
         if isinstance(score := fields.get("score"), str | float):
             fields["score"] = parse_score(score)
-        delta = _convert(fields, Delta)
+        delta = converted(fields, Delta)
     if delta.p is None or delta.o is None:
         if delta.op == "add":
             raise RecordError(f"an add needs s, p and o, and {'p' if delta.p is None else 'o'} is missing")
@@ -138,6 +138,14 @@ def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
     return None if [delta for delta in deltas if delta.p is None or delta.o is None] else deltas
 
 
+def parse_verdict(said: object) -> Verdict:
+    if (verdict := VERDICTS.get(str(said).strip().lower())) is None:
+        raise RecordError(
+            f"verdict: expected correct, wrong or unsure (or 1/0, true/false), got {said!r:.60}"
+        )
+    return verdict
+
+
 def parse_label(record: object) -> Label:
     fields = known_fields(record, LABEL_FIELDS)
     said = fields.get("verdict", fields.get("label"))
@@ -146,34 +154,35 @@ def parse_label(record: object) -> Label:
             raise RecordError("a retraction needs `by`, and has no verdict")
     elif said is None:
         raise RecordError("missing field `verdict`")
-    elif (verdict := VERDICTS.get(str(said).strip().lower())) is None:
-        raise RecordError(
-            f"verdict: expected correct, wrong or unsure (or 1/0, true/false), got {said!r:.60}"
-        )
     else:
-        fields["verdict"] = verdict
+        fields["verdict"] = parse_verdict(said)
     if "time" in fields:
         fields["time"] = _seconds(fields["time"])
     _read_notes(fields)
-    label = _convert(fields, Label)
+    label = converted(fields, Label)
     label.by = label.by.strip() or ANONYMOUS
-    label.id = label.id.strip().lower()
-    by_terms = None
-    if label.s is not None and label.p is not None and label.o is not None:
-        by_terms = triple_id(label.s, label.p, label.o)
-    if not label.id:
-        if by_terms is None and not (label.retract and fields.keys().isdisjoint(("id", "s", "p", "o"))):
-            raise RecordError("a label needs an id, or s, p and o")
-        label.id = by_terms or ""
-    elif not TRIPLE_ID.fullmatch(label.id):
-        raise RecordError(
-            f"id: {fields['id']!r:.60} is not a triple id (t and 30 hex digits); "
-            "copy it from the task again, or leave it out and give s, p and o"
-        )
-    elif label.id != by_terms:
+    by_terms = id_of_terms(label.s, label.p, label.o)
+    is_about_all = label.retract and fields.keys().isdisjoint(("id", "s", "p", "o"))
+    label.id = "" if is_about_all else checked_id(label.id, by_terms, "label")
+    if label.id != by_terms:
         # The id wins, because spreadsheets rewrite terms such as 007.
         label.s = label.p = label.o = None
     return label
+
+
+def id_of_terms(s: str | None, p: str | None, o: str | None) -> str | None:
+    return None if s is None or p is None or o is None else triple_id(s, p, o)
+
+
+def checked_id(given: str, by_terms: str | None, noun: str) -> str:
+    if not (id_ := given.strip().lower() or by_terms):
+        raise RecordError(f"a {noun} needs an id, or s, p and o")
+    if not TRIPLE_ID.fullmatch(id_):
+        raise RecordError(
+            f"id: {given!r:.60} is not a triple id (t and 30 hex digits); "
+            "copy it from the task again, or leave it out and give s, p and o"
+        )
+    return id_
 
 
 def parse_name(record: object) -> Name:
@@ -186,7 +195,7 @@ def parse_name(record: object) -> Name:
         map(field_name, record)
     ):
         raise RecordError("a name needs `name`, `description` or `url`; an empty `name` takes one back")
-    name = _convert(fields, Name)
+    name = converted(fields, Name)
     name.name, name.language = shortened(name.name or "", NAME_LENGTH), name.language.strip().lower()
     name.description = shortened(name.description or "", DESCRIPTION_LENGTH)
     name.url = url if WEB_LINK.fullmatch(url := (name.url or "").strip()) else None
@@ -222,21 +231,21 @@ def known_fields(record: object, known: frozenset[str]) -> dict[str, Any]:
     return fields
 
 
-def _convert(fields: dict[str, Any], kind: type[R]) -> R:
+def converted(fields: dict[str, Any], kind: type[R]) -> R:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise RecordError(explain(error)) from None
 
 
-def parse_score(score: str | float) -> float:
+def parse_score(score: str | float, field: str = "score") -> float:
     text = str(score).strip()
     if _THOUSANDS.fullmatch(text):
-        raise RecordError(f"score: {text!r} could be a decimal or thousands: write it with a point")
+        raise RecordError(f"{field}: {text!r} could be a decimal or thousands: write it with a point")
     with suppress(ValueError):
         if math.isfinite(number := float(text.replace(",", ".").removesuffix("%"))):
             return number / 100 if text.endswith("%") else number
-    raise RecordError(f"score: expected a number, got {score!r:.60}")
+    raise RecordError(f"{field}: expected a number, got {score!r:.60}")
 
 
 def _read_notes(fields: dict[str, Any]) -> None:

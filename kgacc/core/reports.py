@@ -23,6 +23,7 @@ class Member(Struct, array_like=True, gc=False):
     o: str
     evidence: str | None
     presence: Presence
+    score: float | None = None
 
 
 class Entity(Struct, array_like=True):

@@ -6,6 +6,7 @@ from typing import Literal
 Status = Literal["empty", "sampling", "ok", "stalled"]
 Reason = Literal["exceeded", "restored", "changed"]
 Why = Literal["new", "unsure", "tie"]
+Decision = Literal["above", "below", "close", "undecided"]
 Offsets = dict[str, dict[str, int]]
 
 # From this many unmatched deletes on, kgacc gives this advice.
@@ -47,6 +48,8 @@ class Stratum:
     high: float
     epsilon: float | None
     pooled: bool
+    floor: float | None = None
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +114,11 @@ class Estimate:
     warnings: tuple[str, ...] = ()
     rejected: int = 0
     rejected_because: str | None = None
+    judged: int = 0
+    unjudged: int = 0
+    judge_saving: float | None = None
+    floor: float | None = None
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from .records import WEB_LINK, Tag, Term
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
+MAX_JUDGE_DRAWS = 20_000
 DEFAULT_KS = (20, 50, 100)
 UNSTRATIFIED = "all"
 UNTAGGED = "(none)"
@@ -32,6 +33,7 @@ SAMPLE_SHAPING = ("seed", "stratify_by", "score_bands", "m")
 
 Margin = Annotated[float, Meta(ge=0.001, lt=0.5)]
 Share = Annotated[float, Meta(ge=0.001, le=1)]
+Floor = Annotated[float, Meta(ge=0.001, le=0.999)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
@@ -59,6 +61,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     name_predicates: Annotated[tuple[Term, ...], Meta(max_length=100)] = NAME_PREDICATES
     languages: Annotated[tuple[Annotated[str, Meta(max_length=64)], ...], Meta(max_length=100)] = ("en",)
     links: Annotated[dict[Tag, str], Meta(max_length=100)] = {}
+    assist: Literal["judge", "score"] | None = None
+    judge_draws: Annotated[int, Meta(ge=1, le=MAX_JUDGE_DRAWS)] | None = None
+    floor: Floor | None = None
+    stratum_floor: Floor | None = None
+    floor_epsilon: Margin = 0.02
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
@@ -68,6 +75,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             raise ValueError("recall_k: expected from 1 to 20 numbers, such as 20,50,100")
         if self.stratify_by is None and (self.margins or self.stratum_epsilon):
             raise ValueError("a margin on strata needs stratify_by")
+        if self.stratify_by is None and self.stratum_floor:
+            raise ValueError("stratum_floor needs stratify_by")
         if not all(map(WEB_LINK.fullmatch, self.links.values())):
             raise ValueError("links: expected http or https addresses, such as https://example.org/{}")
 
@@ -91,12 +100,21 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         """The stratum's own margin, if it has one."""
         return self.margins.get(stratum, self.stratum_epsilon if share >= self.large_share else None)
 
+    def floor_of(self, share: float) -> float | None:
+        """The floor of a stratum with this share of the graph."""
+        return self.stratum_floor if share >= self.large_share else None
+
     def stands_alone(self, stratum: str, share: float) -> bool:
-        return share >= self.pool_share or self.margin(stratum, share) is not None
+        return share >= self.pool_share or bool(self.margin(stratum, share) or self.floor_of(share))
+
+    @property
+    def finest_epsilon(self) -> float:
+        return min(self.epsilon, self.floor_epsilon) if self.floor or self.stratum_floor else self.epsilon
 
     @property
     def smallest_own_share(self) -> float:
-        return min(self.pool_share, self.large_share) if self.stratum_epsilon else self.pool_share
+        has_own = self.stratum_epsilon or self.stratum_floor
+        return min(self.pool_share, self.large_share) if has_own else self.pool_share
 
 
 def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:

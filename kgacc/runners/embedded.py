@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ..core.errors import StateError
-from ..core.evaluator.evaluator import Evaluator, stored_estimate
+from ..core.evaluator.evaluator import Evaluator, is_notable, stored_estimate
 from ..core.evaluator.refusals import Refusals, stored_refusals
 from ..core.evaluator.tasks import stored_tasks
 from ..core.inputs import Input, R, ShardInput
@@ -83,15 +83,19 @@ class Embedded:
         with self._reading():
             return stored_tasks(self._store)
 
+    def judge_tasks(self) -> list[Task]:
+        with self._reading():
+            return stored_tasks(self._store, keys.JUDGE_TASK)
+
     def follow(self) -> Iterator[Estimate]:
         """The current estimate, and then the newest one each time it has changed."""
         yield (last := self.estimate())
         while True:
             time.sleep(_POLL_SECONDS)
             if (estimate := self.estimate()).version > last.version:
-                last = estimate
-                if estimate.reason != "changed" or (self.settings() or Settings()).publish_changes:
+                if is_notable(estimate, last) or (self.settings() or Settings()).publish_changes:
                     yield estimate
+                last = estimate
 
     def labels(self) -> Archive:
         with self._reading():
@@ -126,7 +130,7 @@ class Embedded:
             self._store.write(
                 {key: row for key, row in scratch.changes.items() if key.startswith(keys.ISSUED)}
             )
-            return Preview(estimate, pipeline.evaluator.tasks)
+            return Preview(estimate, pipeline.evaluator.tasks, pipeline.evaluator.judge_tasks)
 
     def close(self) -> None:
         with self._lock:

@@ -15,6 +15,7 @@ from .view import View
 class Preview(NamedTuple):
     estimate: Estimate
     tasks: list[Task]
+    judge_tasks: list[Task]
 
 
 class Runner(Protocol):
@@ -37,6 +38,8 @@ class Runner(Protocol):
     def estimate(self) -> Estimate: ...
 
     def tasks(self) -> list[Task]: ...
+
+    def judge_tasks(self) -> list[Task]: ...
 
     def labels(self) -> Archive: ...
 

@@ -9,7 +9,7 @@ from ..core.settings import Settings
 from .graphs import REFERENCES, Labelled, Recipe
 from .rules import TEXTBOOK
 
-COMPARISONS = ("designs", "intervals", "strata")
+COMPARISONS = ("designs", "intervals", "strata", "savings")
 DEFAULT_INTERVAL = "default"
 _DRAW_SIZES = (1, 2, 3, 5, 10, None)
 
@@ -21,6 +21,8 @@ class Design:
     reference: str | None = None
     # Throws its labels away at every step: the baseline for a changing graph.
     afresh: bool = False
+    # The given settings without their judge and floors: the baseline for those.
+    unaided: bool = False
 
     @property
     def name(self) -> str:
@@ -32,17 +34,27 @@ class Design:
         return self.reference or self.settings.stratify_by or "none"
 
     @property
+    def aids(self) -> str:
+        s = self.settings
+        floors = (
+            f"{name} {x:g}" for name, x in (("floor", s.floor), ("stratum floor", s.stratum_floor)) if x
+        )
+        return ", ".join([*filter(None, [s.assist]), *floors]) or "none"
+
+    @property
     def usable(self) -> bool:
         """Can the product be set to it?"""
-        return self.interval == DEFAULT_INTERVAL and not self.reference and not self.afresh
+        return self.interval == DEFAULT_INTERVAL and not (self.reference or self.afresh or self.unaided)
 
 
 def designs(
     settings: Settings, compare: Collection[str], graph: Labelled | Recipe, evolving: bool
 ) -> list[Design]:
     """The given settings first, then those that differ from them in one way."""
-    unstratified = replace(settings, stratify_by=None, margins={}, stratum_epsilon=None)
+    unstratified = replace(settings, stratify_by=None, margins={}, stratum_epsilon=None, stratum_floor=None)
     found = [Design(settings)]
+    if "savings" in compare and found[0].aids != "none":
+        found.append(Design(replace(settings, assist=None, floor=None, stratum_floor=None), unaided=True))
     if "designs" in compare and evolving:
         found += [Design(unstratified), Design(replace(settings, stratify_by="batch"))]
     elif "designs" in compare:

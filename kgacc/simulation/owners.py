@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..core.records import Delta
 from .graphs import Labelled
-from .trial import Terms, Trial
+from .judges import Terms
+from .trial import Trial
 
 Act = Callable[[Trial, str | None], None]
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..core.records import AUDIT
 from .graphs import Recipe
+from .judges import Terms
 from .owners import ACTS, Act, correct
-from .trial import Terms, Trial
+from .trial import Trial
 
 Scenario = Callable[[Trial, Recipe, np.random.Generator], Iterator[None]]
 _ROUNDS = 6

@@ -11,6 +11,7 @@ import numpy as np
 
 from .designs import Design
 from .graphs import Labelled, Recipe
+from .judges import Judge
 from .scenarios import SCENARIOS
 from .summary import Summary, conclude, summarise
 from .trial import Step, Trial
@@ -25,6 +26,7 @@ class Study:
     designs: Sequence[Design]
     scenario: str = "static"
     answered: float = 0.2
+    judge: Judge | None = None
 
     def run(
         self, runs: int, jobs: int | None = None, advance: Callable[[], None] = lambda: None
@@ -58,7 +60,7 @@ class Study:
         loaded: dict[str, Trial] = {}
         results = []
         for design in self.designs:
-            trial = Trial(design, seed, self.answered, loaded.get(design.strata))
+            trial = Trial(design, seed, self.answered, loaded.get(design.strata), self.judge)
             if not design.afresh or number < _AFRESH_RUNS:
                 if design.strata not in loaded:
                     trial.add(graph)

@@ -1,7 +1,8 @@
 """What many runs of one design add up to."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import sqrt
 from statistics import fmean, pstdev
 
@@ -42,6 +43,10 @@ class Summary:
     steps: tuple[StepMeans, ...]
     saving: float | None = None
     recommended: bool = False
+    aids: str = "none"
+    against_unaided: float | None = None
+    decisions: dict[str, float] = field(default_factory=dict, hash=False)
+    rounds: float = 0.0
 
 
 def summarise(design: Design, runs: Sequence[Sequence[Step]]) -> Summary:
@@ -53,6 +58,7 @@ def summarise(design: Design, runs: Sequence[Sequence[Step]]) -> Summary:
     pending = _mean_and_error([fmean(step.pending.covers for step in run) for run in scored])
     bias = _mean_and_error([fmean(run) for run in errors if run]) if any(errors) else (None, None)
     hours = _mean_and_error([sum(step.settled.hours for step in run) for run in scored])
+    decisions = Counter(step.settled.decision for run in scored for step in run if step.settled.decision)
     return Summary(
         design=design.name,
         m=design.settings.m,
@@ -72,12 +78,16 @@ def summarise(design: Design, runs: Sequence[Sequence[Step]]) -> Summary:
         hours=hours[0],
         hours_error=hours[1],
         steps=tuple(_step_means([step.settled for step in steps]) for steps in zip(*runs, strict=True)),
+        aids=design.aids,
+        decisions={name: n / decisions.total() for name, n in sorted(decisions.items())},
+        rounds=fmean(sum(step.settled.rounds for step in run) for run in scored),
     )
 
 
 def conclude(designs: Sequence[Design], summaries: Sequence[Summary]) -> list[Summary]:
     """Add savings, and recommend the cheapest usable design that covers within Monte Carlo error."""
     afresh = next((summary.hours for summary in summaries if summary.afresh), 0)
+    unaided = next((s.hours for design, s in zip(designs, summaries, strict=True) if design.unaided), 0)
     sound = []
     for design, summary in zip(designs, summaries, strict=True):
         level = design.settings.confidence
@@ -89,6 +99,7 @@ def conclude(designs: Sequence[Design], summaries: Sequence[Summary]) -> list[Su
         replace(
             s,
             saving=1 - s.hours / afresh if afresh and not s.afresh else None,
+            against_unaided=s.hours / unaided if unaided else None,
             recommended=compared and s is best,
         )
         for s in summaries

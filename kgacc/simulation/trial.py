@@ -1,6 +1,7 @@
 """One run of one design: the product's shard and evaluator, a labeller who never errs, and the truth."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from math import ceil
 from typing import NamedTuple
 
@@ -9,16 +10,16 @@ from msgspec.structs import replace
 from ..core.estimation.interval import Sums, smoothed_wilson
 from ..core.evaluator.evaluator import Evaluator
 from ..core.inputs import DELTAS
+from ..core.judging.record import Judgement
 from ..core.pipeline import Pipeline
 from ..core.records import Delta, Label
-from ..core.results import Estimate
+from ..core.results import Decision, Estimate
 from ..core.shard.shard import Shard
 from ..core.storage.store import MemoryStore
 from .designs import Design
 from .graphs import Labelled, tagged
+from .judges import Judge, Terms
 from .rules import FEWEST_LABELS, TEXTBOOK
-
-Terms = tuple[str, str, str]
 
 
 class Reading(NamedTuple):
@@ -31,6 +32,7 @@ class Reading(NamedTuple):
     hours: float
     labels: int
     rounds: int
+    decision: Decision | None = None
 
     @property
     def covers(self) -> bool:
@@ -47,10 +49,18 @@ class Step(NamedTuple):
 class Trial:
     """`answered` is the share of the open tasks that the labeller does before looking again."""
 
-    def __init__(self, design: Design, seed: int, answered: float, loaded: "Trial | None" = None) -> None:
+    def __init__(
+        self,
+        design: Design,
+        seed: int,
+        answered: float,
+        loaded: "Trial | None" = None,
+        judge: Judge | None = None,
+    ) -> None:
         """`loaded` lends the graph of a trial with the same seed and strata that has ended."""
         self._design = design
         self._answered = answered
+        self._judge = judge
         self._settings = replace(design.settings, seed=seed)
         self._store: MemoryStore = loaded._store if loaded else MemoryStore()
         self.live: dict[Terms, bool] = loaded.live if loaded else {}
@@ -84,7 +94,8 @@ class Trial:
             self._start_evaluating()
         truth = sum(self.live.values()) / max(1, len(self.live))
         evaluator = self._pipeline.evaluator
-        first = estimate = self._pipeline.settle(0)
+        first = self._pipeline.settle(0)
+        estimate = self._judged(first)
         rounds = 0
         while tasks := evaluator.tasks:
             rounds += 1
@@ -94,14 +105,32 @@ class Trial:
                 correct = self.labelled[t.s, t.p, t.o] = self.live[t.s, t.p, t.o]
                 labels.append(Label("correct" if correct else "wrong", t.id))
             evaluator.label(labels, 0)
-            estimate = self._pipeline.settle(0)
+            estimate = self._judged(self._pipeline.settle(0))
 
         def reading(e: Estimate, rounds: int) -> Reading:
             return Reading(
-                truth, e.accuracy, e.low, e.high, e.hours - first.hours, e.labelled - first.labelled, rounds
+                truth,
+                e.accuracy,
+                e.low,
+                e.high,
+                e.hours - first.hours,
+                e.labelled - first.labelled,
+                rounds,
+                e.decision,
             )
 
         self.steps.append(Step(reading(first, 0), reading(estimate, rounds)))
+
+    def _judged(self, estimate: Estimate) -> Estimate:
+        evaluator, judge = self._pipeline.evaluator, self._judge
+        while judge and estimate.unjudged:
+            asked = {t.id: (t.s, t.p, t.o) for task in evaluator.judge_tasks for t in task.triples}
+            # A ghost is no longer live.
+            truths = [self.live.get(terms, self.labelled.get(terms, False)) for terms in asked.values()]
+            answers = map(judge, asked.values(), truths, repeat(self._settings.seed))
+            evaluator.judge(list(map(Judgement, asked, answers)), 0)
+            estimate = self._pipeline.settle(0)
+        return estimate
 
     def _start_evaluating(self) -> None:
         rule = self._textbook if self._design.interval in TEXTBOOK else smoothed_wilson

@@ -3,10 +3,8 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-from aiokafka import TopicPartition
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from kgacc.core.errors import SettingsError, StateError
@@ -26,13 +24,12 @@ from kgacc.runners.view import View, messages_behind
 from ..kafka.cluster import Cluster, LostError
 from ..kafka.fetching import Record, fetch
 from ..kafka.packing import Packer
-from ..kafka.topics import REBUILD, Topics
+from ..kafka.topics import JUDGE_TASKS, REBUILD, Topics
 from .mirror import Mirror
+from .reading import TaskTopic, decoded
 from .sending import send
 from .session import Session
 from .survey import Survey
-
-T = TypeVar("T")
 
 
 class Client:
@@ -41,13 +38,12 @@ class Client:
     def __init__(self, cluster: Cluster, topics: Topics, timeout: float) -> None:
         self._cluster = cluster
         self._topics = topics
-        self._tasks: dict[str, Task] = {}
-        self._issued: set[str] = set()
-        self._tasks_read = "", 0
         self._session = Session(cluster, timeout)
         self._run, self._consumer = self._session.run, self._session.consumer
         self._survey = Survey(self._session, topics)
         self._mirror = Mirror(self._session, self._survey)
+        self._tasks = TaskTopic(self._session, self._survey, "tasks")
+        self._judge_tasks = TaskTopic(self._session, self._survey, JUDGE_TASKS)
 
     def settings(self) -> Settings | None:
         self._run(self._survey.refresh())
@@ -85,8 +81,12 @@ class Client:
 
     def tasks(self) -> list[Task]:
         self.estimate()
-        self._run(self._read_tasks(wait_for_transactions=True))
-        return sorted(self._tasks.values(), key=lambda task: task.rank)
+        return self._run(self._tasks.read(wait_for_transactions=True))
+
+    def judge_tasks(self) -> list[Task]:
+        if not (self.estimate().unjudged and self._survey.has(JUDGE_TASKS)):
+            return []
+        return self._run(self._judge_tasks.read(wait_for_transactions=True))
 
     def labels(self) -> Archive:
         """Reads the topics alone, so it works when no worker can run."""
@@ -122,7 +122,7 @@ class Client:
         self._run(seek())
         while True:
             for record in self._run(published(), patient=True):
-                if (estimate := _decode(partition, record, Estimate)).version > current.version:
+                if (estimate := decoded(partition, record, Estimate)).version > current.version:
                     yield (current := estimate)
 
     def view(self) -> View:
@@ -150,7 +150,7 @@ class Client:
         consumer.seek(latest, max(0, ends[latest] - span))
         while True:
             if (fetched := await fetch(consumer, 50)) and (records := fetched[latest].records):
-                estimate = _decode(latest, records[-1], Estimate)
+                estimate = decoded(latest, records[-1], Estimate)
                 behind = messages_behind(estimate, inputs)
                 if not behind and await consumer.position(latest) >= ends[latest]:
                     return estimate
@@ -184,9 +184,9 @@ class Client:
 
     async def _never_issued(self, ids: list[str]) -> list[str]:
         if ids and "tasks" in self._survey.found:
-            await self._read_tasks(wait_for_transactions=False)
+            await self._tasks.read(wait_for_transactions=False)
         if (
-            ids := [id_ for id_ in ids if id_ not in self._issued]
+            ids := [id_ for id_ in ids if id_ not in self._tasks.issued]
         ) and "evaluator-changelog" in self._survey.found:
             # A closed task can be gone from its topic. A user who may not read the changelog does without.
             with suppress(TopicAuthorizationFailedError):
@@ -194,25 +194,3 @@ class Client:
             terms = Labels(self._mirror.rows(), Settings()).terms(ids)
             ids = [id_ for id_, known in zip(ids, terms, strict=True) if known is None]
         return ids
-
-    async def _read_tasks(self, *, wait_for_transactions: bool) -> None:
-        partition, topic_id = self._survey.partition("tasks"), self._survey.found["tasks"].id
-        if topic_id != self._tasks_read[0]:
-            self._tasks, self._tasks_read = {}, (topic_id, 0)
-        end = None if wait_for_transactions else (await self._consumer.end_offsets([partition]))[partition]
-        async for records in self._cluster.read(partition, self._tasks_read[1], end):
-            for record in records:
-                self._tasks.pop((record.key or b"").decode(errors="replace"), None)
-                if record.value is not None:
-                    task = _decode(partition, record, Task)
-                    self._issued.update(triple.id for triple in task.triples)
-                    if task.status == "open":
-                        self._tasks[task.id] = task
-            self._tasks_read = topic_id, records[-1].offset + 1
-
-
-def _decode(partition: TopicPartition, record: Record, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(record.value or b"", type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise StateError(f"{partition.topic} has a foreign record at {record.offset}: {error}") from None

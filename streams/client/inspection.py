@@ -12,7 +12,7 @@ from ..kafka.metadata import describe
 from ..kafka.provisioning import Provisioner
 from ..kafka.requirements import Fault, config_faults, partition_faults
 from ..kafka.rights import coordinator_faults, may, topic_faults
-from ..kafka.topics import OPTIONAL, Topics
+from ..kafka.topics import Topics, spare_topics
 from .session import Session
 
 
@@ -36,7 +36,7 @@ async def _inspect(session: Session, topics: Topics, shards: int | None) -> list
             else f"the topic {name} is missing"
         )
         for name, kind in topics.kinds.items()
-        if kind not in found and kind not in OPTIONAL
+        if kind not in found and kind not in spare_topics(stored.settings if stored else None)
     ]
     if stored:
         try:

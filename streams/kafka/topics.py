@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kgacc.core.errors import SettingsError
-from kgacc.core.inputs import DELTAS, INPUTS, EvaluatorInput, ShardInput
+from kgacc.core.inputs import DELTAS, INPUTS, JUDGEMENTS, EvaluatorInput, ShardInput
+from kgacc.core.settings import Settings
 
 DAY_MS = 86_400_000
 TOMBSTONE_DAYS = 7
 # Deltas from a topic of the owner's. kgacc only reads it, and keeps NAME.deltas for its own clients.
 FEED = replace(DELTAS, name="feed")
 ALL_INPUTS = {**INPUTS, FEED.name: FEED}
-OPTIONAL = frozenset(name for name, kind in INPUTS.items() if kind.is_optional)
+JUDGE_TASKS = "judge-tasks"
+OPTIONAL_INPUTS = frozenset(name for name, kind in INPUTS.items() if kind.is_optional)
+OPTIONAL = OPTIONAL_INPUTS | {JUDGE_TASKS}
 REBUILD = (
     "Rebuild under a new --name: load a snapshot, and bring the labels with `kgacc export` and `kgacc label`."
 )
@@ -45,6 +48,7 @@ PLANS = {
     },
     "estimates": Plan(_COMPACT, {"min.compaction.lag.ms": str(30 * DAY_MS)}, is_output=True),
     "tasks": Plan(_COMPACT, _SHORT_SEGMENTS, is_output=True),
+    JUDGE_TASKS: Plan(_COMPACT, _SHORT_SEGMENTS, is_output=True),
     "rejected": Plan(_LOG, {"max.message.bytes": str(8 * 2**20)}, is_output=True),
     "settings": Plan(_FOR_EVER),
     "latest": Plan(_COMPACT, _SHORT_SEGMENTS, is_output=True),
@@ -53,6 +57,11 @@ PLANS = {
     "graph-changelog": Plan(_CHANGELOG, {"segment.bytes": str(128 * 2**20)}, sharded=True),
     "evaluator-changelog": Plan(_CHANGELOG, _SHORT_SEGMENTS),
 }
+
+
+def spare_topics(settings: Settings | None) -> frozenset[str]:
+    """The kinds that a deployment with these settings can do without."""
+    return OPTIONAL - {JUDGE_TASKS, JUDGEMENTS.name} if settings and settings.assist == "judge" else OPTIONAL
 
 
 @dataclass(frozen=True)

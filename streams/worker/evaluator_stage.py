@@ -1,19 +1,20 @@
 """The evaluator agent's work: take reports and labels, and publish estimates and tasks."""
 
 import time
+from collections.abc import Iterator
 
-from kgacc.core.evaluator.evaluator import Evaluator, Outcome
+from kgacc.core.evaluator.evaluator import Evaluator, Outcome, is_notable
 from kgacc.core.evaluator.refusals import Refusals
 from kgacc.core.inputs import EvaluatorInput
 from kgacc.core.reports import Request
-from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Offsets
+from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Offsets, Task
 from kgacc.core.storage.store import Store
 from kgacc.formats.output import to_json
 
 from ..kafka import wire
 from ..kafka.cluster import log
 from ..kafka.reporting import MissedError, Receiver
-from ..kafka.topics import OPTIONAL
+from ..kafka.topics import JUDGE_TASKS, OPTIONAL
 from ..state.changelog import Output
 from .stage import Stage
 
@@ -53,10 +54,10 @@ class EvaluatorStage(Stage):
         return self.progress.advance(record, record.end) or due
 
     async def publish(self) -> None:
-        started = time.monotonic()
+        started, last = time.monotonic(), self._evaluator.estimate
         outcome = self._evaluator.evaluate(time.time(), self._offsets())
         self.working_seconds = time.monotonic() - started
-        await self.commit(self._outputs(outcome))
+        await self.commit(self._outputs(outcome, last))
         if outcome.estimate and (unmatched := outcome.estimate.unmatched_deletes) >= self._warn_at:
             self._warn_at = 2 * unmatched
             log.warning("%d deletes have matched nothing. %s", unmatched, SNAPSHOT_FIRST)
@@ -109,21 +110,26 @@ class EvaluatorStage(Stage):
             if at or self.context.topics.kinds[topic] not in OPTIONAL
         }
 
-    def _outputs(self, outcome: Outcome) -> list[Output]:
-        topics, deployment = self.context.topics, self.context.deployment
-        tasks, outputs = {task.id: task for task in outcome.tasks}, list[Output]()
-        if self._is_made_anew("tasks"):
-            tasks = {task.id: task for task in self._evaluator.tasks} | tasks
-        for task in tasks.values():
-            outputs.append((topics["tasks"], task.id.encode(), to_json(task)))
-            if task.status != "open" and deployment.wiring.tombstones:
-                outputs.append((topics["tasks"], task.id.encode(), None))
-        estimate, new = self._evaluator.estimate, outcome.estimate
-        notable = new and (new.reason != "changed" or deployment.settings.publish_changes)
+    def _outputs(self, outcome: Outcome, last: Estimate | None) -> list[Output]:
+        topics, deployment, evaluator = self.context.topics, self.context.deployment, self._evaluator
+        outputs = list(self._task_outputs("tasks", outcome.tasks, evaluator.tasks))
+        if JUDGE_TASKS in deployment.known and (outcome.judge_tasks or deployment.settings.assist == "judge"):
+            outputs += self._task_outputs(JUDGE_TASKS, outcome.judge_tasks, evaluator.judge_tasks)
+        estimate, new = evaluator.estimate, outcome.estimate
+        notable = new and (deployment.settings.publish_changes or is_notable(new, last))
         for kind, due in (("latest", new), ("estimates", notable)):
             if (self._is_made_anew(kind) or due) and estimate:
                 outputs.append((topics[kind], _ESTIMATE_KEY, to_json(estimate)))
         return outputs
+
+    def _task_outputs(self, kind: str, changed: list[Task], open_: list[Task]) -> Iterator[Output]:
+        topic = self.context.topics[kind]
+        for task in {
+            task.id: task for task in (open_ if self._is_made_anew(kind) else []) + changed
+        }.values():
+            yield topic, task.id.encode(), to_json(task)
+            if task.status != "open" and self.context.deployment.wiring.tombstones:
+                yield topic, task.id.encode(), None
 
     def _is_made_anew(self, kind: str) -> bool:
         """Since the last call."""

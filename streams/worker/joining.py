@@ -23,7 +23,7 @@ from ..kafka.deployment import DEFAULT_SHARDS, Deployment, stored_deployment
 from ..kafka.metadata import Found
 from ..kafka.provisioning import Provisioner
 from ..kafka.requirements import LEAST_MESSAGE_BYTES, config_faults, enforce, partition_faults
-from ..kafka.topics import FEED, OPTIONAL, PLANS, REBUILD, Topics
+from ..kafka.topics import FEED, OPTIONAL, OPTIONAL_INPUTS, PLANS, REBUILD, Topics, spare_topics
 from .context import Context
 
 
@@ -58,7 +58,7 @@ async def join(context: Context, wishes: Wishes) -> None:
                 with suppress(StateError):
                     await provisioner.ensure(wanted)
                 found = await provisioner.ensure(
-                    {kind: n for kind, n in wanted.items() if kind not in OPTIONAL}
+                    {kind: n for kind, n in wanted.items() if kind not in spare_topics(joined.settings)}
                 )
                 configs = await provisioner.configure(found)
                 faults = [*config_faults(topics, configs), *growth_faults(topics, joined.known, found)]
@@ -70,8 +70,10 @@ async def join(context: Context, wishes: Wishes) -> None:
                 await producer.send_and_wait(topics["settings"], joined.encode(), partition=0)
             if stored and (changed := changes(stored, joined)):
                 log.warning("this worker changes %s, for every worker of %s", changed, name)
-    ends = await _offsets(cluster, topics, found, OPTIONAL, "end_offsets")
-    context.unused = set(OPTIONAL) - {topics.kinds[partition.topic] for partition, end in ends.items() if end}
+    ends = await _offsets(cluster, topics, found, OPTIONAL_INPUTS, "end_offsets")
+    context.unused = set(OPTIONAL_INPUTS) - {
+        topics.kinds[partition.topic] for partition, end in ends.items() if end
+    }
     limit = configs["rejected"] and configs["rejected"].values.get("max.message.bytes")
     context.deployment, context.topics = joined, topics
     context.rejected_bytes = min(int(limit or LEAST_MESSAGE_BYTES), 8 * 2**20)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
 from ..settings import Settings
-from .interval import Exact
+from .parts import Exact
 from .sample import Draws
 
 

@@ -28,7 +28,7 @@ class Answers:
     ) -> None:
         self.draws = draws
         self._states, self.settings = states, settings
-        self.most = ceil(25 / min(settings.epsilon, margin or 1) ** 2)
+        self.most = ceil(25 / min(settings.finest_epsilon, margin or 1) ** 2)
         state = np.fromiter(map(states.get, draws.ids, repeat(PENDING)), np.int8, len(draws.ids))
         state[draws.is_ghost] = draws.ghost_states
         if settings.unsure == "wrong":

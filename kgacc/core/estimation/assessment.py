@@ -3,30 +3,36 @@
 This is a function of the sample, the labels and the settings, never of history.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
 from msgspec.structs import replace
 
-from ..results import Status
+from ..results import Decision, Status
 from .answers import Answers
+from .assisted import Paired
 from .basis import Basis
-from .interval import bounds
+from .deciding import floor_tests, work_to_decide
+from .figures import Figures, figures_of
+from .floor import FloorTest
+from .opinions import Opinions, judge_draws, paired_now
 from .planning import FIRST_TASKS, MAX_OPEN_TASKS, Goal, Work, plan, require, work
 from .sample import Draws, Group
 from .selection import Ask, hours_each
 from .tally import Tally
 from .unsure import Unsure
 
+_NOTHING_LEFT = "there is nothing left to ask: every triple that could help has a verdict"
+
 
 @dataclass
 class Assessment:
     status: Status
     tallies: Sequence[Tally] = ()
-    accuracy: float | None = None
-    low: float = 0.0
-    high: float = 1.0
+    figures: Figures = field(default_factory=Figures)
+    # By stratum, and under None for the whole graph.
+    decisions: dict[str | None, Decision] = field(default_factory=dict)
     asks: list[Ask] = field(default_factory=list)
     labels_needed: int | None = 0
     hours_needed: float | None = 0.0
@@ -38,49 +44,72 @@ def assess(basis: Basis, groups: Sequence[Group]) -> Assessment:
     if not groups:
         return Assessment("empty")
     basis.begin()
-    settings, revisions = basis.settings, basis.labels.revisions
-    tallies = [
-        basis.cached(
-            _tally, group, basis.cached(_answers, group.draws, group.margin, revisions[group.draws.entities])
-        )
-        for group in groups
-    ]
+    settings = basis.settings
+    tallies = [_tally_of(basis, *pair) for pair in zip(groups, judge_draws(groups, settings), strict=True)]
     require(tallies, [0] * len(tallies))
-    result = Assessment("ok", tallies, *basis.cached(_figures, tuple(tallies)))
+    tests = floor_tests(basis, tallies)
+    figures = basis.cached(figures_of, tuple(tallies))
+    result = Assessment("ok", tallies, figures, {name: test.decision for name, test in tests.items()})
     goal = Goal(
-        half_width(result.low, result.high) > settings.epsilon,
+        not settings.floor and figures.moe > settings.epsilon,
         [tally.group.margin is not None and basis.cached(_exceeds, tally) for tally in tallies],
     )
+    undecided = {name: test for name, test in tests.items() if test.decision == "undecided"}
+    # Floors come first, since they are answered soonest, and their labels count for the margins too.
+    wanted = [_work_on_floors(basis, undecided)] if undecided else []
     if goal.overall or any(goal.unmet):
-        found, result.stalled_because = _work_towards(basis, goal, tallies)
-        result.labels_needed, result.hours_needed = found.labels, found.hours
-        result.asks = _within_budget(basis, found.asks)
-        if found.asks and not result.asks:
-            result.stalled_because = (
-                f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
-            )
+        wanted.append(_work_towards(basis, goal, tallies))
+    if wanted:
+        asks = next((found.asks for found, _ in wanted if found.asks), [])
+        _, result.labels_needed, result.hours_needed = max((w for w, _ in wanted), key=lambda w: w.hours or 0)
+        result.asks = _within_budget(basis, asks)
+        if not result.asks:
+            spent = asks and f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
+            result.stalled_because = spent or next((why for _, why in wanted if why), _NOTHING_LEFT)
         result.status = "sampling" if result.asks else "stalled"
     return result
 
 
-def half_width(low: float, high: float) -> float:
-    return round((high - low) / 2, 12)
+def _tally_of(basis: Basis, group: Group, judged: int) -> Tally:
+    answers = basis.cached(_answers, group.draws, group.margin, basis.labels.revisions[group.draws.entities])
+    if not basis.settings.assist:
+        return basis.cached(_tally, group, answers, None, None)
+    opinions = basis.cached(Opinions, group.draws, judged, basis.judgements.revision)
+    return basis.cached(_tally, group, answers, opinions, basis.cached(paired_now, opinions, answers))
 
 
 def _answers(basis: Basis, draws: Draws, margin: float | None, _revision: int) -> Answers:
     return Answers(draws, margin, basis.labels.states, basis.settings)
 
 
-def _tally(_: Basis, group: Group, answers: Answers) -> Tally:
-    return Tally(group, answers)
+def _tally(
+    _: Basis, group: Group, answers: Answers, opinions: Opinions | None, paired: Paired | None
+) -> Tally:
+    return Tally(group, answers, opinions, paired)
 
 
 def _exceeds(basis: Basis, tally: Tally) -> bool:
-    return half_width(*_figures(basis, [tally])[1:]) > (tally.group.margin or 1)
+    return figures_of(basis, [tally]).moe > (tally.group.margin or 1)
 
 
 def _without_unsure(basis: Basis, answers: Answers, margin: float | None) -> Answers:
     return Answers(answers.draws, margin, basis.labels.states, replace(basis.settings, unsure="skip"))
+
+
+def _too_unsure(basis: Basis, unsure: Unsure, tallies: Sequence[Tally], goal: str) -> str:
+    sure = [Tally(t.group, basis.cached(_without_unsure, t.answers, t.group.margin)) for t in tallies]
+    return unsure.explain(goal, figures_of(basis, sure)[:3], basis.labels.has_team)
+
+
+def _work_on_floors(basis: Basis, tests: Mapping[str | None, FloorTest]) -> tuple[Work, str | None]:
+    why, hopeful = None, []
+    for name, test in tests.items():
+        if unsure := test.hopeless():
+            why = _too_unsure(basis, unsure, test.tallies, f"a floor of {test.floor:g}")
+            why = why if name is None else f"in stratum {name}, {why}"
+        else:
+            hopeful.append(test)
+    return work_to_decide(basis, hopeful), why
 
 
 def _work_towards(basis: Basis, goal: Goal, tallies: Sequence[Tally]) -> tuple[Work, str | None]:
@@ -96,8 +125,7 @@ def _work_towards(basis: Basis, goal: Goal, tallies: Sequence[Tally]) -> tuple[W
             return None
         unsure = Unsure.of(some)
         if unsure.stops(margin, draws, labels.has_team, settings):
-            sure = [Tally(t.group, basis.cached(_without_unsure, t.answers, t.group.margin)) for t in some]
-            return unsure.explain(margin, _figures(basis, sure), labels.has_team)
+            return _too_unsure(basis, unsure, some, f"a margin of {margin:g}")
         if unsure.is_costly(margin):
             # Short sheets, so that a stop does not come after days of work.
             most = max(FIRST_TASKS, unsure.answered // 4)
@@ -113,11 +141,7 @@ def _work_towards(basis: Basis, goal: Goal, tallies: Sequence[Tally]) -> tuple[W
         if not goal.overall and not any(unmet):
             return Work([]), why
         chosen = plan(basis, tallies, goal := Goal(goal.overall, unmet))
-    found = work(basis, chosen, goal, most)
-    return (
-        found,
-        None if found.asks else "there is nothing left to ask: every triple that could help has a verdict",
-    )
+    return work(basis, chosen, goal, most), None
 
 
 def _within_budget(basis: Basis, asks: list[Ask]) -> list[Ask]:
@@ -127,16 +151,3 @@ def _within_budget(basis: Basis, asks: list[Ask]) -> list[Ask]:
             if (left := left - hours) < -1e-9:
                 return asks[:at]
     return asks
-
-
-def _figures(basis: Basis, tallies: Sequence[Tally]) -> tuple[float | None, float, float]:
-    """The accuracy and interval of these groups together."""
-    parts = [part for tally in tallies for part in tally.reading.parts]
-    low, high = bounds(
-        parts, sum([tally.group.live for tally in tallies]), basis.settings.confidence, basis.rule
-    )
-    known = [(t.group.live, t.reading.accuracy) for t in tallies if t.reading.accuracy is not None]
-    if not known:
-        return None, low, high
-    mean = sum(live * accuracy for live, accuracy in known) / sum(live for live, _ in known)
-    return min(high, max(low, round(mean, 12))), low, high

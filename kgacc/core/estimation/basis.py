@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, TypeVarTuple
 
+from ..judging.judgements import Judgements
 from ..labels.labels import Labels
 from ..settings import Settings
 from .interval import Rule
@@ -13,8 +14,9 @@ _NEW: Any = object()
 
 
 class Basis:
-    def __init__(self, labels: Labels, settings: Settings, rule: Rule) -> None:
+    def __init__(self, labels: Labels, judgements: Judgements, settings: Settings, rule: Rule) -> None:
         self.labels = labels
+        self.judgements = judgements
         self.settings = settings
         self.rule = rule
         self._last: dict[Hashable, Any] = {}

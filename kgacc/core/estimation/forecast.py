@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from ..labels.votes import PENDING
 from .answers import Answers
 from .basis import Basis
-from .interval import Exact, Part, Sampled, bounds, smoothed
+from .interval import smoothed
+from .opinions import paired_when_answered
+from .parts import Exact, Part, Sampled, bounds
 from .tally import Tally
 
 # Until its own labels say otherwise, a stratum is expected to look like a typical graph.
@@ -51,8 +53,9 @@ class Trend:
 class Forecast:
     """Predicts a group's sums once its first n draws are all answered, and so many of its repairs."""
 
-    def __init__(self, _: Basis, tally: Tally, trend: Trend, repairs: int) -> None:
+    def __init__(self, basis: Basis, tally: Tally, trend: Trend, repairs: int) -> None:
         self.tally, self.trend, self.repairs = tally, trend, repairs
+        self._paired = tally.opinions and paired_when_answered(basis, tally.opinions, tally.answers)
         self._parts: dict[int, tuple[Part, ...]] = {}
 
     def parts(self, draws: int) -> tuple[Part, ...]:
@@ -77,7 +80,8 @@ class Forecast:
         if sums[0] <= 0:
             return (Exact(0, group.live),)
         correction = Exact(trend.correction.low, trend.correction.high - self.repairs)
-        return Sampled._make((group.size, *sums, fixed.lost)), correction
+        paired = self._paired and self._paired.grown(sums[0])
+        return Sampled._make((group.size, *sums, fixed.lost, paired)), correction
 
 
 def _completed(answers: Answers, expected: float) -> NDArray[np.float64]:
@@ -127,7 +131,7 @@ def draws_needed(
 def _meets(basis: Basis, margin: float, chosen: Sequence[Forecast], draws: Sequence[int]) -> bool:
     parts = [part for forecast, n in zip(chosen, draws, strict=True) for part in forecast.parts(n)]
     live = sum([forecast.tally.group.live for forecast in chosen])
-    low, high = bounds(parts, live, basis.settings.confidence, basis.rule)
+    low, high, *_ = bounds(parts, live, basis.settings.confidence, basis.rule)
     return (high - low) / 2 <= margin
 
 

@@ -48,7 +48,13 @@ class Work(NamedTuple):
 
 
 def require(tallies: Sequence[Tally], horizons: Sequence[int]) -> None:
-    draws = [max(n, tally.answers.reach + GAP) for tally, n in zip(tallies, horizons, strict=True)]
+    draws = [
+        max(
+            min(tally.limit, max(n, tally.answers.reach + GAP)),
+            tally.opinions.wanted if tally.opinions else 0,
+        )
+        for tally, n in zip(tallies, horizons, strict=True)
+    ]
     if not all(map(Tally.shows, tallies, draws)):
         raise TooShallowError({tally.group: n for tally, n in zip(tallies, draws, strict=True)})
 

@@ -116,13 +116,19 @@ class Draws:
             self.listed.append(Draw(anchor.priority, subject, rank, name, checked))
 
 
+class Own(NamedTuple):
+    """What is asked of one stratum by itself."""
+
+    margin: float | None = None
+    floor: float | None = None
+
+
 class Group:
     """Strata that are sampled as one: a stratum that stands alone, or the pool."""
 
-    def __init__(
-        self, views: dict[str, StratumView], pooled: bool, margin: float | None, draws: Draws
-    ) -> None:
-        self.views, self.pooled, self.margin, self.draws = views, pooled, margin, draws
+    def __init__(self, views: dict[str, StratumView], pooled: bool, own: Own, draws: Draws) -> None:
+        self.views, self.pooled, self.draws = views, pooled, draws
+        self.margin, self.floor = own
         # None for the pool.
         self.name = None if pooled else next(iter(views))
         # Each stratum's live triples, and those that are sampled: with its ghosts, and without its repairs.
@@ -138,25 +144,25 @@ def draw_sample(
     merged: Merged, overlay: Overlay, settings: Settings, last: Sequence[Group] = ()
 ) -> list[Group]:
     """What still holds of the `last` sample is kept as the same objects, so that results can be too."""
-    layout: dict[str | None, tuple[float | None, dict[str, StratumView]]] = {}
+    layout: dict[str | None, tuple[Own, dict[str, StratumView]]] = {}
     for name in sorted(merged.strata):
         if (view := merged.strata[name]).triples:
             if settings.stands_alone(name, share := view.triples / merged.triples):
-                layout[name] = settings.margin(name, share), {name: view}
+                layout[name] = Own(settings.margin(name, share), settings.floor_of(share)), {name: view}
             else:
-                layout.setdefault(None, (None, {}))[1][name] = view
+                layout.setdefault(None, (Own(), {}))[1][name] = view
     earlier, groups = {group.name: group for group in last}, []
-    for key, (margin, views) in layout.items():
+    for key, (own, views) in layout.items():
         sources = [
             Source(name, [report.entities.get(name) for report in merged.reports], overlay.get(name))
             for name in views
         ]
         group = earlier.get(key)
-        same = group is not None and group.views == views and group.margin == margin
+        same = group is not None and group.views == views and (group.margin, group.floor) == own
         if not (group and group.draws.hold_for(sources, group.frontier if same else _frontier(views))):
-            group = Group(views, key is None, margin, Draws(sources, _frontier(views), settings.draw_size))
+            group = Group(views, key is None, own, Draws(sources, _frontier(views), settings.draw_size))
         elif not same:
-            group = Group(views, key is None, margin, group.draws)
+            group = Group(views, key is None, own, group.draws)
         groups.append(group)
     return groups
 

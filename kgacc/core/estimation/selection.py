@@ -46,7 +46,7 @@ class Selection(NamedTuple):
         return cls(asks, len(asks), sum([len(ask.members) for ask in asks]), len(_strangers(asks)))
 
 
-class _Queue:
+class Queue:
     """A group's asks in the order of its draws, worked out as far as they are wanted."""
 
     def __init__(self, basis: Basis, answers: Answers) -> None:
@@ -68,7 +68,7 @@ class _Queue:
 class _Portion:
     """The first asks of a queue."""
 
-    def __init__(self, _: Basis, queue: _Queue, count: int) -> None:
+    def __init__(self, _: Basis, queue: Queue, count: int) -> None:
         self.asks, self.places = queue.asks[:count], np.array(queue.places[:count], np.int64)
         self.triples, self.strangers = sum([len(ask.members) for ask in self.asks]), _strangers(self.asks)
 
@@ -90,8 +90,8 @@ def select(
     for forecast, horizon, short in zip(forecasts, horizons, unmet, strict=True):
         tally, group = forecast.tally, forecast.tally.group
         if forecast.repairs:
-            repairs += basis.cached(_repair_asks, tally, forecast.repairs)
-        if count := (queue := basis.cached(_Queue, tally.answers)).count(horizon):
+            repairs += basis.cached(repair_asks, tally, forecast.repairs)
+        if count := (queue := basis.cached(Queue, tally.answers)).count(horizon):
             weight = group.size / live
             if short and group.margin:
                 weight = max(weight, basis.settings.epsilon / group.margin)
@@ -128,7 +128,7 @@ def _all_strangers(_: Basis, portions: tuple[_Portion, ...]) -> set[str]:
     return set().union(*[portion.strangers for portion in portions])
 
 
-def _repair_asks(basis: Basis, tally: Tally, most: int) -> list[Ask]:
+def repair_asks(basis: Basis, tally: Tally, most: int) -> list[Ask]:
     return [
         ask for draw in open_repairs(tally, basis.labels, most) for ask in _asks(draw, set(), basis.labels)
     ]
@@ -145,7 +145,7 @@ def _asks(draw: Draw, asked: set[str], labels: Labels) -> Iterator[Ask]:
             wanted.setdefault(labels.why(member.id), []).append(member)
             asked.add(member.id)
     for why, alike in wanted.items():
-        for members in _pieces(draw.subject, alike):
+        for members in pieces(draw.subject, alike):
             yield Ask(draw, members, why, bool(labels.of_entity(members[0].id)))
 
 
@@ -159,7 +159,7 @@ def _gains(
     return np.where(at < max(1, used), weight / (2 * max(1, used)), further)
 
 
-def _pieces(subject: str, members: list[Member]) -> Iterator[list[Member]]:
+def pieces(subject: str, members: list[Member]) -> Iterator[list[Member]]:
     start = text = 0
     for at, member in enumerate(members):
         size = 100 + len(subject) + len(member.p) + len(member.o) + len(member.evidence or "")

@@ -1,10 +1,10 @@
 """The per-stratum figures of an estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ..results import Stratum
+from ..results import Decision, Stratum
 from .basis import Basis
-from .interval import bounds
+from .figures import figures
 from .tally import Reading, Tally
 
 OTHER = "(other)"
@@ -13,9 +13,17 @@ MAX_LISTED = 2000
 _NAME_TEXT = 100_000
 
 
-def list_strata(basis: Basis, tallies: Sequence[Tally]) -> tuple[Stratum, ...]:
+def list_strata(
+    basis: Basis, tallies: Sequence[Tally], decisions: Mapping[str | None, Decision]
+) -> tuple[Stratum, ...]:
     """Largest first. Past the limits, the smallest are summed in one entry."""
-    strata = [stratum for tally in tallies for stratum in basis.cached(_of_group, tally)]
+    strata = [
+        stratum
+        for tally in tallies
+        for stratum in basis.cached(
+            _of_group, tally, decisions.get(tally.group.name) if tally.group.floor else None
+        )
+    ]
     strata.sort(key=lambda stratum: (stratum.pooled, -stratum.triples, stratum.name))
     text = 0
     for at, stratum in enumerate(strata):
@@ -26,11 +34,17 @@ def list_strata(basis: Basis, tallies: Sequence[Tally]) -> tuple[Stratum, ...]:
     return tuple(strata)
 
 
-def _of_group(basis: Basis, tally: Tally) -> list[Stratum]:
+def _of_group(basis: Basis, tally: Tally, decision: Decision | None) -> list[Stratum]:
     group, readings = tally.group, tally.readings()
     return [
         Stratum(
-            name, triples, *basis.cached(_figures, readings.get(name), triples), group.margin, group.pooled
+            name,
+            triples,
+            *basis.cached(_figures, readings.get(name), triples),
+            group.margin,
+            group.pooled,
+            group.floor,
+            decision,
         )
         for name, triples in group.triples.items()
     ]
@@ -39,5 +53,4 @@ def _of_group(basis: Basis, tally: Tally) -> list[Stratum]:
 def _figures(basis: Basis, reading: Reading | None, triples: int) -> tuple[float | None, float, float]:
     if reading is None or reading.accuracy is None:
         return None, 0.0, 1.0
-    low, high = bounds(reading.parts, triples, basis.settings.confidence, basis.rule)
-    return min(high, max(low, round(reading.accuracy, 12))), low, high
+    return figures(basis, [reading], [triples])[:3]

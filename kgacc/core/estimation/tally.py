@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
 from .accounting import Fixed
 from .answers import Answers
-from .interval import Exact, Part, Sampled
+from .assisted import Paired
+from .opinions import Opinions
+from .parts import Exact, Part, Sampled
 from .sample import Group
 
 
@@ -23,8 +25,10 @@ class Reading(NamedTuple):
 
 
 class Tally:
-    def __init__(self, group: Group, answers: Answers) -> None:
-        self.group, self.answers = group, answers
+    def __init__(
+        self, group: Group, answers: Answers, opinions: Opinions | None = None, paired: Paired | None = None
+    ) -> None:
+        self.group, self.answers, self.opinions = group, answers, opinions
         self.limit = min(group.size, answers.most)
         self.census = answers.reach == group.size == answers.complete
         self.used = answers.reach if self.census else answers.prefix
@@ -32,14 +36,14 @@ class Tally:
         if self.census or not group.size:
             self.reading = self._count(np.arange(self.used), group.live, fixed.repairs)
         else:
-            self.reading = _read(answers.sums, group.size, group.live, fixed)
+            self.reading = _read(answers.sums, group.size, group.live, fixed, paired)
         self.repairs = fixed.repairs.total()
         # With the unlabelled triples that went with them.
         self.ghosts = group.size - group.live + self.repairs + round(sum(fixed.siblings.values()))
 
     def shows(self, draws: int) -> bool:
         """Do the reports go deep enough to show this many draws?"""
-        return self.group.frontier == inf or len(self.group.draws.listed) >= min(draws, self.limit)
+        return self.group.frontier == inf or len(self.group.draws.listed) >= draws
 
     def readings(self) -> dict[str, Reading]:
         """A reading for each stratum with draws in use."""
@@ -77,11 +81,13 @@ class Tally:
         return Reading((Exact(correct, correct + unsure + pending),), accuracy)
 
 
-def _read(sums: Sequence[float], size: int, live: int, fixed: Fixed) -> Reading:
+def _read(sums: Sequence[float], size: int, live: int, fixed: Fixed, paired: Paired | None = None) -> Reading:
     n, low, low_squares, high, high_squares = sums
     known = n - (high - low)
     if known < 1e-9:
         return Reading((Exact(fixed.repairs[CORRECT], live - fixed.repairs[WRONG]),), None)
     correction, guess = fixed.correction(low / known)
     accuracy = min(1.0, max(0.0, (low / known * size + guess) / live))
-    return Reading((Sampled(size, n, low, low_squares, high, high_squares, fixed.lost), correction), accuracy)
+    return Reading(
+        (Sampled(size, n, low, low_squares, high, high_squares, fixed.lost, paired), correction), accuracy
+    )

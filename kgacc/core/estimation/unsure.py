@@ -54,7 +54,7 @@ class Unsure(NamedTuple):
             return True
         return takes(quantile(settings.confidence)) > _TEAM_SHARE
 
-    def explain(self, margin: float, judged: tuple[float | None, float, float], team: bool) -> str:
+    def explain(self, goal: str, judged: tuple[float | None, float, float], team: bool) -> str:
         """`judged` is the accuracy and interval with the unsure triples left out."""
         accuracy, low, high = judged
         figure = (
@@ -68,6 +68,6 @@ class Unsure(NamedTuple):
             else "Have a second person label (a name in reviewers counts)"
         )
         return (
-            f'{self.share:.0%} of the triples are "unsure", too many for a margin of {margin:g}. {figure}'
+            f'{self.share:.0%} of the triples are "unsure", too many for {goal}. {figure}'
             f"{ask}, give triples evidence, widen the margin, or set unsure to skip or wrong"
         )

@@ -8,15 +8,19 @@ import msgspec
 import numpy as np
 
 from ..estimation.answers import Answers
-from ..estimation.assessment import Assessment, assess, half_width
+from ..estimation.assessment import Assessment, assess
 from ..estimation.basis import Basis
 from ..estimation.interval import Rule, smoothed_wilson
 from ..estimation.labellers import agreement, list_labellers, warnings
 from ..estimation.merged import Merged
 from ..estimation.planning import TooShallowError
 from ..estimation.sample import Group, Overlay, draw_sample
+from ..estimation.selection import Ask
 from ..estimation.strata import list_strata
+from ..estimation.tally import Tally
 from ..fixes.fixes import Fixes
+from ..judging.judgements import Judgements
+from ..judging.record import Judgement
 from ..labels.labels import Labels
 from ..labels.votes import WRONG, Terms
 from ..recall.hits import Hits, f1
@@ -26,11 +30,12 @@ from ..results import Estimate, LabelReceipt, Offsets, Reason, RecallAtK, Task
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode, get
+from .assisting import freeze_scores, judge_asks, judge_figures, judge_ranks, judge_warnings
 from .glossary import Glossary
 from .history import History
 from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_name, to_watch
-from .tasks import OpenTasks
+from .tasks import JudgeTasks, OpenTasks
 
 _EXCEEDED = ("sampling", "stalled")
 
@@ -41,12 +46,22 @@ class Outcome:
 
     estimate: Estimate | None = None
     tasks: list[Task] = field(default_factory=list)
+    judge_tasks: list[Task] = field(default_factory=list)
     requests: dict[int, Request] = field(default_factory=dict)
 
 
 def stored_estimate(store: Store) -> Estimate | None:
     row = get(store, keys.ESTIMATE)
     return None if row is None else msgspec.msgpack.decode(row, type=Estimate)
+
+
+def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
+    """Is it published even without `publish_changes`?"""
+
+    def decisions(e: Estimate | None) -> object:
+        return (e.decision, {s.name: s.decision for s in e.strata if s.decision}) if e else (None, {})
+
+    return estimate.reason != "changed" or decisions(estimate) != decisions(last)
 
 
 def iso_time(seconds: float) -> str:
@@ -63,12 +78,15 @@ class Evaluator:
         self._settings = settings
         self._shards = shards
         self.labels = Labels(store, settings)
-        self._basis = Basis(self.labels, settings, rule)
+        self._judgements = Judgements(store, self.labels)
+        self._basis = Basis(self.labels, self._judgements, settings, rule)
         self.estimate = stored_estimate(store)
         self._glossary = Glossary(store, settings)
         # Terms whose names are awaited, and the offsets at which that began.
         self._awaited: tuple[set[str], Offsets | None] | None = None
         self._open_tasks = OpenTasks(store, self.labels, self._glossary)
+        self._judge_tasks = JudgeTasks(store, self.labels, self._glossary, self._judgements)
+        self._tallies: Sequence[Tally] = ()
         self._fixes = Fixes(store, self.labels, settings.draw_size)
         self._history = History(store)
         self._refusals = stored_refusals(store)
@@ -83,6 +101,10 @@ class Evaluator:
     def tasks(self) -> list[Task]:
         return list(self._open_tasks.open.values())
 
+    @property
+    def judge_tasks(self) -> list[Task]:
+        return list(self._judge_tasks.open.values())
+
     def receive(self, report: Report) -> None:
         self._reports[report.shard], self._is_merged = report, False
 
@@ -92,9 +114,15 @@ class Evaluator:
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
+        # Now, since the next reports may already hold fixes.
+        freeze_scores(self._basis, self._tallies)
         ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
         unmatched = (id_ for id_, terms in zip(ids, self.labels.terms(ids), strict=True) if terms is None)
         return LabelReceipt(len(labels), tuple(unmatched))
+
+    def judge(self, judgements: Sequence[Judgement], _arrival: float) -> LabelReceipt:
+        self._judgements.add(judgements)
+        return LabelReceipt(len(judgements), ())
 
     def refuse(self, refusals: Refusals) -> None:
         self._refusals.extend(refusals.latest, refusals.count)
@@ -120,8 +148,10 @@ class Evaluator:
             assessment = assess(self._basis, self.sample)
         except TooShallowError as shallow:
             return Outcome(requests=to_deepen(shallow.draws, self._shards))
-        glossary = self._glossary
-        glossary.follow(assessment.asks, merged.reports)
+        self._tallies = assessment.tallies
+        freeze_scores(self._basis, self._tallies)
+        glossary, for_judge = self._glossary, judge_asks(self._basis, self._tallies)
+        glossary.follow(assessment.asks + for_judge, merged.reports)
         requests = to_name(glossary.missing, glossary.spare, self._shards)
         # Tasks wait for their names. On a graph that never rests, each round of asking gives an estimate
         # all the same, with the offsets up to which every task has them.
@@ -141,8 +171,11 @@ class Evaluator:
         outcome = Outcome(requests=requests)
         # Counting answered draws keeps a task's rank, and so its record, still while others get done.
         answered = sum([tally.answers.complete for tally in assessment.tallies])
-        outcome.tasks = self._open_tasks.update(assessment.asks, answered + 1)
-        estimate = self._describe(assessment, merged, now, offsets)
+        outcome.tasks = self._open_tasks.update(
+            assessment.asks, range(answered + 1, answered + 1 + len(assessment.asks))
+        )
+        outcome.judge_tasks = self._judge_tasks.update(for_judge, judge_ranks(for_judge))
+        estimate = self._describe(assessment, for_judge, merged, now, offsets)
         if merged.gold:
             estimate = _with_recall(estimate, Hits(merged.gold), self._settings)
         last = self.estimate
@@ -156,9 +189,14 @@ class Evaluator:
         return outcome
 
     def _describe(
-        self, assessment: Assessment, merged: Merged, now: float, offsets: Offsets | None
+        self,
+        assessment: Assessment,
+        for_judge: Sequence[Ask],
+        merged: Merged,
+        now: float,
+        offsets: Offsets | None,
     ) -> Estimate:
-        last, settings = self.estimate, self._settings
+        last, settings, figures = self.estimate, self._settings, assessment.figures
         reason: Reason = "changed"
         if assessment.status in _EXCEEDED:
             reason = "exceeded"
@@ -170,10 +208,10 @@ class Evaluator:
             time=iso_time(now),
             status=assessment.status,
             reason=reason,
-            accuracy=assessment.accuracy,
-            low=assessment.low,
-            high=assessment.high,
-            moe=half_width(assessment.low, assessment.high),
+            accuracy=figures.accuracy,
+            low=figures.low,
+            high=figures.high,
+            moe=figures.moe,
             epsilon=settings.epsilon,
             confidence=settings.confidence,
             triples=merged.triples,
@@ -187,14 +225,17 @@ class Evaluator:
             ghosts=sum(tally.ghosts for tally in assessment.tallies),
             unmatched_deletes=merged.unmatched_deletes,
             checksum=f"{merged.checksum:016x}",
-            strata=list_strata(self._basis, assessment.tallies),
+            strata=list_strata(self._basis, assessment.tallies, assessment.decisions),
             offsets=offsets,
             repairs=sum(tally.repairs for tally in assessment.tallies),
             labellers=labellers,
             agreement=agreement(totals.sums.splits),
-            warnings=warnings(labellers, settings),
+            warnings=(*warnings(labellers, settings), *judge_warnings(self._basis, assessment)),
             rejected=self._refusals.count,
             rejected_because=next((f"{r.place}: {r.reason}" for r in self._refusals.latest[-1:]), None),
+            floor=settings.floor,
+            decision=assessment.decisions.get(None, "undecided" if settings.floor else None),
+            **judge_figures(assessment, for_judge),
         )
 
 

@@ -40,7 +40,7 @@ def read_subject(
                 listing.rows.append(entry)
             if name in missing:
                 members[name].append(
-                    Member(entry.priority, entry.id, row.p, row.o, row.evidence, row.presence)
+                    Member(entry.priority, entry.id, row.p, row.o, row.evidence, row.presence, row.score)
                 )
                 missing[name] -= 1
                 if not missing[name]:

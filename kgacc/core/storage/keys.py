@@ -31,6 +31,10 @@ TRACKED = b"K"  # subject, separator, piece
 FIXES = b"X"
 FIRST_GHOSTS = b"F"  # triple id; as rows of version 1 have them
 GLOSS = b"G"  # term
+JUDGEMENT = b"J"  # triple id
+SCORE = b"S"  # triple id
+LATE_JUDGEMENTS = b"Z"
+JUDGE_TASK = b"Q"  # task id
 HISTORY = b"H"  # version
 REFUSALS = b"#refusals"
 

@@ -1,0 +1,64 @@
+"""A judgement as it comes in."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from ..errors import RecordError
+from ..records import (
+    ANONYMOUS,
+    Tag,
+    Term,
+    Value,
+    checked_id,
+    converted,
+    field_name,
+    id_of_terms,
+    known_fields,
+    parse_score,
+    parse_verdict,
+)
+
+OPINION_FIELDS = frozenset({"probability", "verdict", "label"})
+JUDGEMENT_FIELDS = frozenset({"id", "s", "p", "o", "by", "retract", *OPINION_FIELDS})
+_BY_VERDICT = {"correct": 1.0, "wrong": 0.0, "unsure": None}
+
+
+class Judgement(msgspec.Struct, gc=False):
+    """Without a probability, the judge has no answer. A retraction is for all of that judge's."""
+
+    id: str
+    probability: float | None
+    by: str = ANONYMOUS
+    retract: bool = False
+
+
+class _About(msgspec.Struct):
+    id: str = ""
+    s: Term | None = None
+    p: Term | None = None
+    o: Value | None = None
+    by: Tag = ANONYMOUS
+
+
+def parse_judgement(record: object) -> Judgement:
+    fields = known_fields(record, JUDGEMENT_FIELDS)
+    about = converted(fields, _About)
+    by, by_terms = about.by.strip() or ANONYMOUS, id_of_terms(about.s, about.p, about.o)
+    if fields.get("retract") is True:
+        if "by" not in fields or about.id or by_terms:
+            raise RecordError("a retraction of judgements needs `by`, and names no triple")
+        return Judgement("", None, by, retract=True)
+    if isinstance(record, Mapping) and OPINION_FIELDS.isdisjoint(map(field_name, record)):
+        raise RecordError("a judgement needs `probability` or `verdict`; null is for no answer")
+    return Judgement(checked_id(about.id, by_terms, "judgement"), _probability(fields), by)
+
+
+def _probability(fields: Mapping[str, object]) -> float | None:
+    if given := str(fields.get("probability", "")).strip():
+        # Unlike a score, it cannot be in thousands.
+        if not 0 <= (probability := parse_score(given.replace(",", "."), "probability")) <= 1:
+            raise RecordError(f"probability: expected a number from 0 to 1, got {given!r:.60}")
+        return probability
+    said = str(fields.get("verdict", fields.get("label", ""))).strip()
+    return _BY_VERDICT[parse_verdict(said)] if said else None
