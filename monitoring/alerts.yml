@@ -10,6 +10,14 @@ groups:
         expr: kgacc_stratum_accuracy_high < 0.6
         labels: {severity: warning}
         annotations: {summary: "The whole interval of {{ $labels.stratum }} is below 60%."}
+      - alert: KgaccBelowFloor
+        expr: kgacc_decision{decision="below"} == 1
+        labels: {severity: critical}
+        annotations: {summary: "The graph is below its floor."}
+      - alert: KgaccStratumBelowFloor
+        expr: kgacc_stratum_decision{decision="below"} == 1
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.stratum }} is below its floor."}
       - alert: KgaccNeedsLabels
         expr: kgacc_status{status="sampling"} == 1
         for: 4h

@@ -7,6 +7,9 @@ tests:
       - {series: 'kgacc_stratum_accuracy_high{stratum="a"}', values: 0.95x60 0.5x300}
       - {series: 'kgacc_status{status="sampling"}', values: 1x360}
       - {series: 'kgacc_status{status="stalled"}', values: 0x60 1x300}
+      - {series: 'kgacc_decision{decision="below"}', values: 0x60 1x300}
+      - {series: 'kgacc_decision{decision="above"}', values: 1x60 0x300}
+      - {series: 'kgacc_stratum_decision{stratum="a",decision="below"}', values: 0x60 1x300}
       - {series: kgacc_stale, values: 0x55 1x305}
       - {series: kgacc_rejected_total, values: 7x60 8+1x300}
       - {series: 'up{job="kgacc-worker"}', values: 1x60 0x300}
@@ -16,4 +19,4 @@ tests:
         exp_samples: []
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 5h
-        exp_samples: [{labels: "{}", value: 7}]
+        exp_samples: [{labels: "{}", value: 9}]

@@ -13,6 +13,7 @@ from ..core.errors import KgaccError, SettingsError
 from .demo import demo
 from .exporting import export
 from .gate import check
+from .judging import judge
 from .labelling import label
 from .loading import load
 from .reading import estimate, settings, tasks
@@ -44,6 +45,7 @@ class _Commands(click.Group):
         estimate,
         tasks,
         label,
+        judge,
         serve,
         check,
         export,

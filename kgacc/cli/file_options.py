@@ -9,12 +9,12 @@ import click
 
 from ..core.records import field_name
 from ..formats.decoding import Decoding
-from ..formats.layouts import DELTAS, LABELS, NAMES, RANKINGS
+from ..formats.layouts import DELTAS, JUDGEMENTS, LABELS, NAMES, RANKINGS
 from .options import Command
 
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 files_argument = click.argument("files", nargs=-1, required=True, type=FILE)
-_FIELDS = DELTAS.known | LABELS.known | NAMES.known | RANKINGS.known
+_FIELDS = DELTAS.known | JUDGEMENTS.known | LABELS.known | NAMES.known | RANKINGS.known
 
 
 def _encoding(name: str) -> str:

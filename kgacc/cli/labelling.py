@@ -12,6 +12,7 @@ from ..formats import label_studio, layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
 from .feed import Feed
 from .file_options import FILE, decoding_options
+from .judgements import retract_judge, take_judgements
 from .options import SEE_SETTINGS
 from .target import Target, target_options
 from .text import count, plain
@@ -25,9 +26,17 @@ _NAMES_SHOWN = 5
 @decoding_options(RECORD_FORMATS)
 @click.option("--by", metavar="NAME", help="The labeller of rows that name none.")
 @click.option("--retract", metavar="NAME", help="Take back all of this labeller's verdicts.")
+@click.option(
+    "--judge", is_flag=True, help="FILES, or NAME, are a judge's: they save labels, and decide nothing."
+)
 @target_options()
 def label(
-    target: Target, files: tuple[str, ...], reading: dict[str, Any], by: str | None, retract: str | None
+    target: Target,
+    files: tuple[str, ...],
+    reading: dict[str, Any],
+    by: str | None,
+    retract: str | None,
+    judge: bool,
 ) -> None:
     """Take the verdicts in FILES. `-` is standard input.
 
@@ -37,9 +46,11 @@ def label(
     if retract is not None:
         if files:
             raise click.UsageError("--retract takes no FILES: retract first, then label")
-        return _retract(target, retract.strip())
+        return (retract_judge if judge else _retract)(target, retract.strip())
     if not files:
         raise click.UsageError("Missing argument 'FILES...'.")
+    if judge:
+        return take_judgements(target, files, Decoding(**reading), by)
     unmatched: list[str] = []
 
     def parse(record: object) -> list[Label]:

@@ -9,9 +9,10 @@ import msgspec
 
 from ..core.errors import SettingsError, StateError
 from ..core.records import Verdict
-from ..core.settings import setting_text
+from ..core.settings import resolve, setting_text
 from ..formats import label_studio
 from ..formats.output import task_table, write_csv, write_json_lines
+from .judgements import require_judge
 from .options import SEE_SETTINGS, json_option, output_options
 from .target import Target, target_options
 from .text import describe, one_line, plain
@@ -38,20 +39,26 @@ def estimate(target: Target, as_json: bool, follow: bool) -> None:
 @click.command(epilog=SEE_SETTINGS)
 @output_options("jsonl", "csv", "xlsx", "label-studio")
 @click.option("--notes", is_flag=True, help="Give a table columns for notes, and for why a task is open.")
+@click.option("--judge", is_flag=True, help="The tasks for a judge, with a probability to fill in.")
 @target_options()
-def tasks(target: Target, format_: str, notes: bool) -> None:
+def tasks(target: Target, format_: str, notes: bool, judge: bool) -> None:
     """Print the open tasks, most useful first. Tables have a row per triple, and a verdict to fill in."""
     if format_ == "xlsx" and sys.stdout.isatty():
         raise click.UsageError("a workbook is not text: add `> tasks.xlsx`")
     with target.open() as runner:
         preview = runner.preview(target.given)
-        found = preview.tasks if preview else runner.tasks()
+        if not judge:
+            found = preview.tasks if preview else runner.tasks()
+        else:
+            require_judge(target, resolve(runner.settings(), target.given))
+            found = preview.judge_tasks if preview else runner.judge_tasks()
+    answer = "probability" if judge else "verdict"
     if format_ == "xlsx":
         from ..formats.xlsx import write_workbook
 
-        write_workbook(*task_table(found, notes), get_args(Verdict), sys.stdout.buffer)
+        write_workbook(*task_table(found, notes, answer), get_args(Verdict), sys.stdout.buffer)
     elif format_ == "csv":
-        write_csv(*task_table(found, notes), sys.stdout)
+        write_csv(*task_table(found, notes, answer), sys.stdout)
     else:
         (write_json_lines if format_ == "jsonl" else label_studio.write_tasks)(found, sys.stdout)
     if not found:

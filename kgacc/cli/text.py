@@ -36,11 +36,18 @@ def interval(figures: Estimate | Stratum) -> str:
     return f"{percent(figures.low)} to {percent(figures.high)}"
 
 
+def decision(figures: Estimate | Stratum) -> str:
+    floor = f"the floor of {(figures.floor or 0) * 100:g}%"
+    words = {"close": f"too close to {floor} to tell", "undecided": f"not yet known against {floor}"}
+    return words.get(figures.decision or "", f"{figures.decision} {floor}")
+
+
 def one_line(estimate: Estimate) -> str:
     return (
         f"{estimate.time[:19]}Z  {estimate.status:<8} {estimate.reason:<8}  {percent(estimate.accuracy):>7} "
         f"({interval(estimate)})  MoE {estimate.moe:.3f}  {count(estimate.triples, 'triple')}, "
         f"{estimate.labelled:,} labelled, {estimate.pending:,} pending"
+        f"{f', {decision(estimate)}' if estimate.decision else ''}"
     )
 
 
@@ -52,7 +59,8 @@ def describe(estimate: Estimate) -> str:
         accuracy = f"{percent(estimate.accuracy)}, by the labellers' verdicts on every triple"
     rows = {
         "accuracy": accuracy,
-        "margin": f"{estimate.moe:.3f}, target {estimate.epsilon:g}",
+        **({"decision": decision(estimate)} if estimate.decision else {}),
+        "margin": f"{estimate.moe:.3f}" + ("" if estimate.floor else f", target {estimate.epsilon:g}"),
         "status": _status(estimate),
         "graph": count(estimate.triples, "triple"),
         "labelled": f"{count(estimate.labelled, 'triple')} in {estimate.hours:.2f} hours",
@@ -61,6 +69,8 @@ def describe(estimate: Estimate) -> str:
         rows["forecast"] = (
             f"{count(estimate.labels_needed, 'more label')} in {estimate.hours_needed:.2f} hours"
         )
+    if estimate.judged or estimate.unjudged:
+        rows["judge"] = _judge(estimate)
     if estimate.ghosts:
         rows["ghosts"] = f"{count(estimate.ghosts, 'triple')} that fixes took away, allowed for"
     if estimate.repairs:
@@ -77,7 +87,7 @@ def describe(estimate: Estimate) -> str:
     lines += [f"{'warning':<10}{plain(text)}" for text in estimate.warnings]
     if len(people := estimate.labellers) > 1 or (people and people[0].seconds_per_label is not None):
         lines += ["", *_labellers(people)]
-    if len(estimate.strata) > 1:
+    if len(estimate.strata) > 1 or any(stratum.decision for stratum in estimate.strata):
         lines += ["", *_strata(estimate.strata)]
     if estimate.gold:
         lines += ["", *_recall(estimate)]
@@ -91,6 +101,17 @@ def _rejected(estimate: Estimate) -> list[str]:
     return [f"rejected  {what}; the latest: {plain(estimate.rejected_because or 'no reason kept')}"]
 
 
+def _judge(estimate: Estimate) -> str:
+    words = f"{count(estimate.judged, 'triple')} judged"
+    if estimate.unjudged:
+        words += f", {estimate.unjudged:,} waiting for `kgacc judge`"
+    if (saving := estimate.judge_saving) is None:
+        return words
+    return f"{words}; " + (
+        f"it saves about {saving:.0%} of the labels" if saving >= 0.005 else "it does not help so far"
+    )
+
+
 def _status(estimate: Estimate) -> str:
     if estimate.status == "sampling":
         waiting = count(estimate.pending, "triple")
@@ -102,8 +123,10 @@ def _status(estimate: Estimate) -> str:
 
 def _strata(strata: tuple[Stratum, ...]) -> list[str]:
     rows = [["stratum", "triples", "accuracy", "interval", ""]]
-    for stratum in strata[:_ROWS_SHOWN]:
+    # A small bad batch must not fall off the end.
+    for stratum in sorted(strata, key=lambda stratum: stratum.decision != "below")[:_ROWS_SHOWN]:
         note = "pooled" if stratum.pooled else f"target {stratum.epsilon:g}" if stratum.epsilon else ""
+        note = ", ".join(filter(None, [stratum.decision and decision(stratum), note]))
         rows.append(
             [plain(stratum.name), f"{stratum.triples:,}", percent(stratum.accuracy), interval(stratum), note]
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 from ..core.errors import RecordError
+from ..core.judging.record import JUDGEMENT_FIELDS, OPINION_FIELDS
 from ..core.records import DELTA_FIELDS, LABEL_FIELDS, NAME_FIELDS
 from . import label_studio
 from .decoding import FORMATS, RECORD_FORMATS, Decoding
@@ -35,6 +36,12 @@ LABELS = Layout(
         bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
     ),
     "verdict (or label), and either id or s, p and o",
+    RECORD_FORMATS,
+)
+JUDGEMENTS = Layout(
+    JUDGEMENT_FIELDS - {"retract"},
+    lambda names: bool(names & OPINION_FIELDS) and ("id" in names or names >= _TERMS),
+    "probability (or verdict), and either id or s, p and o",
     RECORD_FORMATS,
 )
 NAMES = Layout(
@@ -85,6 +92,6 @@ class Header:
             cell = cells[at] if at < len(cells) else ""
             if name not in _AS_TYPED:
                 cell = unguarded(cell.strip())
-            if cell or name in ("verdict", "label", "name"):
+            if cell or name in OPINION_FIELDS or name == "name":
                 record[name] = cell
         return record

@@ -51,7 +51,9 @@ def legend_columns(task: Task, triple: Triple) -> dict[str, str]:
     }
 
 
-def task_table(tasks: Iterable[Task], notes: bool) -> tuple[Sequence[str], Iterable[Sequence[str | None]]]:
+def task_table(
+    tasks: Iterable[Task], notes: bool, answer: str = "verdict"
+) -> tuple[Sequence[str], Iterable[Sequence[str | None]]]:
     """A header, and a row for each triple. `notes` adds room for them, and says why a task is open."""
     rows = [
         {
@@ -66,6 +68,6 @@ def task_table(tasks: Iterable[Task], notes: bool) -> tuple[Sequence[str], Itera
     ]
     legend = [f"{at}_{part}" for part in ("name", "description", "link") for at in "spo"]
     used = [column for column in legend if any(row[column] for row in rows)]
-    header = ["task", "id", "s", "p", "o", *used, "evidence", "verdict"]
+    header = ["task", "id", "s", "p", "o", *used, "evidence", answer]
     header += [*NOTE_COLUMNS, "why", "answered"] if notes else []
     return header, ([row.get(column) for column in header] for row in rows)

@@ -87,9 +87,10 @@ def write_workbook(
     sheet.freeze_panes = "A2"
     for at, name in enumerate(header, 1):
         sheet.column_dimensions[get_column_letter(at)].width = 12 if name in ("task", "id", "verdict") else 36
-    column = get_column_letter(header.index("verdict") + 1)
-    offered = DataValidation("list", f'"{",".join(choices)}"', sqref=f"{column}2:{column}{_EXCEL_ROWS}")
-    sheet.data_validations.append(offered)
+    if "verdict" in header:
+        column = get_column_letter(header.index("verdict") + 1)
+        offered = DataValidation("list", f'"{",".join(choices)}"', sqref=f"{column}2:{column}{_EXCEL_ROWS}")
+        sheet.data_validations.append(offered)
 
     def cells(row: Sequence[str | None], font: Font | None = None) -> Iterator[Any]:
         for text in row:

@@ -1,6 +1,7 @@
 """Figures in Prometheus's text format."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
@@ -8,15 +9,16 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 
-def metric(
-    name: str, help_: str, values: float | Mapping[str, float | None] | None, label: str = ""
-) -> Metric:
-    """A counter if the name ends in `_total`, or else a gauge. An unknown value has no sample."""
+def metric(name: str, help_: str, values: float | Mapping[Any, float | None] | None, *labels: str) -> Metric:
+    """A counter if the name ends in `_total`, or else a gauge. An unknown value has no sample.
+
+    With several labels, the keys of `values` are tuples.
+    """
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    family = kind(f"kgacc_{name}", f"{help_}.", labels=[label] if label else [])
-    for key, value in (values if isinstance(values, Mapping) else {"": values}).items():
+    family = kind(f"kgacc_{name}", f"{help_}.", labels=labels)
+    for key, value in (values if isinstance(values, Mapping) else {(): values}).items():
         if value is not None:
-            family.add_metric([key] if label else [], value)
+            family.add_metric(key if isinstance(key, tuple) else [key], value)
     return family
 
 

@@ -73,6 +73,10 @@ class Trial:
     def found_wrong(self) -> list[Terms]:
         return [triple for triple, correct in self.labelled.items() if not correct and triple in self.live]
 
+    @property
+    def estimate(self) -> Estimate:
+        return self._pipeline.settle(0)
+
     def add(self, graph: Labelled) -> None:
         if self._design.reference:
             graph = tagged(graph, self._design.reference)

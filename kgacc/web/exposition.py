@@ -5,10 +5,10 @@ from typing import get_args
 
 from prometheus_client.core import Metric
 
-from ..core.results import Estimate, Status
+from ..core.results import Decision, Estimate, Status
 from ..http.prometheus import metric
 
-# Each stratum is five series, and a graph can have thousands of strata.
+# Each stratum is up to ten series, and a graph can have thousands of strata.
 _STRATA_EXPOSED = 200
 _FIGURES = {
     "accuracy": ("accuracy", "The estimated share of correct triples"),
@@ -16,11 +16,15 @@ _FIGURES = {
     "high": ("accuracy_high", "The interval's upper bound"),
     "triples": ("triples", "Live triples"),
     "epsilon": ("epsilon", "The margin of error to stay within"),
+    "floor": ("floor", "The accuracy that is good enough"),
 }
 _OVERALL_FIGURES = {
     "moe": ("moe", "Half the interval's width"),
     "labelled": ("labelled_triples", "Triples with a verdict"),
     "pending": ("pending_triples", "Triples in open tasks"),
+    "judged": ("judged_triples", "Sampled triples with a judge's probability"),
+    "unjudged": ("unjudged_triples", "Triples in open judge tasks"),
+    "judge_saving": ("judge_saving", "The share of labels that the judge saves"),
     "gold": ("gold_triples", "Triples in the gold set"),
     "recall": ("recall", "The share of gold triples that are in the graph"),
     "recall_low": ("recall_low", "The lower bound of recall"),
@@ -42,6 +46,13 @@ def estimate_metrics(estimate: Estimate) -> Iterator[Metric]:
     needed = estimate.hours_needed
     yield metric("labelling_seconds", "Labelling time spent", estimate.hours * 3600)
     yield metric("labelling_needed_seconds", "Labelling time still needed", needed and needed * 3600)
+    # The smallest strata are left out, unless they are below their floor.
+    strata = sorted(estimate.strata, key=lambda stratum: stratum.decision != "below")[:_STRATA_EXPOSED]
     for field, (name, help_) in _FIGURES.items():
-        values = {stratum.name: getattr(stratum, field) for stratum in estimate.strata[:_STRATA_EXPOSED]}
+        values = {stratum.name: getattr(stratum, field) for stratum in strata}
         yield metric(f"stratum_{name}", f"{help_}, by stratum", values, "stratum")
+    help_ = "1 for the current decision on the floor"
+    overall = {one: one == estimate.decision for one in get_args(Decision) if estimate.decision}
+    yield metric("decision", help_, overall, "decision")
+    own = {(s.name, one): one == s.decision for s in strata if s.decision for one in get_args(Decision)}
+    yield metric("stratum_decision", f"{help_}, by stratum", own, "stratum", "decision")

@@ -35,7 +35,8 @@ def labels_left(estimate: Estimate) -> int:
     margin = estimate.epsilon
     unlabelled = max(estimate.pending, estimate.triples - estimate.labelled)
     forecast = min(unlabelled, max(estimate.pending, estimate.labels_needed or 0))
-    if estimate.labelled >= _LABELS_TO_TRUST or any(stratum.epsilon for stratum in estimate.strata):
+    has_other_goals = estimate.floor or any(stratum.epsilon or stratum.floor for stratum in estimate.strata)
+    if estimate.labelled >= _LABELS_TO_TRUST or has_other_goals:
         return forecast
     trust = estimate.labelled / _LABELS_TO_TRUST
     typical = min(unlabelled, max(1, _TYPICAL / margin**2 - estimate.labelled))

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,7 +12,7 @@ from aiohttp import web
 
 from ..core.errors import KgaccError, RecordError, StateError
 from ..core.evaluator.refusals import Refusal, Refusals
-from ..core.inputs import DELTAS, LABELS, Input
+from ..core.inputs import DELTAS, JUDGEMENTS, LABELS, Input
 from ..formats.message import decode_message
 from ..http.prometheus import metric, metrics_response
 from . import overview
@@ -45,7 +46,9 @@ class Routes:
             web.get("/api/estimate", self._estimate),
             web.get("/api/tasks", self._tasks),
             web.post("/api/labels", self._labels),
-            web.post("/api/deltas", self._deltas),
+            web.post("/api/deltas", partial(self._store, DELTAS)),
+            web.get("/api/judge-tasks", self._judge_tasks),
+            web.post("/api/judgements", partial(self._store, JUDGEMENTS)),
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._health),
             web.get("/ui/overview", self._overview),
@@ -66,10 +69,13 @@ class Routes:
         self._labelling.saved(labels)
         return json_response(receipt)
 
-    async def _deltas(self, request: web.Request) -> web.Response:
-        deltas = await self._records(request, DELTAS)
-        await self._source.writing.call(lambda runner: runner.apply(DELTAS, deltas))
-        return json_response({"stored": len(deltas)})
+    async def _judge_tasks(self, _: web.Request) -> web.Response:
+        return json_response(await self._source.waiting.call(lambda runner: runner.judge_tasks()))
+
+    async def _store(self, kind: Input[R], request: web.Request) -> web.Response:
+        records = await self._records(request, kind)
+        await self._source.writing.call(lambda runner: runner.apply(kind, records))
+        return json_response({"stored": len(records)})
 
     async def _records(self, request: web.Request, kind: Input[R]) -> list[R]:
         body = await request.read()

@@ -63,6 +63,8 @@ class Source:
 
     def __init__(self, open_runner: Callable[[], Runner]) -> None:
         self._reading, self.writing = Lane(open_runner), Lane(open_runner)
+        # For long reads that wait for the workers.
+        self.waiting = Lane(open_runner)
         self._failure = ""
         self._read_at = time.monotonic()
         # Input that the estimate has yet to reflect, and when it was first seen.
@@ -117,6 +119,6 @@ class Source:
         return None
 
     def close(self) -> None:
-        for lane in (self._reading, self.writing):
+        for lane in (self._reading, self.writing, self.waiting):
             with suppress(KgaccError):
                 lane.close()

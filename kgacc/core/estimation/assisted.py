@@ -1,13 +1,17 @@
 """The interval with a judge's help: prediction-powered inference. docs/judge.md gives the formulas."""
 
 from collections.abc import Sequence
-from math import log, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 from .interval import Sums, quantile
 
 # A judge that explains less of the variance is not worth the risk of fitting it.
 _LEAST_EXPLAINED = 0.15
+# The weight of each of two made-up draws, on which the judge is as wrong as it can be.
+_DOUBT = 0.25
+# The share of the interval's risk that a blind spot may take. The other end then hardly needs any.
+_BLIND_RISK = 0.75
 
 
 class Powers(NamedTuple):
@@ -74,33 +78,36 @@ def _interval(
     if (degrees := round(draws) - len(sums) - 1) < 1:
         return None
     slope = vf / ff * min(1, max(0, 1 - 2 * (1 - explained) / (explained * draws)))
-    mean = shift = variance = skew = 0.0
+    mean = shift = variance = skew = down = up = 0.0
     for weight, pair, m in zip(weights, pairs, moments, strict=True):
         rest = m.vv - 2 * slope * m.vf + slope * slope * m.ff
         leverage = pair.gap * pair.gap / m.ff if pair.gap else 0
         mean += weight * m.v
         shift += weight * slope * pair.gap
+        down += weight * (m.v + slope * (pair.most - m.f))
+        up += weight * (1 - m.v + slope * (m.f - pair.least))
         variance += weight**2 * (rest / m.n * (1 + leverage) + (m.vv - rest) / max(m.n, pair.judged))
         skew += weight**3 * (m.vvv - slope * (3 * m.vvf - slope * (3 * m.vff - slope * m.fff))) / m.n**2
     t, p = quantile(confidence, degrees), mean + shift
     lean = t * t * skew / (2 * variance)
     half = sqrt(t * t * variance + lean * lean)
-    # The rule of three: a blind spot of this share can have escaped every label.
-    unseen = -log(1 - confidence) * inverse
-    low, high = min(p + lean - half, p - unseen), max(p + lean + half, p + unseen)
+    # As in the rule of three: the judge can be blind on this share of the draws without any label showing it.
+    unseen = 1 - (_BLIND_RISK * (1 - confidence)) ** inverse
+    low, high = min(p + lean - half, p - unseen * down), max(p + lean + half, p + unseen * up)
     return (max(0.0, low), min(1.0, high), shift) if 0 <= p <= 1 else None
 
 
 def _central(sums: Powers, least: float, most: float) -> Powers:
-    """With two half draws on which the judge is as wrong as it can be. `v` is the mean without them."""
-    n = sums.n + 1
-    v, vv, vvv = (sums.v + 0.5) / n, (sums.vv + 0.5) / n, (sums.vvv + 0.5) / n
-    f, ff, fff = ((x + (least**k + most**k) / 2) / n for k, x in enumerate((sums.f, sums.ff, sums.fff), 1))
-    vf, vvf, vff = (sums.vf + least / 2) / n, (sums.vvf + least / 2) / n, (sums.vff + least * least / 2) / n
+    """Moments with the two made-up draws, except for the means `v` and `f`."""
+    made_up = (2, 1, least + most, 1, least, least**2 + most**2, 1, least, least**2, least**3 + most**3)
+    n = sums.n + 2 * _DOUBT
+    _, v, f, vv, vf, ff, vvv, vvf, vff, fff = [
+        (x + _DOUBT * y) / n for x, y in zip(sums, made_up, strict=True)
+    ]
     return Powers(
         sums.n,
         sums.v / sums.n,
-        f,
+        sums.f / sums.n,
         vv - v * v,
         vf - v * f,
         ff - f * f,

@@ -49,8 +49,12 @@ def parse_judgement(record: object) -> Judgement:
         if "by" not in fields or about.id or by_terms:
             raise RecordError("a retraction of judgements needs `by`, and names no triple")
         return Judgement("", None, by, retract=True)
-    if isinstance(record, Mapping) and OPINION_FIELDS.isdisjoint(map(field_name, record)):
+    given = OPINION_FIELDS.intersection(map(field_name, record if isinstance(record, Mapping) else ()))
+    if not given:
         raise RecordError("a judgement needs `probability` or `verdict`; null is for no answer")
+    if len(given) > 1:
+        # Beside a judge's own column, this one holds people's verdicts.
+        fields.pop("label", None)
     return Judgement(checked_id(about.id, by_terms, "judgement"), _probability(fields), by)
 
 

@@ -14,11 +14,18 @@ const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "me
 const command = (words) => el("code", "", `kgacc ${words} ${page.flags}`.trim());
 const muted = (...children) => el("div", "muted", ...children);
 
-function range({ accuracy, low, high }) {
+const share = (x) => `${+(100 * x).toFixed(3)}%`;
+const DECISIONS = { above: ["good", "Above"], below: ["bad", "Below"], close: ["warn", "Too close to"], undecided: ["warn", "Undecided on"] };
+const decided = ({ decision, floor }) => [DECISIONS[decision][0], `${DECISIONS[decision][1]} the floor of ${share(floor)}`];
+const pill = ([tone, text]) => el("span", `pill ${tone}`, text);
+
+function range({ accuracy, low, high, floor }) {
   const [band, mark] = [el("span"), el("i")];
   Object.assign(band.style, { left: `${100 * low}%`, width: `${100 * (high - low)}%` });
   mark.style.left = `${100 * accuracy}%`;
-  return el("div", "range", band, accuracy !== null && mark);
+  const line = floor && Object.assign(el("b"), { title: `The floor, ${share(floor)}` });
+  if (line) line.style.left = `${100 * floor}%`;
+  return el("div", "range", band, line, accuracy !== null && mark);
 }
 
 function showHeadline(e) {
@@ -26,20 +33,27 @@ function showHeadline(e) {
   $("interval").textContent =
     e.accuracy === null ? "No sampled triple has a verdict yet."
     : e.moe === 0 ? "By the labellers' verdicts on every triple."
-    : `${+(100 * e.confidence).toFixed(3)}% interval: ${between(e)}`;
+    : `${share(e.confidence)} interval: ${between(e)}`;
   $("range").replaceChildren(range(e));
-  const margin = `The margin is ${points(e.moe)} points, and the target is ${points(e.epsilon)}.`;
-  const cause = e.moe > e.epsilon ? margin : "A stratum is outside its own margin.";
+  const margin = `The margin is ${points(e.moe)} points${e.floor ? "" : `, and the target is ${points(e.epsilon)}`}.`;
+  const open = e.strata.filter((s) => s.decision === "undecided");
+  const cause =
+    e.decision === "undecided" ? `It is not yet known whether the graph reaches ${share(e.floor)}.`
+    : open.length ? `It is not yet known whether ${open.length > 1 ? `${number(open.length)} strata reach` : `“${open[0].name}” reaches`} ${share(open[0].floor)}.`
+    : !e.floor && e.moe > e.epsilon ? margin : "A stratum is outside its own margin.";
   const work = e.labels_needed ? `about ${count(e.labels_needed, "more triple")}` : `the first ${count(e.pending, "triple")}`;
   const [tone, status, advice] = {
-    ok: ["good", "Within target", `${margin} Nothing needs labelling.`],
+    ok: [...(e.decision ? decided(e) : ["good", "Margin met"]), `${margin} Nothing needs labelling.`],
     sampling: ["warn", "Needs labels", `${cause} Have someone check ${work}.`],
     stalled: ["bad", "Stalled", `${cause} No labels are asked for: ${e.stalled_because}.`],
   }[e.status];
   Object.assign($("status"), { className: `pill ${tone}`, textContent: status });
   $("advice").textContent = advice;
-  $("warnings").replaceChildren(...e.warnings.map((text) => el("p", "banner warn", text)));
-  $("warnings").hidden = !e.warnings.length;
+  const below = [e.status !== "ok" && e, ...e.strata].filter((x) => x.decision === "below");
+  const names = below.slice(0, 5).map((x) => (x === e ? "the whole graph" : `“${x.name}” (${percent(x.accuracy)}, floor ${share(x.floor)})`));
+  const alarms = below.length ? [`Below the floor: ${names.join(", ")}${below.length > 5 ? `, and ${below.length - 5} more` : ""}.`] : [];
+  $("warnings").replaceChildren(...alarms.map((text) => el("p", "banner bad", text)), ...e.warnings.map((text) => el("p", "banner warn", text)));
+  $("warnings").hidden = !$("warnings").childElementCount;
   $("act").hidden = e.status !== "sampling";
 }
 
@@ -55,6 +69,11 @@ function showTiles(e) {
       ? ["Agreement", percent(share), `on ${count(triples, "triple")}${kappa === null ? "" : `, κ = ${kappa.toFixed(2)}`}`]
       : ["Agreement", "–", "nothing is labelled twice"],
   ];
+  if (e.judged || e.unjudged) {
+    const saving = e.judge_saving === null ? "" : e.judge_saving < 0.005 ? "it does not help so far" : `it saves about ${Math.round(100 * e.judge_saving)}% of the labels`;
+    const note = [saving, e.unjudged && `${number(e.unjudged)} waiting`].filter(Boolean).join("; ");
+    tiles.push(["Judged", number(e.judged), note || "its saving is known after the first labels"]);
+  }
   $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
 }
 
@@ -90,7 +109,7 @@ function showStrata({ strata }) {
   const worstFirst = strata.toSorted((a, b) => (a.accuracy ?? 2) - (b.accuracy ?? 2) || b.triples - a.triples);
   const rows = worstFirst.slice(0, STRATA_SHOWN).map((s) =>
     el("div", "stratum",
-      el("div", "", term(s.name), muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`)),
+      el("div", "", term(s.name), muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`), s.decision && pill(decided(s))),
       range(s),
       s.accuracy === null ? muted("no labels yet") : el("div", "", percent(s.accuracy), muted(between(s)))));
   if (strata.length > STRATA_SHOWN) rows.push(muted(`${number(strata.length - STRATA_SHOWN)} more are in `, command("estimate --json")));

@@ -1,0 +1,72 @@
+"""A judge's side of the `tasks` and `label` commands."""
+
+import shlex
+from collections.abc import Sequence
+
+import click
+
+from ..core.errors import RecordError, SettingsError
+from ..core.inputs import JUDGEMENTS
+from ..core.judging.record import Judgement, parse_judgement
+from ..core.records import field_name
+from ..core.settings import Settings
+from ..formats import layouts
+from ..formats.decoding import Decoding
+from .feed import Feed
+from .target import Target
+from .text import count, plain
+
+
+def require_judge(target: Target, settings: Settings | None) -> None:
+    if settings and settings.assist != "judge":
+        raise SettingsError(f"this graph takes no judge yet: {_how_to_start(target)}")
+
+
+def take_judgements(target: Target, files: Sequence[str], decoding: Decoding, by: str | None) -> None:
+    def parse(record: object) -> list[Judgement]:
+        if not isinstance(record, dict):
+            return [parse_judgement(record)]
+        said = {field_name(name): value for name, value in record.items()}
+        judgement = parse_judgement({**said, "by": said.get("by") or by})
+        # As on a sheet of labels, a blank cell leaves its task open.
+        cells = [said[name] for name in ("probability", "verdict") if name in said] or [said.get("label")]
+        return [] if all(cell == "" for cell in cells) else [judgement]
+
+    with target.open(create=True) as runner:
+        feed: Feed[Judgement] = Feed(layouts.JUDGEMENTS, parse, lambda batch: runner.apply(JUDGEMENTS, batch))
+        try:
+            feed.read(files, decoding)
+        finally:
+            feed.keep_refusals(runner)
+            click.echo(
+                f"Stored {count(feed.delivered, 'judgement')}; {feed.skipped:,} left blank; "
+                f"{feed.refused:,} refused."
+            )
+        if (settings := runner.settings()) and settings.assist != "judge":
+            click.echo(f"They are not used yet: {_how_to_start(target)}.", err=True)
+        elif not target.broker:
+            estimate = runner.estimate()
+            click.echo(
+                f"In the sample, {estimate.judged:,} are judged and {estimate.unjudged:,} are waiting."
+            )
+    if feed.refused:
+        raise SystemExit(1)
+
+
+def retract_judge(target: Target, name: str) -> None:
+    with target.open() as runner:
+        before = runner.estimate()
+        runner.apply(JUDGEMENTS, [Judgement("", None, name, retract=True)])
+        reopened = runner.estimate().unjudged - before.unjudged
+        if reopened <= 0 and before.judged and (runner.settings() or Settings()).assist == "judge":
+            raise RecordError(
+                f"{name!r} has judged nothing in the sample. A judge's name is its `by`, or its --model; "
+                "without either, it is anonymous"
+            )
+    click.echo(f"Retracted the judgements by {plain(name)}; {count(reopened, 'triple')} to judge again.")
+
+
+def _how_to_start(target: Target) -> str:
+    if target.broker:
+        return "restart `kgacc worker` with --assist judge"
+    return f"run `{shlex.join(['kgacc', 'settings', '--assist', 'judge', *target.flags])}`"

@@ -1,0 +1,1 @@
+"""A language model as the judge, behind an OpenAI-compatible server."""

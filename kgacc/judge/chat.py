@@ -1,0 +1,129 @@
+"""Requests to an OpenAI-compatible server, with retries that count against a cap."""
+
+import asyncio
+import random
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from ..core.errors import SettingsError, StateError
+from .reply import NoCompletionError, NonsenseError, probability
+
+TRIES = 5
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 120
+_MOST_BYTES = 8 * 2**20
+_SHOWN = 200
+_BAD_REQUEST = (400, 413, 422)
+_PASSING = (408, 409, 429)
+
+
+class UnansweredError(Exception):
+    """The server failed in a way that may pass."""
+
+
+class CapError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Server:
+    url: URL = field(repr=False)
+    model: str
+    key: str = field(repr=False)
+    seconds: float
+    max_tokens: int
+
+    def __post_init__(self) -> None:
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise SettingsError("the key has a character that cannot be sent: copy it again")
+        if self.key and self.url.user is not None:
+            raise SettingsError("give a key, or a user and password in --url, not both")
+
+    def __str__(self) -> str:
+        return str(self.url.with_user(None).with_query(None))
+
+    def redacted(self, text: str) -> str:
+        """Servers quote the key that they refuse."""
+        for secret in filter(None, [self.key, self.url.password, *self.url.query.values()]):
+            text = text.replace(secret, "…")
+        return text
+
+
+def completions_url(text: str) -> URL:
+    """From the server's address, its base URL, or the whole one."""
+    with suppress(ValueError):
+        if (url := URL(text.strip())).scheme in ("http", "https") and url.host and url.port:
+            base = url.path.rstrip("/").removesuffix("/chat/completions") if url.path != "/" else "/v1"
+            return url.with_path(f"{base}/chat/completions").with_query(url.query)
+    raise SettingsError("--url takes an http or https address, such as http://127.0.0.1:8080/v1")
+
+
+class Chat:
+    def __init__(self, server: Server, session: aiohttp.ClientSession, most_requests: int | None) -> None:
+        self._server, self._session, self._most = server, session, most_requests
+        self.requests = 0
+        self._resume_at = 0.0
+        plain = {"temperature": 0, "max_tokens": server.max_tokens}
+        # Some models refuse log-probabilities, and some any option at all.
+        self._options: list[dict[str, Any]] = [{**plain, "logprobs": True, "top_logprobs": 5}, plain, {}]
+        self._is_settled = False
+
+    async def ask(self, prompt: str) -> float:
+        asked = {"model": self._server.model, "messages": [{"role": "user", "content": prompt}]}
+        for options in list(self._options):
+            status, body = await self._post({**asked, **options})
+            if status == 200:
+                if not self._is_settled:
+                    self._options, self._is_settled = [options], True
+                try:
+                    return probability(body)
+                except NoCompletionError:
+                    raise UnansweredError(f"its reply is no chat completion: {self._quote(body)}") from None
+        raise NonsenseError(f"it answered {status}: {self._quote(body)}")
+
+    async def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:
+        """A reply of 200, or the refusal of this one request."""
+        for tried in range(1, TRIES + 1):
+            await asyncio.sleep(self._resume_at - time.monotonic())
+            if self.requests == self._most:
+                raise CapError
+            self.requests += 1
+            try:
+                status, body, wait = await self._send(request)
+            except TimeoutError:
+                why = f"it gave no answer in {self._server.seconds:g} s"
+            except aiohttp.ClientError as error:
+                why = str(error) or type(error).__name__
+            else:
+                if status == 200 or status in _BAD_REQUEST:
+                    return status, body
+                why = f"it answered {status}: {self._quote(body)}"
+                if status < 500 and status not in _PASSING:
+                    advice = "Check KGACC_JUDGE_KEY" if status in (401, 403) else "Check --url and --model"
+                    raise StateError(f"{self._server} is of no use: {why}. {advice}.")
+                # A limit on the rate is for all requests alike.
+                self._resume_at = max(self._resume_at, time.monotonic() + min(wait, _LONGEST_PAUSE_SECONDS))
+            if tried < TRIES:
+                await asyncio.sleep(_FIRST_PAUSE_SECONDS * 2 ** (tried - 1) * random.uniform(0.5, 1))
+        raise UnansweredError(why)
+
+    async def _send(self, request: dict[str, Any]) -> tuple[int, bytes, float]:
+        server, body = self._server, bytearray()
+        async with self._session.post(
+            server.url,
+            json=request,
+            headers={"Authorization": f"Bearer {server.key}"} if server.key else None,
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(server.seconds),
+        ) as response:
+            while len(body) <= _MOST_BYTES and (chunk := await response.content.read(2**16)):
+                body += chunk
+            wait = response.headers.get("Retry-After", "")
+            return response.status, bytes(body), float(wait) if wait.replace(".", "", 1).isdecimal() else 0
+
+    def _quote(self, body: bytes) -> str:
+        return " ".join(self._server.redacted(body.decode(errors="replace")).split())[:_SHOWN] or "(empty)"

@@ -1,0 +1,82 @@
+"""A probability from a chat completion."""
+
+import re
+from collections.abc import Iterable
+from math import exp
+
+import msgspec
+
+_YES, _NO = {"yes", "true", "correct"}, {"no", "false", "wrong", "incorrect"}
+_WORD = re.compile(r"[^\W\d_]+")
+_END_OF_THOUGHT = "</think>"
+_SHOWN = 80
+
+
+class NonsenseError(Exception):
+    """The reply says neither yes nor no."""
+
+
+class NoCompletionError(Exception):
+    """The reply is not a chat completion."""
+
+
+class _Token(msgspec.Struct):
+    token: str
+    logprob: float | None = None
+    top_logprobs: list["_Token"] | None = None
+
+
+class _Logprobs(msgspec.Struct):
+    content: list[_Token] | None = None
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    logprobs: _Logprobs | None = None
+    finish_reason: str | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+
+
+def probability(body: bytes) -> float:
+    """Of "yes" against "no", as the first word of the answer."""
+    try:
+        choice = msgspec.json.decode(body, type=_Completion).choices[0]
+    except (msgspec.DecodeError, IndexError, UnicodeError, RecursionError):
+        raise NoCompletionError from None
+    text = (choice.message.content or "").rpartition(_END_OF_THOUGHT)[2]
+    tokens = (choice.logprobs and choice.logprobs.content) or []
+    if (first := _first_word(tokens, text)) and (
+        odds := _odds([first, *(first.top_logprobs or ())])
+    ) is not None:
+        return odds
+    words = [word.lower() for word in _WORD.findall(text)[:2]]
+    if (word := next((word for word in words if word != "answer"), "")) in _YES | _NO:
+        return float(word in _YES)
+    cut = ", and --max-tokens cut it off" if choice.finish_reason == "length" else ""
+    raise NonsenseError(f"the model said {text[:_SHOWN]!r}, which is neither yes nor no{cut}")
+
+
+def _first_word(tokens: list[_Token], text: str) -> _Token | None:
+    """The tokens can begin with thoughts, so the answer is counted off from their end."""
+    first, left = None, len(text.strip())
+    for token in reversed(tokens):
+        if left <= 0:
+            break
+        first, left = token if _WORD.search(token.token) else first, left - len(token.token)
+    return first
+
+
+def _odds(tokens: Iterable[_Token]) -> float | None:
+    chances = {t.token: exp(min(0, t.logprob)) for t in tokens if t.logprob is not None}
+    yes, no = (
+        sum(chance for token, chance in chances.items() if "".join(_WORD.findall(token)).lower() in words)
+        for words in (_YES, _NO)
+    )
+    return yes / (yes + no) if yes + no else None
