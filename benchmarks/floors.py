@@ -16,7 +16,7 @@ from kgacc.simulation.study import Study
 from kgacc.simulation.trial import Trial
 
 FLOOR = 0.9
-ACCURACIES = (0.3, 0.5, 0.7, 0.8, FLOOR, 0.95, 0.99)
+ACCURACIES = (0.3, 0.5, 0.7, 0.8, 0.87, FLOOR, 0.93, 0.95, 0.99)
 ENTITIES = 1500
 
 

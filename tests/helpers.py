@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
@@ -68,6 +68,15 @@ def verdicts(tasks, judge=lambda t: "correct" if t.o == "right" else "wrong"):
     return [{"id": t.id, "verdict": judge(t)} for task in tasks for t in task.triples]
 
 
+def fair_judge(triple):
+    """Errs on one triple in twenty."""
+    return 0.9 if (triple.o == "right") == (random.Random(triple.id).random() > 0.05) else 0.1
+
+
+def judgements(tasks, judge=fair_judge):
+    return [{"id": t.id, "probability": judge(t)} for task in tasks for t in task.triples]
+
+
 def answer_all(monitor, *judge, at_once=1000):
     """Label until nothing is asked. Returns the triples that were asked about."""
     asked = []
@@ -105,15 +114,18 @@ def running(*arguments, **options):
 
 @contextmanager
 def answering(respond):
-    """An HTTP server's URL. `respond` takes a request with its `body`, and gives a status and JSON."""
+    """An HTTP server's URL. `respond` takes a request with a `body`, and gives a status, JSON, headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, reply = respond(self)
+            status, reply, *headers = respond(self)
             self.send_response(status)
-            self.end_headers()
-            self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+            for header in headers:
+                self.send_header(*header)
+            with suppress(ConnectionError):
+                self.end_headers()
+                self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
         do_POST = do_GET
 

@@ -189,6 +189,12 @@ class Deployment:
     def label(self, labels):
         self.send("labels", [labels])
 
+    def judge(self, records):
+        self.send("judgements", [records])
+
+    def judge_tasks(self):
+        return self.client.judge_tasks()
+
     def estimate(self):
         return self.client.estimate()
 

@@ -8,15 +8,15 @@ import pytest
 from kgacc import Monitor
 from kgacc.formats.output import to_json
 
-from .helpers import answer_all, deletes, figures, graph, schema, verdicts
+from .helpers import answer_all, deletes, figures, graph, judgements, schema, verdicts
 
 SETTINGS = {"seed": 7, "stratify_by": "source", "pool_share": 0.05}
 T = {"s": "ada", "p": "bornIn", "o": "london"}
 
 
 class Compared:
-    def __init__(self, runner):
-        self._runner, self._monitor = runner, Monitor(**SETTINGS)
+    def __init__(self, runner, settings):
+        self._runner, self._monitor = runner, Monitor(**settings)
 
     def apply(self, deltas):
         self._runner.apply(deltas)
@@ -25,6 +25,15 @@ class Compared:
     def label(self, labels):
         self._runner.label(labels)
         self._monitor.label(labels)
+
+    def judge(self, records):
+        self._runner.judge(records)
+        self._monitor.judge(records)
+
+    def judge_tasks(self):
+        tasks = self._runner.judge_tasks()
+        assert tasks == self._monitor.judge_tasks()
+        return tasks
 
     def estimate(self):
         estimate = self._runner.estimate()
@@ -39,6 +48,11 @@ class Compared:
         return tasks
 
 
+@pytest.fixture
+def settings():
+    return {}
+
+
 @pytest.fixture(
     params=[
         "memory",
@@ -46,12 +60,15 @@ class Compared:
         *(pytest.param(n, id=f"kafka-{n}", marks=pytest.mark.kafka) for n in (1, 4)),
     ]
 )
-def runner(request, tmp_path):
+def runner(request, tmp_path, settings):
+    settings = SETTINGS | settings
     if isinstance(request.param, str):
-        return Compared(Monitor(state=tmp_path if request.param == "directory" else None, **SETTINGS))
+        return Compared(
+            Monitor(state=tmp_path if request.param == "directory" else None, **settings), settings
+        )
     deployment = request.getfixturevalue("deployment")
-    deployment.start(shards=request.param, **SETTINGS).wait_ready()
-    return Compared(deployment)
+    deployment.start(shards=request.param, **settings).wait_ready()
+    return Compared(deployment, settings)
 
 
 def test_the_graph_is_a_set(runner):
@@ -122,3 +139,19 @@ def test_fixes_and_labellers(runner):
     assert (runner.tasks()[0].why, runner.tasks()[0].answered) == ("unsure", ("second",))
     runner.label([{"by": "second", "retract": True}])
     assert (runner.tasks()[0].why, len(runner.estimate().labellers)) == ("new", 1)
+
+
+@pytest.mark.parametrize("settings", [{"assist": "judge", "judge_draws": 600, "stratum_floor": 0.9}])
+def test_a_judge_and_a_floor(runner):
+    runner.apply(graph(2000, 0.7, source="a") + graph(500, 0.5, "b", source="b"))
+    runner.judge(judgements(runner.judge_tasks()[:300]))
+    runner.judge(judgements(runner.judge_tasks()))
+    runner.estimate()
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(runner) if t.o == "wrong"]
+    estimate = runner.estimate()
+    assert (estimate.judge_saving > 0.3, [s.decision for s in estimate.strata]) == (True, ["below"] * 2)
+
+    runner.apply(deletes(wrong, cause="audit"))
+    assert (runner.estimate().judge_saving > 0.3, runner.judge_tasks()) == (True, [])
+    runner.judge([{"by": "anonymous", "retract": True}])
+    assert (runner.estimate().status, len(runner.judge_tasks()) > 500) == ("sampling", True)

@@ -95,6 +95,9 @@ def test_strata_and_scenarios_are_compared_and_drawn(tmp_path):
         ("--sizes 9-3", "", 2, "a range such as"),
         ("--entities 99999999", "", 2, "at most"),
         ("--accuracy nan", "", 2, "--accuracy"),
+        ("--assist judge", "", 2, "needs --judge"),
+        ("--judge model", "", 2, "two shares"),
+        ("- --judge model", "s,p,o,label\na,b,c,1\n", 1, "no probabilities in a column 'model'"),
         ("--plot a.doc", "", 2, ".png"),
     ],
 )
@@ -108,3 +111,11 @@ def test_a_graph_of_one_wrong_triple(scenario):
         "-", "--runs", 2, "--scenario", scenario, "--compare", "none", input="s,p,o,label\na,b,c,0\n"
     )
     assert row["steps"][0]["accuracy"] == 0
+
+
+def test_what_a_judge_or_a_floor_would_save():
+    judged, plain = rows(data_path("judged/factbench.csv"), "--judge", "GEMMA2_retrieval", "--runs", 4)
+    assert (judged["aids"], plain["aids"]) == ("judge", "none")
+    assert judged["against_unaided"] == judged["hours"] / plain["hours"] < 0.9
+    output = run("simulate", "--floor", 0.9, "--accuracy", 0.4, "--entities", 300, "--runs", 2).stdout
+    assert ("With floor 0.9, it takes 0.0" in output, "below 100.0%" in output) == (True, True)

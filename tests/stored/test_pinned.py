@@ -10,6 +10,7 @@ from kgacc import Monitor
 from kgacc.core import identity
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import INPUTS
+from kgacc.core.judging.record import Judgement
 from kgacc.core.records import Delta, Label
 from kgacc.core.reports import Request
 from kgacc.core.storage import keys
@@ -31,11 +32,12 @@ def test_tags():
         "LABEL_TOTALS": "N", "LABEL_RULES": "U", "TRACKED": "K", "FIXES": "X",
         "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
         "REFUSALS": "#refusals", "NAME": "l", "UNUSED_PREDICATES": "j", "GLOSS": "G",
+        "JUDGEMENT": "J", "SCORE": "S", "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q",
     }  # fmt: skip
-    assert set(INPUTS) == {"deltas", "labels", "gold", "names"} == set(ALL_INPUTS) - {"feed"}
+    assert set(INPUTS) == {"deltas", "labels", "gold", "names", "judgements"} == set(ALL_INPUTS) - {"feed"}
     assert set(PLANS) - set(INPUTS) == {
         "estimates", "tasks", "rejected", "settings", "latest", "packs", "inbox", "graph-changelog",
-        "evaluator-changelog",
+        "evaluator-changelog", "judge-tasks",
     }  # fmt: skip
 
 
@@ -52,10 +54,11 @@ def test_hashes():
 def test_rows(tmp_path):
     add = {"s": "é", "p": "p", "o": "o", "source": "a", "batch": "b", "score": 0.5, "evidence": "e"}
     wrong, notes = {**add, "o": "x"}, {"kind": "k", "comment": "c", "correction": "y", "seconds": 2}
-    with Monitor(state=tmp_path, seed=3, stratify_by="source") as monitor:
+    with Monitor(state=tmp_path, seed=3, stratify_by="source", assist="score") as monitor:
         monitor.apply([add, {**add, "graph": "g"}, wrong])
         monitor.apply_gold(add)
         monitor.apply_names({"term": "é", "name": "n", "description": "d", "language": "EN"})
+        monitor.judge({**wrong, "probability": 0.25, "by": "m"})
         monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1, **notes})
         monitor.apply(deletes([wrong], cause="audit"))
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
@@ -76,6 +79,8 @@ def test_rows(tmp_path):
         b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0],
         b"l" + subject + b"\xff\xffen": ["n", "d", None],
         b"G" + subject: ["n", "d", None],
+        b"J" + wrong_id: [0.25, "m"],
+        b"S" + wrong_id: [0.5, "score"],
         b"Ln": [0, 1, 0, 1, 2000],
         b"N": [1, 1, 1, {}],
         b"K" + subject + b"\xff\0\0": [
@@ -118,6 +123,9 @@ def test_wire_records():
         2,
         {**head, "input": "labels", "records": [{"verdict": "wrong", "id": "t1", "by": "n", "time": 1.0}]},
     )
+    assert spelled(wire.Pack(INPUTS["judgements"], 1, 2, 4, [3], [Judgement("t1", 0.5, "m")]))[1][
+        "records"
+    ] == [{"id": "t1", "probability": 0.5, "by": "m", "retract": False}]
     others = wire.ShardRequest(Request()), wire.ReportPart(0, 0, 0, 0, 1, b""), wire.Fence()
     assert [spelled(record)[1]["type"] for record in others] == ["request", "report", "fence"]
     assert spelled(wire.Rejections("a", [(1, 2)], Refusal(1.0, "p", "r")))[1] == {

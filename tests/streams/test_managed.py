@@ -1,6 +1,7 @@
 """A cluster with a topic policy and ACLs, where an administrator makes the topics."""
 
 import json
+import re
 import shlex
 from contextlib import closing
 
@@ -85,8 +86,11 @@ def test_a_worker_that_may_not_create_topics_and_a_user_who_may_only_read(compan
     assert f"the topic {deployment.name}.inbox is missing" in check(1)
     assert "Have an administrator create what `kgacc topics" in start().failure()
 
-    # One that does not use names needs no topic for them.
-    administer(deployment, "\n".join(line for line in topics.splitlines() if ".names " not in line))
+    # One that uses neither names nor a judge needs no topics for them.
+    administer(
+        deployment,
+        "\n".join(line for line in topics.splitlines() if not re.search(r"\.names |\.judge", line)),
+    )
     assert check(1).count("DescribeConfigs is denied") == 12
     assert "DescribeConfigs is denied" in start().failure()
     start(accept="unchecked-settings").wait_ready().stop()

@@ -157,3 +157,27 @@ def test_recall_shows_on_the_dashboard_and_in_the_metrics(target, serve, visit):
         server.call("/metrics").splitlines()
     )
     assert "100.0% of 40 gold triples" in run("estimate", *target).stdout
+
+
+def test_a_judge_and_floors_show_on_the_dashboard_and_not_to_labellers(embedded, serve, visit):
+    floors = "--floor", 0.7, "--stratum-floor", 0.8, "--stratify-by", "batch", "--judge-draws", 300
+    server = serve(*embedded, *floors, "--assist", "judge")
+    server.call("/api/deltas", graph(900, 0.98, batch="old") + graph(30, 0.2, "n", batch="<b>new"))
+    asked = [t for task in server.call("/api/judge-tasks") for t in task["triples"]]
+    opinions = [{"id": t["id"], "probability": 0.4242 + 0.5 * (t["o"] == "right")} for t in asked]
+    assert server.call("/api/judgements", opinions) == {"stored": len(asked)}
+    assert "4242" not in json.dumps([server.call("/api/tasks"), server.call("/ui/next", {"by": "a"})])
+    dashboard = visit(server.url)
+    expect(dashboard.locator("#advice")).to_contain_text("not yet known whether the graph reaches 70%")
+
+    while tasks := server.call("/api/tasks"):
+        server.call("/api/labels", [{**t, "label": t["o"] == "right"} for x in tasks for t in x["triples"]])
+    expect(dashboard.locator("#status")).to_have_text("Above the floor of 70%")
+    expect(dashboard.locator("#warnings")).to_contain_text("Below the floor: “<b>new”")
+    expect(dashboard.locator("#strata .pill")).to_have_text(
+        ["Below the floor of 80%", "Above the floor of 80%"]
+    )
+    expect(dashboard.locator("#tiles")).to_contain_text(f"Judged{len(asked):,}")
+    metrics = server.call("/metrics").splitlines()
+    assert 'kgacc_decision{decision="above"} 1.0' in metrics
+    assert 'kgacc_stratum_decision{decision="below",stratum="<b>new"} 1.0' in metrics

@@ -9,7 +9,7 @@ from math import inf
 
 from msgspec.structs import replace
 
-from ..results import Decision, Status
+from ..results import Status
 from .answers import Answers
 from .assisted import Paired
 from .basis import Basis
@@ -32,7 +32,7 @@ class Assessment:
     tallies: Sequence[Tally] = ()
     figures: Figures = field(default_factory=Figures)
     # By stratum, and under None for the whole graph.
-    decisions: dict[str | None, Decision] = field(default_factory=dict)
+    floors: Mapping[str | None, FloorTest] = field(default_factory=dict)
     asks: list[Ask] = field(default_factory=list)
     labels_needed: int | None = 0
     hours_needed: float | None = 0.0
@@ -48,8 +48,8 @@ def assess(basis: Basis, groups: Sequence[Group]) -> Assessment:
     tallies = [_tally_of(basis, *pair) for pair in zip(groups, judge_draws(groups, settings), strict=True)]
     require(tallies, [0] * len(tallies))
     tests = floor_tests(basis, tallies)
-    figures = basis.cached(figures_of, tuple(tallies))
-    result = Assessment("ok", tallies, figures, {name: test.decision for name, test in tests.items()})
+    figures = tests[None].final_figures if settings.floor else basis.cached(figures_of, tuple(tallies))
+    result = Assessment("ok", tallies, figures, tests)
     goal = Goal(
         not settings.floor and figures.moe > settings.epsilon,
         [tally.group.margin is not None and basis.cached(_exceeds, tally) for tally in tallies],

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 STAKES = np.array([[0.1], [0.25], [0.5], [0.9]])
+_PRECISION = 0.0005
 Values = NDArray[np.float64]
 
 
@@ -19,6 +20,15 @@ def wins(values: Values, threshold: float, confidence: float) -> int | None:
     wealth = np.logaddexp.reduce(np.cumsum(_gains(values, threshold), axis=1), axis=0)
     won = np.flatnonzero(wealth >= _goal(confidence))
     return int(won[0]) + 1 if len(won) else None
+
+
+def proven(values: Values, threshold: float, confidence: float) -> float:
+    """The highest threshold at which the bet has paid off, given one at which it has."""
+    low, high = max(0.0, threshold), 1.0
+    while high - low > _PRECISION:
+        middle = (low + high) / 2
+        low, high = (low, middle) if wins(values, middle, confidence) is None else (middle, high)
+    return low
 
 
 def draws_to_win(values: Values, threshold: float, confidence: float) -> float:

@@ -1,5 +1,6 @@
 """Whether the graph, or one stratum, is above its floor, and which draws would tell."""
 
+from functools import cached_property
 from math import ceil, inf, nan, sqrt
 
 import numpy as np
@@ -9,8 +10,8 @@ from ..labels.votes import PENDING
 from ..results import Decision
 from .answers import GAP
 from .basis import Basis
-from .betting import Values, draws_to_win, wins
-from .figures import figures_of
+from .betting import Values, draws_to_win, proven, wins
+from .figures import Figures, figures_of
 from .interval import quantile
 from .parts import Exact
 from .tally import Tally
@@ -32,6 +33,8 @@ class FloorTest:
         self.groups, self.places = rows[1:3].astype(np.int64)
         self._is_open, low, high = rows[3] > 0, rows[4], rows[5]
         self.live = sum([tally.group.live for tally in tallies])
+        self._size = sum([tally.group.size for tally in tallies]) or 1
+        self._is_census = all(isinstance(part, Exact) for t in tallies for part in t.reading.parts)
         above, below = self._thresholds()
         # Below is above, for the share that is wrong. A missing verdict counts against either.
         self._bets = (low, above), (1 - high, 1 - below)
@@ -39,7 +42,6 @@ class FloorTest:
 
     def _thresholds(self) -> tuple[float, float]:
         """The floor in terms of the graph that is sampled, which is that without fixes."""
-        size = sum([tally.group.size for tally in self.tallies]) or 1
         low = high = lost = 0.0
         for tally in self.tallies:
             fixed = tally.answers.fixed
@@ -49,11 +51,11 @@ class FloorTest:
             low, high = low + correction.low, high + correction.high
             lost += (tally.group.size / max(1, tally.used)) ** 2 * fixed.lost
         doubt, wanted = quantile(self._basis.settings.confidence) * sqrt(lost), self.floor * self.live
-        return (wanted - low + doubt) / size, (wanted - high - doubt) / size
+        return (wanted - low + doubt) / self._size, (wanted - high - doubt) / self._size
 
     def _decide(self) -> Decision:
         settings, (accuracy, low, high, _) = self._basis.settings, self.figures
-        if all(isinstance(part, Exact) for tally in self.tallies for part in tally.reading.parts):
+        if self._is_census:
             is_above, is_below = low >= self.floor, high < self.floor
         else:
             is_above, is_below = (wins(*bet, settings.confidence) is not None for bet in self._bets)
@@ -61,6 +63,20 @@ class FloorTest:
         if accuracy is not None and (is_above if accuracy >= self.floor else is_below):
             return "above" if accuracy >= self.floor else "below"
         return "close" if self.figures.moe <= settings.floor_epsilon else "undecided"
+
+    @cached_property
+    def final_figures(self) -> Figures:
+        """A decision comes soonest on a sample that overstates it, so that end is the bet's own."""
+        figures = self.figures
+        if self._is_census or self.decision not in ("above", "below"):
+            return figures
+        values, threshold = self._bets[self.decision == "below"]
+        lead = (
+            (proven(values, threshold, self._basis.settings.confidence) - threshold) * self._size / self.live
+        )
+        if self.decision == "above":
+            return figures._replace(low=min(figures.low, round(self.floor + lead, 12)))
+        return figures._replace(high=max(figures.high, round(self.floor - lead, 12)))
 
     def remaining(self) -> float | None:
         """A forecast of the draws still to be answered, once there is one to go by."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..results import Decision, Stratum
+from ..results import Stratum
 from .basis import Basis
 from .figures import figures
+from .floor import FloorTest
 from .tally import Reading, Tally
 
 OTHER = "(other)"
@@ -14,15 +15,13 @@ _NAME_TEXT = 100_000
 
 
 def list_strata(
-    basis: Basis, tallies: Sequence[Tally], decisions: Mapping[str | None, Decision]
+    basis: Basis, tallies: Sequence[Tally], floors: Mapping[str | None, FloorTest]
 ) -> tuple[Stratum, ...]:
     """Largest first. Past the limits, the smallest are summed in one entry."""
     strata = [
         stratum
         for tally in tallies
-        for stratum in basis.cached(
-            _of_group, tally, decisions.get(tally.group.name) if tally.group.floor else None
-        )
+        for stratum in basis.cached(_of_group, tally, floors[tally.group.name] if tally.group.floor else None)
     ]
     strata.sort(key=lambda stratum: (stratum.pooled, -stratum.triples, stratum.name))
     text = 0
@@ -34,17 +33,19 @@ def list_strata(
     return tuple(strata)
 
 
-def _of_group(basis: Basis, tally: Tally, decision: Decision | None) -> list[Stratum]:
+def _of_group(basis: Basis, tally: Tally, test: FloorTest | None) -> list[Stratum]:
     group, readings = tally.group, tally.readings()
+    if test and group.name is not None:
+        # With a margin of its own, it is not the decision that ends its labelling.
+        accuracy, low, high, _ = test.figures if group.margin else test.final_figures
+        return [
+            Stratum(
+                group.name, group.live, accuracy, low, high, group.margin, False, test.floor, test.decision
+            )
+        ]
     return [
         Stratum(
-            name,
-            triples,
-            *basis.cached(_figures, readings.get(name), triples),
-            group.margin,
-            group.pooled,
-            group.floor,
-            decision,
+            name, triples, *basis.cached(_figures, readings.get(name), triples), group.margin, group.pooled
         )
         for name, triples in group.triples.items()
     ]

@@ -202,6 +202,7 @@ class Evaluator:
             reason = "exceeded"
         elif assessment.status == "ok" and last and last.status in _EXCEEDED:
             reason = "restored"
+        test = assessment.floors.get(None)
         totals, labellers = self.labels.totals, list_labellers(self.labels)
         return Estimate(
             version=last.version + 1 if last else 1,
@@ -225,7 +226,7 @@ class Evaluator:
             ghosts=sum(tally.ghosts for tally in assessment.tallies),
             unmatched_deletes=merged.unmatched_deletes,
             checksum=f"{merged.checksum:016x}",
-            strata=list_strata(self._basis, assessment.tallies, assessment.decisions),
+            strata=list_strata(self._basis, assessment.tallies, assessment.floors),
             offsets=offsets,
             repairs=sum(tally.repairs for tally in assessment.tallies),
             labellers=labellers,
@@ -234,7 +235,7 @@ class Evaluator:
             rejected=self._refusals.count,
             rejected_because=next((f"{r.place}: {r.reason}" for r in self._refusals.latest[-1:]), None),
             floor=settings.floor,
-            decision=assessment.decisions.get(None, "undecided" if settings.floor else None),
+            decision=test.decision if test else "undecided" if settings.floor else None,
             **judge_figures(assessment, for_judge),
         )
 
