@@ -18,7 +18,8 @@ x-kgacc: &kgacc
 x-worker: &worker
   <<: *kgacc
   command:
-    [kgacc, worker, --broker, "kafka:19092", --dir, /data, --host, 0.0.0.0, --port, "8081", --stratify-by, source]
+    [kgacc, worker, --broker, "kafka:19092", --dir, /data, --host, 0.0.0.0, --port, "8081", --stratify-by, source,
+      --stratum-floor, "0.7"]
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:

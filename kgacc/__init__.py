@@ -1,11 +1,24 @@
 """A live estimate of a knowledge graph's accuracy. The names below and `metrics` are public."""
 
 from .core.errors import KgaccError, RecordError, SettingsError, StateError
-from .core.results import Agreement, Estimate, Labeller, LabelReceipt, RecallAtK, Stratum, Task, Triple
+from .core.results import (
+    Agreement,
+    Comparison,
+    Estimate,
+    Labeller,
+    LabelReceipt,
+    RecallAtK,
+    Slice,
+    Stratum,
+    Task,
+    Threshold,
+    Triple,
+)
 from .monitor import Monitor
 
 __all__ = [
     "Agreement",
+    "Comparison",
     "Estimate",
     "KgaccError",
     "LabelReceipt",
@@ -14,8 +27,10 @@ __all__ = [
     "RecallAtK",
     "RecordError",
     "SettingsError",
+    "Slice",
     "StateError",
     "Stratum",
     "Task",
+    "Threshold",
     "Triple",
 ]

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from .core.errors import RecordError
-from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, NAMES, Input
+from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, MARKS, NAMES, Input
 from .core.records import parse_all
-from .core.results import Estimate, LabelReceipt, Task
+from .core.results import Comparison, Estimate, LabelReceipt, Slice, Task, Threshold
 from .core.storage.store import encode
 from .runners.embedded import Embedded
+from .runners.marking import put_mark
 
 Record = Mapping[str, Any]
 R = TypeVar("R")
@@ -34,6 +35,7 @@ class Monitor:
 
     def __init__(self, *, state: str | PathLike[str] | None = None, **settings: Any) -> None:
         self._runner = Embedded(None if state is None else Path(state))
+        self._title = "the graph" if state is None else Path(state).resolve().name
         try:
             self._runner.configure(settings)
         except BaseException:
@@ -70,6 +72,28 @@ class Monitor:
     def judge_tasks(self) -> list[Task]:
         """The sampled triples that the judge has yet to see."""
         return self._runner.judge_tasks()
+
+    def slices(self, by: str) -> list[Slice]:
+        """By predicate, source, batch, score or a tag's key. Those with the most wrong triples come first."""
+        return self._runner.state().analysis.slices(str(by))
+
+    def thresholds(self) -> list[Threshold]:
+        """For rising cut-offs on the score, the share of the graph that each keeps, and its accuracy."""
+        return self._runner.state().analysis.thresholds()
+
+    def mark(self, name: str) -> None:
+        """Keep this version of the graph to compare with. An earlier mark of that name is replaced."""
+        put_mark(self._runner, *_parse({"name": name}, MARKS))
+
+    def compare(self, name: str) -> Comparison:
+        """The accuracy now, less that at the mark."""
+        return self._runner.state().analysis.compare(str(name))
+
+    def report(self) -> str:
+        """One page of HTML that needs no network."""
+        from .report.page import render
+
+        return render(self._runner.state(), self._title)
 
     def close(self) -> None:
         self._runner.close()

@@ -5,42 +5,42 @@ groups:
         # Set your own floor. Comparing the upper bound keeps noise from firing it.
         expr: kgacc_accuracy_high < 0.8
         labels: {severity: critical}
-        annotations: {summary: "The graph's whole interval is below 80%."}
+        annotations: {summary: "{{ $labels.graph }}: The graph's whole interval is below 80%."}
       - alert: KgaccStratumAccuracyLow
         expr: kgacc_stratum_accuracy_high < 0.6
         labels: {severity: warning}
-        annotations: {summary: "The whole interval of {{ $labels.stratum }} is below 60%."}
+        annotations: {summary: "{{ $labels.graph }}: The whole interval of {{ $labels.stratum }} is below 60%."}
       - alert: KgaccBelowFloor
         expr: kgacc_decision{decision="below"} == 1
         labels: {severity: critical}
-        annotations: {summary: "The graph is below its floor."}
+        annotations: {summary: "{{ $labels.graph }}: The graph is below its floor."}
       - alert: KgaccStratumBelowFloor
         expr: kgacc_stratum_decision{decision="below"} == 1
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.stratum }} is below its floor."}
+        annotations: {summary: "{{ $labels.graph }}: {{ $labels.stratum }} is below its floor."}
       - alert: KgaccNeedsLabels
         expr: kgacc_status{status="sampling"} == 1
         for: 4h
         labels: {severity: warning}
-        annotations: {summary: "Tasks have been open for four hours."}
+        annotations: {summary: "{{ $labels.graph }}: Tasks have been open for four hours."}
       - alert: KgaccStalled
         expr: kgacc_status{status="stalled"} == 1
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "A margin is not met and no labels are asked for: `kgacc estimate` says why."}
+        annotations: {summary: "{{ $labels.graph }}: A margin is not met and no labels are asked for: `kgacc estimate` says why."}
       - alert: KgaccStale
         expr: kgacc_stale == 1
         for: 10m
         labels: {severity: critical}
-        annotations: {summary: "The estimate is behind its input, or cannot be read."}
+        annotations: {summary: "{{ $labels.graph }}: The estimate is behind its input, or cannot be read."}
       - alert: KgaccRejectsInput
         expr: increase(kgacc_rejected_total[15m]) > 0
         labels: {severity: warning}
-        annotations: {summary: "Input was rejected: the dashboard gives the reasons."}
+        annotations: {summary: "{{ $labels.graph }}: Input was rejected: the dashboard gives the reasons."}
       - alert: KgaccDeletesMatchNothing
         expr: delta(kgacc_unmatched_deletes[1h]) > 100
         labels: {severity: warning}
-        annotations: {summary: "Many deletes match nothing: was a snapshot loaded before the change feed?"}
+        annotations: {summary: "{{ $labels.graph }}: Many deletes match nothing: was a snapshot loaded before the change feed?"}
       - alert: KgaccDown
         expr: up{job=~"kgacc.*"} == 0 or kgacc_worker_ready == 0
         for: 5m

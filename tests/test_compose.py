@@ -103,9 +103,10 @@ def test_its_commands_run_natively_and_prometheus_answers_grafanas_queries(tmp_p
         assert query("max_over_time(kgacc_triples[5m])")[0] > estimate["triples"] == query("kgacc_triples")[0]
         for panel in json.loads((MONITORING / "grafana-dashboard.json").read_text())["panels"]:
             for target in panel["targets"]:
-                assert query(target["expr"]), target
+                assert query(target["expr"].replace("$graph", "demo")), target
         for name in re.findall(r"kgacc_\w+", (MONITORING / "alerts.yml").read_text()):
-            assert query(name), name
+            # The demo has floors only on its strata, and tests/web holds the other.
+            assert query(name.replace("kgacc_decision", "kgacc_stratum_decision")), name
 
 
 def test_the_alerts_fire_when_they_should():

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ..core.errors import KgaccError, SettingsError
+from .analysing import compare, mark, report
 from .demo import demo
 from .exporting import export
 from .gate import check
@@ -48,6 +49,9 @@ class _Commands(click.Group):
         judge,
         serve,
         check,
+        mark,
+        compare,
+        report,
         export,
         settings,
         worker,

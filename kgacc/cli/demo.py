@@ -14,9 +14,9 @@ import click
 from ..core.errors import StateError
 from ..demo.facts import GUIDELINES
 from ..demo.story import Scene, Sighting, tell
+from ..formats.words import interval, percent
 from .options import flag, name_option
 from .target import Target
-from .text import interval, percent
 
 _BAR = 30
 _LEFTMOST = 0.4
@@ -64,7 +64,8 @@ def demo(
 
     if kafka and broker:
         raise click.UsageError("give --kafka or --broker, not both")
-    settings = {"seed": seed, "stratify_by": "source", "epsilon": 0.1 if label_yourself else 0.05}
+    settings = {"seed": seed, "stratify_by": "source", "stratum_floor": 0.7}
+    settings["epsilon"] = 0.1 if label_yourself else 0.05
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kgacc-demo-")))
         if kafka:

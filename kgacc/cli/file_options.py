@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..core.records import field_name
+from ..core.tags import tag_key
 from ..formats.decoding import Decoding
 from ..formats.layouts import DELTAS, JUDGEMENTS, LABELS, NAMES, RANKINGS
 from .options import Command
@@ -28,7 +29,7 @@ def _encoding(name: str) -> str:
 def _columns(text: str) -> dict[str, str]:
     pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
     columns = {field_name(field): column.strip() for field, _, column in pairs}
-    if not (columns.keys() <= _FIELDS and all(columns.values())):
+    if not (all(field in _FIELDS or tag_key(field) for field in columns) and all(columns.values())):
         raise click.BadParameter("expected FIELD=COLUMN pairs, such as s=head,p=relation,o=tail")
     return columns
 

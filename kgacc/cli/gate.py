@@ -5,9 +5,10 @@ import click
 from ..core.errors import KgaccError, SettingsError
 from ..core.results import Decision, Estimate, Stratum
 from ..core.settings import resolve
+from ..formats.words import decision, interval
 from .options import SEE_SETTINGS, share
 from .target import Target, target_options
-from .text import decision, interval, plain
+from .text import plain
 
 _NAMES_SHOWN = 10
 # The worst first.
@@ -33,7 +34,7 @@ def check(target: Target, least: float | None, stratum: str | None) -> None:
         with target.open() as runner:
             preview = runner.preview(target.given)
             estimate = preview.estimate if preview else runner.estimate()
-            settings = resolve(runner.settings(), target.given)
+            settings = resolve(runner.settings(), target.given, is_empty=True)
     except (KgaccError, OSError) as error:
         raise SettingsError(str(error)) from error
     figures = estimate if stratum is None else _stratum(estimate, stratum)

@@ -12,9 +12,10 @@ from ..core.records import field_name
 from ..core.settings import Settings
 from ..formats import layouts
 from ..formats.decoding import Decoding
+from ..formats.words import count
 from .feed import Feed
 from .target import Target
-from .text import count, plain
+from .text import plain
 
 
 def require_judge(target: Target, settings: Settings | None) -> None:

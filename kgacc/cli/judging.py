@@ -12,11 +12,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from ..core.errors import SettingsError
+from ..formats.words import count
 from ..judge.prompt import DEFAULT, Prompt
 from .judgements import require_judge
 from .options import SEE_SETTINGS
 from .target import Target, target_options
-from .text import count, plain
+from .text import plain
 
 if TYPE_CHECKING:
     from ..judge.run import JudgeRun

@@ -10,12 +10,13 @@ from ..core.errors import RecordError
 from ..core.records import Label, field_name, parse_label
 from ..formats import label_studio, layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
+from ..formats.words import count
 from .feed import Feed
 from .file_options import FILE, decoding_options
 from .judgements import retract_judge, take_judgements
 from .options import SEE_SETTINGS
 from .target import Target, target_options
-from .text import count, plain
+from .text import plain
 
 _UNMATCHED_SHOWN = 5
 _NAMES_SHOWN = 5

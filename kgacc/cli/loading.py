@@ -13,9 +13,11 @@ from ..core.names.choice import naming_predicates
 from ..core.records import Delta, Name, Naming, parse_delta, parse_name
 from ..core.results import SNAPSHOT_FIRST, Estimate
 from ..core.settings import Settings
+from ..core.tags import read_tags
 from ..formats import layouts
 from ..formats.decoding import FORMATS, Decoding
 from ..formats.deltas import EXAMPLES, DeltaParser
+from ..formats.words import count
 from ..runners.protocol import Runner
 from ..runners.snapshot import Snapshot
 from ..runners.sqlite import scratch_store
@@ -23,7 +25,7 @@ from .feed import Feed
 from .file_options import decoding_options, files_argument
 from .options import SEE_SETTINGS
 from .target import Target, target_options
-from .text import count, plain
+from .text import plain
 
 _MANY_UNMATCHED = 0.1
 _EXAMPLE_LENGTH = 200
@@ -57,6 +59,9 @@ class _Sink:
 @click.option("--cause", help="The cause of rows that name none: `audit` if labels led to them.")
 @click.option("--replace", is_flag=True, help="FILES are a full snapshot: apply only the difference.")
 @click.option("--keep-other-sources", is_flag=True, help="With --replace, delete only triples of --source.")
+@click.option(
+    "--tag", multiple=True, metavar="KEY=VALUE", help="A tag for rows that lack it. Can be repeated."
+)
 @click.option("--gold", is_flag=True, help="Change the gold set, against which recall is measured.")
 @click.option("--names", is_flag=True, help="FILES say what terms are called: term, name, description, url.")
 @click.option("--dry-run", is_flag=True, help="Show what would be applied, filtered and refused.")
@@ -71,24 +76,25 @@ def load(
     gold: bool,
     names: bool,
     dry_run: bool,
-    **tags: str | None,
+    tag: tuple[str, ...],
+    **fields: str | None,
 ) -> None:
     """Apply the deltas in FILES, or produce them to Kafka. `-` is standard input.
 
     Good rows are kept. Bad rows are named by line, and make the exit status 1.
     """
     if names:
-        if delete or replace or gold or any(tags.values()):
+        if delete or replace or gold or tag or any(fields.values()):
             raise click.UsageError(
-                "--names takes none of --delete, --replace, --gold, --source, --batch and --cause"
+                "--names takes none of --delete, --replace, --gold, --source, --batch, --tag and --cause"
             )
         _load_names(target, files, Decoding(**reading), dry_run)
         return
     if replace and delete:
         raise click.UsageError("give --replace or --delete, not both")
-    if keep_other_sources and (gold or not (replace and tags["source"])):
+    if keep_other_sources and (gold or not (replace and fields["source"])):
         raise click.UsageError("--keep-other-sources needs --replace and --source, and is not for --gold")
-    decoding, defaults = Decoding(**reading), {name: value for name, value in tags.items() if value}
+    decoding, defaults = Decoding(**reading), {name: value for name, value in fields.items() if value}
     parse_delta({"op": "delete", "s": "any", **defaults})
     kind = GOLD if gold else DELTAS
 
@@ -99,7 +105,7 @@ def load(
         naming = (
             naming_predicates(runner.settings() or Settings()) if runner and not (gold or dry_run) else ()
         )
-        parser = DeltaParser(decoding, delete, defaults, naming)
+        parser = DeltaParser(decoding, delete, defaults, naming, _tags(tag))
         sink = _Sink(None if dry_run else runner, kind)
         before = runner.estimate() if runner and not (dry_run or target.broker) else None
         feed = Feed(layouts.DELTAS, parser, sink.send, EXAMPLES if dry_run else None)
@@ -119,7 +125,7 @@ def load(
                     why = "has errors" if feed.refused else "is empty"
                     raise RecordError(f"the snapshot {why}, so nothing is deleted")
                 for deletes in snapshot.missing(
-                    tags["source"] if keep_other_sources else None, tags["cause"]
+                    fields["source"] if keep_other_sources else None, fields["cause"]
                 ):
                     sink.send(deletes)
             else:
@@ -137,6 +143,13 @@ def load(
             _show_change(before, runner.estimate(), sink.counts["delete"], gold)
     if feed.refused:
         raise SystemExit(1)
+
+
+def _tags(pairs: Sequence[str]) -> dict[str, str]:
+    tags = [read_tags(pair) for pair in pairs]
+    if not all(tags):
+        raise click.UsageError("--tag takes KEY=VALUE, such as type=place")
+    return {key: value for own in tags for key, value in own.items()}
 
 
 def _load_names(target: Target, files: Sequence[str], decoding: Decoding, dry_run: bool) -> None:

@@ -12,6 +12,7 @@ from ..core.records import Verdict
 from ..core.settings import resolve, setting_text
 from ..formats import label_studio
 from ..formats.output import task_table, write_csv, write_json_lines
+from .analysing import show_slices
 from .judgements import require_judge
 from .options import SEE_SETTINGS, json_option, output_options
 from .target import Target, target_options
@@ -21,9 +22,16 @@ from .text import describe, one_line, plain
 @click.command(epilog=SEE_SETTINGS)
 @json_option
 @click.option("--follow", is_flag=True, help="Keep printing estimates as they change.")
+@click.option("--by", metavar="NAME", help="Slice it by predicate, source, batch, score or a tag's key.")
+@click.option("--thresholds", is_flag=True, help="Show what each cut-off on the score would keep.")
 @target_options()
-def estimate(target: Target, as_json: bool, follow: bool) -> None:
-    """Print the current estimate."""
+def estimate(target: Target, as_json: bool, follow: bool, by: str | None, thresholds: bool) -> None:
+    """Print the current estimate, or where the graph is wrong."""
+    if follow + (by is not None) + thresholds > 1:
+        raise click.UsageError("give only one of --follow, --by and --thresholds")
+    if by is not None or thresholds:
+        show_slices(target, by, as_json)
+        return
     # An interrupt that lands in one of the Kafka client's tasks is raised again when the client closes.
     with suppress(*[KeyboardInterrupt] if follow else []), target.open() as runner:
         preview = runner.preview(target.given)
@@ -50,7 +58,7 @@ def tasks(target: Target, format_: str, notes: bool, judge: bool) -> None:
         if not judge:
             found = preview.tasks if preview else runner.tasks()
         else:
-            require_judge(target, resolve(runner.settings(), target.given))
+            require_judge(target, resolve(runner.settings(), target.given, is_empty=True))
             found = preview.judge_tasks if preview else runner.judge_tasks()
     answer = "probability" if judge else "verdict"
     if format_ == "xlsx":
@@ -71,7 +79,7 @@ def tasks(target: Target, format_: str, notes: bool, judge: bool) -> None:
 def settings(target: Target, as_json: bool) -> None:
     """Print the stored settings, after changing those given.
 
-    The seed, stratification, score bands and m cannot change once they are stored.
+    The seed and m can change only while the graph is empty. Other strata keep every label.
     """
     with target.open(create=bool(target.given)) as runner:
         stored = runner.settings()

@@ -54,10 +54,11 @@ def serve(
     from ..web.routes import PageOptions
     from ..web.server import serving
 
-    guard = Guard(host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN"), allow_host)
-    title = target.name if target.broker else target.state.resolve().name
+    guard = Guard(
+        host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN", "").strip(), allow_host
+    )
     pages = PageOptions(
-        title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
+        target.title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
     )
     with target.open(create=True):
         pass

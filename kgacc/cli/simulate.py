@@ -18,6 +18,7 @@ from ..core.settings import resolve
 from ..formats import layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
 from ..formats.output import write_json_lines
+from ..formats.words import count
 from ..simulation.designs import COMPARISONS, designs
 from ..simulation.graphs import Labelled, Recipe
 from ..simulation.judges import Judge, Rates, Recorded, Terms
@@ -27,7 +28,7 @@ from .feed import Feed
 from .file_options import FILE, decoding_options
 from .options import SEE_SETTINGS, json_option, setting_options, share
 from .study_table import show
-from .text import count, plain
+from .text import plain
 
 _MAX_TRIPLES = 20_000_000
 _USUAL = Recipe()

@@ -30,10 +30,14 @@ class Target:
 
     @property
     def flags(self) -> list[str]:
-        """The options that point another command here."""
+        """The options that point another command here, from any folder."""
         if self.broker:
             return ["--broker", self.broker, *(["--name", self.name] if self.name != DEFAULT_NAME else [])]
-        return [] if self.state == _DEFAULT_STATE else ["--state", str(self.state)]
+        return ["--state", str(self.state.absolute())]
+
+    @property
+    def title(self) -> str:
+        return self.name if self.broker or self.name != DEFAULT_NAME else self.state.resolve().name
 
     @property
     def exists(self) -> bool:

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 
 from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Labeller, Stratum
+from ..formats.words import count, decision, interval, judge_help, percent
 
-_ROWS_SHOWN = 20
+ROWS_SHOWN = 20
 
 
 def plain(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive the terminal."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
@@ -23,23 +20,6 @@ def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[s
         "  ".join(f"{cell:{'<' if at in left else '>'}{widths[at]}}" for at, cell in enumerate(row)).rstrip()
         for row in rows
     ]
-
-
-def percent(share: float | None) -> str:
-    if share is None:
-        return "unknown"
-    # Rounding must not turn "nearly all" into "all".
-    return f"{share if share in (0, 1) else min(0.999, max(0.001, share)):.1%}"
-
-
-def interval(figures: Estimate | Stratum) -> str:
-    return f"{percent(figures.low)} to {percent(figures.high)}"
-
-
-def decision(figures: Estimate | Stratum) -> str:
-    floor = f"the floor of {(figures.floor or 0) * 100:g}%"
-    words = {"close": f"too close to {floor} to tell", "undecided": f"not yet known against {floor}"}
-    return words.get(figures.decision or "", f"{figures.decision} {floor}")
 
 
 def one_line(estimate: Estimate) -> str:
@@ -70,7 +50,7 @@ def describe(estimate: Estimate) -> str:
             f"{count(estimate.labels_needed, 'more label')} in {estimate.hours_needed:.2f} hours"
         )
     if estimate.judged or estimate.unjudged:
-        rows["judge"] = _judge(estimate)
+        rows["judge"] = judge_help(estimate)
     if estimate.ghosts:
         rows["ghosts"] = f"{count(estimate.ghosts, 'triple')} that fixes took away, allowed for"
     if estimate.repairs:
@@ -101,17 +81,6 @@ def _rejected(estimate: Estimate) -> list[str]:
     return [f"rejected  {what}; the latest: {plain(estimate.rejected_because or 'no reason kept')}"]
 
 
-def _judge(estimate: Estimate) -> str:
-    words = f"{count(estimate.judged, 'triple')} judged"
-    if estimate.unjudged:
-        words += f", {estimate.unjudged:,} waiting for `kgacc judge`"
-    if (saving := estimate.judge_saving) is None:
-        return words
-    return f"{words}; " + (
-        f"it saves about {saving:.0%} of the labels" if saving >= 0.005 else "it does not help so far"
-    )
-
-
 def _status(estimate: Estimate) -> str:
     if estimate.status == "sampling":
         waiting = count(estimate.pending, "triple")
@@ -124,26 +93,26 @@ def _status(estimate: Estimate) -> str:
 def _strata(strata: tuple[Stratum, ...]) -> list[str]:
     rows = [["stratum", "triples", "accuracy", "interval", ""]]
     # A small bad batch must not fall off the end.
-    for stratum in sorted(strata, key=lambda stratum: stratum.decision != "below")[:_ROWS_SHOWN]:
+    for stratum in sorted(strata, key=lambda stratum: stratum.decision != "below")[:ROWS_SHOWN]:
         note = "pooled" if stratum.pooled else f"target {stratum.epsilon:g}" if stratum.epsilon else ""
         note = ", ".join(filter(None, [stratum.decision and decision(stratum), note]))
         rows.append(
             [plain(stratum.name), f"{stratum.triples:,}", percent(stratum.accuracy), interval(stratum), note]
         )
-    return [*columns(rows, left=(0, 3, 4)), *_more(strata)]
+    return [*columns(rows, left=(0, 3, 4)), *more(strata)]
 
 
 def _labellers(labellers: tuple[Labeller, ...]) -> list[str]:
     rows = [["labeller", "correct", "wrong", "unsure", "share correct", "seconds each", ""]]
-    for x in labellers[:_ROWS_SHOWN]:
+    for x in labellers[:ROWS_SHOWN]:
         counts = (f"{n:,}" for n in (x.correct, x.wrong, x.unsure))
         pace = "unknown" if x.seconds_per_label is None else f"{x.seconds_per_label:.0f}"
         rows.append([plain(x.name), *counts, percent(x.share_correct), pace, "reviewer" * x.reviewer])
-    return [*columns(rows, left=(0, 6)), *_more(labellers)]
+    return [*columns(rows, left=(0, 6)), *more(labellers)]
 
 
-def _more(listed: Sequence[object]) -> list[str]:
-    return [f"and {len(listed) - _ROWS_SHOWN:,} more, which --json lists"] * (len(listed) > _ROWS_SHOWN)
+def more(listed: Sequence[object]) -> list[str]:
+    return [f"and {len(listed) - ROWS_SHOWN:,} more, which --json lists"] * (len(listed) > ROWS_SHOWN)
 
 
 def _recall(estimate: Estimate) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
+from .analysis.marks import Mark, parse_mark
 from .evaluator.evaluator import Evaluator
 from .judging.record import Judgement, parse_judgement
 from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
@@ -78,6 +79,7 @@ NAMES = ShardInput(
 JUDGEMENTS = EvaluatorInput(
     name="judgements", record=Judgement, parse=parse_judgement, is_optional=True, apply=Evaluator.judge
 )
+MARKS = EvaluatorInput(name="marks", record=Mark, parse=parse_mark, is_optional=True, apply=Evaluator.mark)
 INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {
-    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES, JUDGEMENTS)
+    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES, JUDGEMENTS, MARKS)
 }

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from .errors import RecordError, explain
 from .identity import TRIPLE_ID, triple_id
+from .tags import read_tags, tag_key
 
 # In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
 TERM_LENGTH = 4096
@@ -52,6 +53,7 @@ class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
     evidence: Evidence | None = None
     graph: Annotated[str, Meta(max_length=TERM_LENGTH)] | None = None
     cause: Tag | None = None
+    tags: dict[str, str] | None = None
 
 
 class Naming(Delta):
@@ -111,7 +113,15 @@ def parse_delta(record: object) -> Delta:
                 fields[tag] = str(fields[tag])
         if isinstance(score := fields.get("score"), str | float):
             fields["score"] = parse_score(score)
+        tags = read_tags(fields.pop("tags", None))
+        if isinstance(record, Mapping) and (
+            columns := {k: record[x] for x in record if (k := tag_key(field_name(x)))}
+        ):
+            tags = read_tags({**columns, **tags})
         delta = converted(fields, Delta)
+        delta.tags = tags
+    if delta.tags is not None:
+        delta.tags = read_tags(delta.tags) or None
     if delta.p is None or delta.o is None:
         if delta.op == "add":
             raise RecordError(f"an add needs s, p and o, and {'p' if delta.p is None else 'o'} is missing")
@@ -126,7 +136,7 @@ def exact_delta(json: str | bytes) -> Delta | None:
         delta = _decode_delta(json)
     except (msgspec.DecodeError, UnicodeError):
         return None
-    return None if delta.p is None or delta.o is None else delta
+    return None if delta.p is None or delta.o is None else delta if delta.tags is None else parse_delta(delta)
 
 
 def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
@@ -135,7 +145,14 @@ def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
         deltas = list(map(_decode_delta, texts))
     except (msgspec.DecodeError, UnicodeError):
         return None
-    return None if [delta for delta in deltas if delta.p is None or delta.o is None] else deltas
+    odd = [delta for delta in deltas if delta.p is None or delta.o is None or delta.tags is not None]
+    return (
+        None
+        if any(delta.p is None or delta.o is None for delta in odd)
+        else list(map(parse_delta, deltas))
+        if odd
+        else deltas
+    )
 
 
 def parse_verdict(said: object) -> Verdict:

@@ -24,6 +24,9 @@ class Member(Struct, array_like=True, gc=False):
     evidence: str | None
     presence: Presence
     score: float | None = None
+    source: str | None = None
+    batch: str | None = None
+    tags: dict[str, str] | None = None
 
 
 class Entity(Struct, array_like=True):
@@ -102,6 +105,15 @@ class Gloss(Struct, array_like=True, frozen=True, gc=False):
 Spare = dict[str, int]
 
 
+class Shape(Struct, array_like=True, frozen=True):
+    """The settings that decide which reservoirs exist, and what is drawn from them."""
+
+    seed: int
+    m: int
+    stratify_by: str | None
+    score_bands: tuple[float, ...]
+
+
 class Report(Struct):
     """The whole view of one shard. A list or dict that has not changed is the last report's own object."""
 
@@ -121,6 +133,7 @@ class Report(Struct):
     # For each term that was asked for. Without `has_names`, there is no point in asking.
     names: dict[str, Gloss]
     has_names: bool
+    shape: Shape
 
 
 class Depth(Struct, array_like=True):

@@ -122,6 +122,40 @@ class Estimate:
 
 
 @dataclass(frozen=True, slots=True)
+class Slice:
+    name: str
+    share: float
+    accuracy: float | None
+    low: float
+    high: float
+    labelled: int
+    wrong: int | None
+    enough: bool
+    kinds: dict[str, int] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    score: float
+    share: float
+    accuracy: float | None
+    low: float
+    high: float
+    labelled: int
+    enough: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    name: str
+    time: str
+    difference: float
+    low: float
+    high: float
+    changed: float
+
+
+@dataclass(frozen=True, slots=True)
 class LabelReceipt:
     """`unmatched` lists stored ids that kgacc never issued."""
 

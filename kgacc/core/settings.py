@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from .errors import SettingsError, explain
 from .records import WEB_LINK, Tag, Term
+from .reports import Shape
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
@@ -28,8 +29,8 @@ NAME_PREDICATES = (
     "schema:name",
     "foaf:name",
 )
-# These decide which rows and reservoirs exist.
-SAMPLE_SHAPING = ("seed", "stratify_by", "score_bands", "m")
+# Labels and fixes are tied to the draws that these give.
+FIXED = ("seed", "m")
 
 Margin = Annotated[float, Meta(ge=0.001, lt=0.5)]
 Share = Annotated[float, Meta(ge=0.001, le=1)]
@@ -74,7 +75,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         if not 1 <= len(self.recall_k) <= 20:
             raise ValueError("recall_k: expected from 1 to 20 numbers, such as 20,50,100")
         if self.stratify_by is None and (self.margins or self.stratum_epsilon):
-            raise ValueError("a margin on strata needs stratify_by")
+            raise ValueError("a margin on strata needs stratify_by: give that, or none for the margins")
         if self.stratify_by is None and self.stratum_floor:
             raise ValueError("stratum_floor needs stratify_by")
         if not all(map(WEB_LINK.fullmatch, self.links.values())):
@@ -83,6 +84,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     @property
     def draw_size(self) -> int:
         return self.m or MAX_M
+
+    @property
+    def shape(self) -> Shape:
+        bands = self.score_bands if self.stratify_by == "score" else ()
+        return Shape(self.seed, self.draw_size, self.stratify_by, bands)
 
     def hours(self, entities: float, triples: float) -> float:
         return (entities * self.entity_seconds + triples * self.triple_seconds) / 3600
@@ -117,15 +123,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return min(self.pool_share, self.large_share) if has_own else self.pool_share
 
 
-def resolve(stored: Settings | None, given: Mapping[str, Any]) -> Settings:
-    """Lay the given settings over the stored ones, refusing a change to the sample's shape."""
+def resolve(stored: Settings | None, given: Mapping[str, Any], *, is_empty: bool = False) -> Settings:
+    """Lay the given settings over the stored ones. Only an empty graph takes a change to the FIXED ones."""
     if isinstance(given.get("links"), str):
         given = {**given, "links": {"": given["links"]}}
     try:
         settings = msgspec.convert({**msgspec.structs.asdict(stored or Settings()), **given}, Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(f"bad setting: {explain(error)}") from None
-    for name in SAMPLE_SHAPING:
+    for name in () if is_empty else FIXED:
         if stored and getattr(stored, name) != getattr(settings, name):
             raise SettingsError(
                 f"{name} is {getattr(stored, name)} in the stored state, not {getattr(settings, name)}. "

@@ -32,11 +32,12 @@ def facts(
             (p, function(n) + (0 if rng.random() < accuracy else rng.choice((1, 2, 10))))
             for p, function in rng.sample(list(_FUNCTIONS.items()), rng.randint(1, len(_FUNCTIONS)))
         }
+        tags = {"parity": "odd" if n % 2 else "even"}
         others = [d for d in _DIVISORS if n % d]
         claims |= {
             (_DIVISIBLE, d if rng.random() < accuracy else rng.choice(others))
             for d in _DIVISORS
             if n % d == 0
         }
-        deltas += [Delta(str(n), p, str(o), source=source, batch=batch) for p, o in sorted(claims)]
+        deltas += [Delta(str(n), p, str(o), source=source, batch=batch, tags=tags) for p, o in sorted(claims)]
     return deltas

@@ -2,20 +2,24 @@
 
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
+from ..core.analysis.marks import Mark
 from ..core.errors import StateError
 from ..core.inputs import DELTAS
 from ..core.records import Delta, Label
 from ..core.results import Estimate
+from ..formats.words import change, decision
+from ..runners.marking import put_mark
 from ..runners.protocol import Runner
 from .facts import facts, is_correct
 
 _BATCH = "demo"
-_TASKS_PER_ROUND = 15
-_USUAL_ROUNDS = 20
+_MARK = "the bad batch"
+_TASKS_PER_ROUND = 25
+_USUAL_ROUNDS = 28
 _USUAL_SECONDS = 15
 
 
@@ -55,12 +59,12 @@ class _Stage:
         self._runner.apply(DELTAS, deltas)
         yield self._look()
 
-    def label(self) -> Iterator[Event]:
+    def label(self, until: Callable[[Estimate], bool] = lambda _: False) -> Iterator[Event]:
         if tasks := self._runner.tasks():
             first = tasks[0].triples[0]
             yield f'{len(tasks)} tasks are open. The first asks: "{first.s} {first.p} {first.o}"?'
         if self._visitor:
-            yield from self._wait_for_visitor()
+            yield from self._wait_for_visitor(until)
             return
         while tasks:
             triples = [t for task in tasks[:_TASKS_PER_ROUND] for t in task.triples]
@@ -70,14 +74,14 @@ class _Stage:
                     for t in triples
                 ]
             )
-            yield self._look()
-            tasks = self._runner.tasks()
+            yield (sighting := self._look())
+            tasks = [] if until(sighting.estimate) else self._runner.tasks()
 
-    def _wait_for_visitor(self) -> Iterator[Event]:
+    def _wait_for_visitor(self, until: Callable[[Estimate], bool]) -> Iterator[Event]:
         shown = self._runner.estimate()
         if shown.status == "sampling":
             yield "Over to you: answer them on the labelling page."
-        while shown.status == "sampling":
+        while shown.status == "sampling" and not until(shown):
             if time.monotonic() > self._leave_at:
                 raise _TimeIsUpError
             time.sleep(0.5)
@@ -114,7 +118,7 @@ def _clear_stage(runner: Runner, good: Sequence[Delta], bad: Sequence[Delta]) ->
 def _scenes(runner: Runner, stage: _Stage, seed: int) -> Iterator[Event]:
     rng = random.Random(seed)
     good = facts(range(10, 2000), "textbook", 0.98, _BATCH, rng) + facts(
-        range(2000, 3500), "forum", 0.88, _BATCH, rng
+        range(2000, 3500), "forum", 0.9, _BATCH, rng
     )
     bad = facts(range(3500, 5000), "scraper", 0.4, _BATCH, rng)
     _clear_stage(runner, good, bad)
@@ -128,14 +132,26 @@ def _scenes(runner: Runner, stage: _Stage, seed: int) -> Iterator[Event]:
     )
     yield from stage.change(bad)
 
-    yield Scene("3. New tasks open, and their verdicts bring the estimate down.")
-    yield from stage.label()
-    for stratum in runner.estimate().strata:
-        if stratum.accuracy is not None:
-            yield f"{stratum.name}: {stratum.accuracy:.0%} correct ({stratum.low:.0%} to {stratum.high:.0%})"
+    yield Scene("3. Each source has a floor to reach, and a few verdicts show that this one does not.")
+    before = runner.estimate()
+    yield from stage.label(until=lambda estimate: all(s.decision != "undecided" for s in estimate.strata))
+    caught = runner.estimate()
+    for stratum in caught.strata:
+        if stratum.decision:
+            yield f"{stratum.name} is {decision(stratum)}"
+    minutes = (caught.hours - before.hours) * 60
+    yield f"That took {caught.labelled - before.labelled} labels, or {minutes:.0f} minutes."
 
-    yield Scene("4. The bad batch is deleted. The earlier labels still count, so the estimate recovers.")
-    yield from stage.change([Delta(delta.s, delta.p, delta.o, "delete") for delta in bad])
+    yield Scene("4. More verdicts bring the estimate down, and this version is marked.")
     yield from stage.label()
+    put_mark(runner, Mark(_MARK))
+
+    wrong = [Delta(d.s, d.p, d.o, "delete") for d in bad if not is_correct(d.s, d.p or "", d.o or "")]
+    yield Scene(
+        f"5. The repair: the scraper's bug is found, and all {len(wrong):,} of its errors are deleted."
+    )
+    yield from stage.change(wrong)
+    yield from stage.label()
+    yield f"{change(runner.state().analysis.compare(_MARK))} since {_MARK}."
     last = runner.estimate()
     yield f"In all, {last.labelled} triples were checked: {last.hours:.1f} hours of a person's time."

@@ -1,4 +1,4 @@
-"""From what a reader yields to deltas: events are unpacked, predicates filtered, and tags filled in."""
+"""From what a reader yields to deltas: events are unpacked, predicates filtered, and defaults filled in."""
 
 import fnmatch
 import re
@@ -8,6 +8,7 @@ from functools import partial
 
 from ..core.errors import RecordError
 from ..core.records import Delta, Naming, field_name, parse_delta
+from ..core.tags import merged_tags
 from . import debezium, wikidata
 from .decoding import Decoding
 
@@ -15,7 +16,7 @@ EXAMPLES = 5
 
 
 class DeltaParser:
-    """With `delete`, every record is a removal. `tags` fill the fields that a record leaves out.
+    """With `delete`, every record is a removal. `defaults` and `tags` fill what a record leaves out.
 
     A triple that the filter leaves out becomes a `Naming` if its predicate is among `naming`.
     """
@@ -24,11 +25,12 @@ class DeltaParser:
         self,
         decoding: Decoding,
         delete: bool = False,
-        tags: Mapping[str, str] | None = None,
+        defaults: Mapping[str, str] | None = None,
         naming: Container[str] = (),
+        tags: Mapping[str, str] | None = None,
     ) -> None:
         self._naming = naming
-        self._delete, self._tags = delete, tags or {}
+        self._delete, self._defaults, self._tags = delete, defaults or {}, tags
         self._unpack: Callable[[object], Sequence[object]] | None = None
         include = decoding.include
         if decoding.format == "debezium":
@@ -38,7 +40,7 @@ class DeltaParser:
             include = include or (wikidata.DIRECT_CLAIMS,)
         self._include, self._exclude = _pattern(include), _pattern(decoding.exclude)
         self._filters = bool(self._include or self._exclude)
-        self._as_read = not (delete or tags or self._filters)
+        self._as_read = not (delete or defaults or tags or self._filters)
         self.filtered = 0
         self.filtered_examples: list[str] = []
 
@@ -69,9 +71,11 @@ class DeltaParser:
             raise RecordError(f"{error}{_hint(change)}") from None
         if self._delete:
             delta.op = "delete"
-        for name in self._tags:
+        for name in self._defaults:
             if getattr(delta, name) is None:
-                setattr(delta, name, self._tags[name])
+                setattr(delta, name, self._defaults[name])
+        if self._tags:
+            delta.tags = merged_tags(self._tags, delta.tags or {})
         return delta
 
     def _leaves_out(self, change: object) -> bool:

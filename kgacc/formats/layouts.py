@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from ..core.errors import RecordError
 from ..core.judging.record import JUDGEMENT_FIELDS, OPINION_FIELDS
 from ..core.records import DELTA_FIELDS, LABEL_FIELDS, NAME_FIELDS
+from ..core.tags import tag_key
 from . import label_studio
 from .decoding import FORMATS, RECORD_FORMATS, Decoding
 from .output import unguarded
@@ -68,7 +69,11 @@ class Header:
     def __init__(self, cells: Sequence[str], names: Sequence[str], layout: Layout) -> None:
         self.width = len(cells)
         self._titles = "".join(cells).replace(" ", "")
-        self._columns = [(at, name) for at, name in enumerate(names) if name in layout.known]
+        self._columns = [
+            (at, name)
+            for at, name in enumerate(names)
+            if name in layout.known or ("tags" in layout.known and tag_key(name))
+        ]
         for at, name in self._columns:
             if name in names[:at]:
                 raise RecordError(f"two columns are both {name}")

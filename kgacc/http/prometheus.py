@@ -1,6 +1,6 @@
 """Figures in Prometheus's text format."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from aiohttp import web
@@ -22,7 +22,11 @@ def metric(name: str, help_: str, values: float | Mapping[Any, float | None] | N
     return family
 
 
-def metrics_response(metrics: Iterable[Metric]) -> web.Response:
+def metrics_response(graph: str, metrics: Sequence[Metric]) -> web.Response:
+    for family in metrics:
+        for sample in family.samples:
+            sample.labels["graph"] = graph
+
     class Given(Collector):
         def collect(self) -> Iterable[Metric]:
             return metrics

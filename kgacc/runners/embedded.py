@@ -10,8 +10,10 @@ from typing import Any
 import msgspec
 
 from ..core.errors import StateError
-from ..core.evaluator.evaluator import Evaluator, is_notable, stored_estimate
+from ..core.evaluator.describing import is_notable
+from ..core.evaluator.evaluator import Evaluator
 from ..core.evaluator.refusals import Refusals, stored_refusals
+from ..core.evaluator.stored import stored_estimate
 from ..core.evaluator.tasks import stored_tasks
 from ..core.inputs import Input, R, ShardInput
 from ..core.labels.archive import Archive
@@ -50,12 +52,12 @@ class Embedded:
 
     def configure(self, given: Mapping[str, Any]) -> None:
         """Store the given settings; the others keep their stored value or default."""
-        stored = self.settings()
-        if resolve(stored, given) == stored:
-            return
+        with self._reading():
+            if self._resolved(given) == self._stored_settings():
+                return
         with self._lock, self._store.transaction(write=True):
             self._pipeline = None
-            settings = resolve(self._stored_settings(), given)
+            settings = self._resolved(given)
             self._store.write({keys.SETTINGS: msgspec.json.encode(settings_record(settings))})
             self._open().settle(time.time())
 
@@ -105,12 +107,21 @@ class Embedded:
         with self._reading():
             yield from kind.stored(self._store)
 
+    def state(self) -> State:
+        return self.view().state
+
     def view(self) -> View:
         self._age()
         with self._reading():
             revision = self._store.revision()
             if self._view is None or self._view[0] != revision:
-                self._view = revision, View(State.read(self._store), stored_refusals(self._store))
+                self._view = (
+                    revision,
+                    View(
+                        State.read(self._store, self._stored_settings() or Settings()),
+                        stored_refusals(self._store),
+                    ),
+                )
             return self._view[1]
 
     def keep_refusals(self, refusals: Refusals) -> None:
@@ -118,9 +129,10 @@ class Embedded:
             pipeline.evaluator.refuse(refusals)
 
     def preview(self, given: Mapping[str, Any]) -> Preview | None:
-        stored = self.settings() if given else None
-        if stored is None or (settings := resolve(stored, given)) == stored:
-            return None
+        with self._reading():
+            stored = self._stored_settings() if given else None
+            if stored is None or (settings := self._resolved(given)) == stored:
+                return None
         with self._lock, self._store.transaction(write=True):
             self._pipeline = None
             scratch = MemoryStore(self._store)
@@ -160,6 +172,10 @@ class Embedded:
     def _stored_settings(self) -> Settings | None:
         row = get(self._store, keys.SETTINGS)
         return None if row is None else read_settings(msgspec.json.decode(row), self._store.where)
+
+    def _resolved(self, given: Mapping[str, Any]) -> Settings:
+        is_empty = next(self._store.scan(keys.TRIPLE), None) is None
+        return resolve(self._stored_settings(), given, is_empty=is_empty)
 
     def _open(self) -> Pipeline:
         settings = self._stored_settings() or Settings()

@@ -9,7 +9,7 @@ from ..core.labels.archive import Archive
 from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings
-from .view import View
+from .view import State, View
 
 
 class Preview(NamedTuple):
@@ -47,6 +47,9 @@ class Runner(Protocol):
         """Records that would rebuild all that is held of this kind, such as the graph as adds."""
 
     def follow(self) -> Iterator[Estimate]: ...
+
+    def state(self) -> State:
+        """The state once it reflects everything that has been sent."""
 
     def view(self) -> View:
         """The state as it is now, without waiting for anything."""

@@ -39,9 +39,7 @@ class Snapshot:
             for delta, key, stored in zip(adds, keys, self._store.get_many(keys), strict=True):
                 row = changes.get(key, stored)
                 held = None if row is None else _decode(row)[0]
-                if held is None or any(
-                    getattr(delta, x) not in (None, getattr(held, x)) for x in _ATTRIBUTES
-                ):
+                if held is None or _adds_to(delta, held):
                     news.append(held := delta)
                 changes[key] = encode((held, True))
             self._store.write(changes)
@@ -58,6 +56,11 @@ class Snapshot:
             )
             while chunk := list(islice(deletes, CHUNK)):
                 yield chunk
+
+
+def _adds_to(delta: Delta, held: Delta) -> bool:
+    has_tags = not delta.tags or delta.tags.items() <= (held.tags or {}).items()
+    return not has_tags or any(getattr(delta, x) not in (None, getattr(held, x)) for x in _ATTRIBUTES)
 
 
 def _key(delta: Delta) -> bytes:

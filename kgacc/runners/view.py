@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from ..core.evaluator.evaluator import stored_estimate
+from ..core.analysis.analysis import Analysis
+from ..core.errors import StateError
 from ..core.evaluator.glossary import stored_glosses
 from ..core.evaluator.history import Point, stored_history
 from ..core.evaluator.refusals import Refusals
+from ..core.evaluator.stored import stored_analysis, stored_estimate
 from ..core.evaluator.tasks import stored_tasks
+from ..core.fixes.tracked import stored_removals
 from ..core.labels.archive import Archive
 from ..core.reports import Gloss
 from ..core.results import Estimate, Offsets, Task
+from ..core.settings import Settings
 from ..core.storage.store import Store
 
 
@@ -23,16 +27,30 @@ class State:
     labels: Archive
     history: list[Point]
     glosses: dict[str, Gloss]
+    settings: Settings
+    # The ids of the triples found wrong that have left the graph.
+    fixed: set[str]
+    _analysis: Analysis | None
 
     @classmethod
-    def read(cls, store: Store) -> Self:
+    def read(cls, store: Store, settings: Settings) -> Self:
+        estimate, labels = stored_estimate(store), Archive(store)
         return cls(
-            stored_estimate(store),
+            estimate,
             stored_tasks(store),
-            Archive(store),
+            labels,
             stored_history(store),
             stored_glosses(store),
+            settings,
+            stored_removals(store, [(label.s, label.id) for label in labels.found_wrong if label.s]),
+            stored_analysis(store, estimate, labels, settings) if estimate else None,
         )
+
+    @property
+    def analysis(self) -> Analysis:
+        if self._analysis is None:
+            raise StateError("there is no estimate yet: is `kgacc worker` running?")
+        return self._analysis
 
 
 @dataclass(frozen=True)

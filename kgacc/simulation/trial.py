@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ..core.analysis.analysis import Analysis
+from ..core.analysis.marks import Mark
 from ..core.estimation.interval import Sums, smoothed_wilson
 from ..core.evaluator.evaluator import Evaluator
-from ..core.inputs import DELTAS
+from ..core.evaluator.stored import stored_analysis
+from ..core.inputs import DELTAS, MARKS
 from ..core.judging.record import Judgement
+from ..core.labels.archive import Archive
 from ..core.pipeline import Pipeline
 from ..core.records import Delta, Label
 from ..core.results import Decision, Estimate
@@ -77,6 +81,12 @@ class Trial:
     def estimate(self) -> Estimate:
         return self._pipeline.settle(0)
 
+    def analysis(self) -> Analysis:
+        return stored_analysis(self._rows, self.estimate, Archive(self._rows), self._settings)
+
+    def mark(self, mark: Mark) -> None:
+        self._pipeline.apply(MARKS, [mark])
+
     def add(self, graph: Labelled) -> None:
         if self._design.reference:
             graph = tagged(graph, self._design.reference)
@@ -138,7 +148,8 @@ class Trial:
 
     def _start_evaluating(self) -> None:
         rule = self._textbook if self._design.interval in TEXTBOOK else smoothed_wilson
-        self._pipeline = Pipeline([self._shard], Evaluator(MemoryStore(), self._settings, rule=rule))
+        self._rows = MemoryStore()
+        self._pipeline = Pipeline([self._shard], Evaluator(self._rows, self._settings, rule=rule))
         self.labelled: dict[Terms, bool] = {}
 
     def _too_early(self) -> bool:

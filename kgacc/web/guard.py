@@ -2,6 +2,7 @@
 
 import hmac
 from dataclasses import dataclass, field
+from hashlib import sha256
 from ipaddress import ip_address
 from urllib.parse import quote, unquote, urlsplit
 
@@ -12,6 +13,10 @@ from ..core.errors import SettingsError
 
 _SHORTEST_TOKEN = 8
 _OPEN_PATHS = ("/healthz", "/static/")
+DENIED = "denied"
+_PAGES = ("/", "/label")
+# Browsers that signed in to an earlier release have this one.
+_SHARED_COOKIE = "kgacc"
 _COOKIE_SECONDS = 30 * 86_400
 
 
@@ -57,16 +62,39 @@ class Guard:
                 raise web.HTTPForbidden(text="pages of other sites may not post here")
         if not self.token or request.path.startswith(_OPEN_PATHS):
             return await handler(request)
-        if request.path in ("/", "/label") and self._is_token(request.query.get("token", "")):
-            response = web.Response(status=303, headers={"Location": request.path})
-            response.set_cookie(
-                "kgacc", quote(self.token), max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax"
-            )
-            return response
+        if request.path in _PAGES and (request.method == "POST" or "token" in request.query):
+            form = await request.post() if request.method == "POST" else request.query
+            return self._sign_in(request, str(form.get("token", "")))
         bearer = request.headers.get("Authorization", "").partition(" ")[2]
-        if not (self._is_token(bearer) or self._is_token(unquote(request.cookies.get("kgacc", "")))):
+        cookies = (unquote(request.cookies.get(name, "")) for name in (self._cookie, _SHARED_COOKIE))
+        if not any(map(self._is_token, (bearer, *cookies))):
             raise NoTokenError(text="send the token as `Authorization: Bearer TOKEN`")
         return await handler(request)
 
+    @property
+    def _cookie(self) -> str:
+        """Browsers share cookies between the ports of a host, so each token has its own."""
+        return f"{_SHARED_COOKIE}-{sha256((self.token or '').encode(errors='replace')).hexdigest()[:8]}"
+
+    def _sign_in(self, request: web.Request, given: str) -> web.Response:
+        """Either way the page is fetched again, which keeps the token out of its address."""
+        # Relative, so that it holds under a proxy's path.
+        page = f".{request.path}"
+        if not self._is_token(given):
+            return web.Response(status=303, headers={"Location": f"{page}?{DENIED}"})
+        response = web.Response(status=303, headers={"Location": page})
+        response.set_cookie(
+            self._cookie,
+            quote(self.token or ""),
+            max_age=_COOKIE_SECONDS,
+            httponly=True,
+            samesite="Lax",
+            secure="https"
+            in (request.headers.get("X-Forwarded-Proto"), request.headers.get("Origin", "")[:5]),
+        )
+        return response
+
     def _is_token(self, text: str) -> bool:
-        return hmac.compare_digest(text.encode(errors="replace"), (self.token or "").encode(errors="replace"))
+        return hmac.compare_digest(
+            text.strip().encode(errors="replace"), (self.token or "").encode(errors="replace")
+        )

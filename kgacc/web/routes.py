@@ -16,6 +16,7 @@ from ..core.inputs import DELTAS, JUDGEMENTS, LABELS, Input
 from ..formats.message import decode_message
 from ..http.prometheus import metric, metrics_response
 from . import overview
+from .analysing import AnalysisRoutes
 from .exposition import estimate_metrics
 from .labelling import LabellingRoutes
 from .replies import json_response
@@ -53,6 +54,7 @@ class Routes:
             web.get("/healthz", self._health),
             web.get("/ui/overview", self._overview),
             *self._labelling.table(),
+            *AnalysisRoutes(self._source, self._options.title).table(),
         ]
 
     async def _estimate(self, _: web.Request) -> web.Response:
@@ -90,12 +92,13 @@ class Routes:
         source = self._source
         estimate = source.view.state.estimate
         return metrics_response(
+            self._options.title,
             [
                 metric("stale", "1 if these figures may be out of date", bool(source.stale)),
                 metric("messages_behind", "Input messages that the estimate does not reflect", source.behind),
                 metric("rejected_total", "Rejected messages and rows", source.view.refusals.count),
                 *(estimate_metrics(estimate) if estimate else ()),
-            ]
+            ],
         )
 
     async def _health(self, _: web.Request) -> web.Response:
@@ -109,7 +112,8 @@ class Routes:
         view = self._source.view
         state, labels = view.state, view.state.labels
         last_vote = max((vote.time for votes in labels.votes.values() for vote in votes.values()), default=0)
-        revision = f"{state.estimate and state.estimate.time} {last_vote} {view.refusals.count}"
+        parts = state.estimate and state.estimate.time, last_vote, view.refusals.count, overview.marks(state)
+        revision = " ".join(map(str, parts))
         page: dict[str, Any] = {"revision": revision, "stale": self._source.stale}
         if request.query.get("revision") != revision:
             page |= {
@@ -117,6 +121,7 @@ class Routes:
                 "flags": self._options.flags,
                 "estimate": state.estimate,
                 "history": [msgspec.structs.asdict(point) for point in state.history],
+                "budget": overview.budget_needed(state),
                 "wrong": overview.wrong_triples(state),
                 "refusals": view.refusals,
             }

@@ -10,11 +10,11 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from ..core.errors import RecordError, StateError
+from ..core.errors import KgaccError, StateError
 from ..formats.message import MAX_MESSAGE_BYTES
 from ..http.listening import listening
 from ..runners.protocol import Runner
-from .guard import Guard, NoTokenError
+from .guard import DENIED, Guard, NoTokenError
 from .replies import json_response
 from .routes import PageOptions, Routes
 from .source import Source
@@ -63,7 +63,7 @@ def _app(source: Source, options: PageOptions, guard: Guard) -> web.Application:
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             response = await guard.check(request, handler)
-        except (web.HTTPError, web.RequestPayloadError, RecordError, StateError) as error:
+        except (web.HTTPError, web.RequestPayloadError, KgaccError) as error:
             response = _refusal(request, error)
         response.headers.update(_HEADERS)
         return response
@@ -85,7 +85,9 @@ def _app(source: Source, options: PageOptions, guard: Guard) -> web.Application:
 
 def _refusal(request: web.Request, error: Exception) -> web.StreamResponse:
     if isinstance(error, NoTokenError) and request.path in _PAGES:
-        return web.Response(body=(_STATIC / "token.html").read_bytes(), status=401, content_type="text/html")
+        form = (_STATIC / "token.html").read_text("utf-8")
+        form = form.replace(" hidden>", ">") if DENIED in request.query else form
+        return web.Response(text=form, status=401, content_type="text/html")
     if isinstance(error, web.HTTPError):
         return json_response({"error": error.text}, error.status)
     return json_response({"error": str(error)}, 503 if isinstance(error, StateError) else 400)

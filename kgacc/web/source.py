@@ -107,7 +107,7 @@ class Source:
     @property
     def unreadable(self) -> str | None:
         silent = time.monotonic() - self._read_at
-        return self._failure or (f"No answer for {silent:.0f} s." if silent > STALE_SECONDS else None)
+        return self._failure or (f"No answer for over {STALE_SECONDS} s." if silent > STALE_SECONDS else None)
 
     @property
     def stale(self) -> str | None:
@@ -115,7 +115,7 @@ class Source:
         if self.unreadable:
             return f"The server cannot read the state. {self.unreadable}"
         if self.behind and time.monotonic() - self._awaited[1] > STALE_SECONDS:
-            return f"Messages not yet reflected: {self.behind:,}. Are the workers running, and keeping up?"
+            return "Some messages are not yet reflected. Are the workers running, and keeping up?"
         return None
 
     def close(self) -> None:

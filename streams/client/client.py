@@ -1,5 +1,6 @@
 """Feeds and reads a deployment through its topics, with the methods of the embedded runner."""
 
+import asyncio
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,8 +9,8 @@ from typing import Any
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from kgacc.core.errors import SettingsError, StateError
-from kgacc.core.evaluator.evaluator import stored_estimate
 from kgacc.core.evaluator.refusals import Refusals
+from kgacc.core.evaluator.stored import stored_estimate
 from kgacc.core.inputs import LABELS, Input, R, ShardInput
 from kgacc.core.labels.archive import Archive
 from kgacc.core.labels.labels import Labels
@@ -19,7 +20,7 @@ from kgacc.core.settings import Settings, resolve, setting_text
 from kgacc.core.storage.migrations import migrated
 from kgacc.formats.decoding import Decoding
 from kgacc.runners.sqlite import scratch_store
-from kgacc.runners.view import View, messages_behind
+from kgacc.runners.view import State, View, messages_behind
 
 from ..kafka.cluster import Cluster, LostError
 from ..kafka.fetching import Record, fetch
@@ -52,7 +53,7 @@ class Client:
     def configure(self, given: Mapping[str, Any]) -> None:
         """Only workers store settings, so this checks the given ones against theirs."""
         stored = self.settings() if given else None
-        settings = resolve(stored, given)
+        settings = resolve(stored, given, is_empty=True)
         for name in given:
             if stored and getattr(settings, name) != getattr(stored, name):
                 raise SettingsError(
@@ -125,6 +126,9 @@ class Client:
                 if (estimate := decoded(partition, record, Estimate)).version > current.version:
                     yield (current := estimate)
 
+    def state(self) -> State:
+        return self._run(self._state_at(self.estimate().version))
+
     def view(self) -> View:
         return self._run(self._view())
 
@@ -137,6 +141,12 @@ class Client:
         ends = await self._survey.input_ends()
         await self._mirror.catch_up()
         return View(self._mirror.state(), self._mirror.refusals, ends)
+
+    async def _state_at(self, version: int) -> State:
+        """A transaction's end shows on its topics one by one."""
+        while not ((state := (await self._view()).state).estimate and state.estimate.version >= version):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        return state
 
     async def _caught_up(self) -> Estimate:
         await self._survey.await_topics()

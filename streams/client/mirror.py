@@ -5,6 +5,7 @@ from contextlib import suppress
 import orjson
 
 from kgacc.core.evaluator.refusals import REFUSALS_KEPT, Refusal, Refusals
+from kgacc.core.settings import Settings
 from kgacc.core.storage.migrations import migrated
 from kgacc.core.storage.store import MemoryStore
 from kgacc.runners.view import State
@@ -46,7 +47,9 @@ class Mirror:
         return migrated(self._store, self._survey.topics[_CHANGELOG])
 
     def state(self) -> State:
-        self._state = self._state or State.read(self.rows())
+        settings = self._survey.deployment.settings if self._survey.deployment else Settings()
+        if self._state is None or self._state.settings != settings:
+            self._state = State.read(self.rows(), settings)
         return self._state
 
     async def _end(self, kind: str) -> tuple[int, bool]:

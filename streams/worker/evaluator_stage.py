@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from kgacc.core.evaluator.evaluator import Evaluator, Outcome, is_notable
+from kgacc.core.evaluator.describing import is_notable
+from kgacc.core.evaluator.evaluator import Evaluator, Outcome
 from kgacc.core.evaluator.refusals import Refusals
 from kgacc.core.inputs import EvaluatorInput
 from kgacc.core.reports import Request

@@ -46,6 +46,7 @@ def health_app(context: Context, worker: Watched) -> web.Application:
             "unkeyed_deletes": "Deletes without a key on a topic of several partitions",
         }
         return metrics_response(
+            context.topics.name,
             [
                 metric(
                     "worker_ready", "1 if every part of the worker is ready", all(worker.health().values())
@@ -60,7 +61,7 @@ def health_app(context: Context, worker: Watched) -> web.Application:
                     )
                     for name, help_ in counters.items()
                 ),
-            ]
+            ],
         )
 
     app = web.Application()

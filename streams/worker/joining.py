@@ -12,6 +12,7 @@ from aiokafka import TopicPartition
 from msgspec import structs
 
 from kgacc.core.errors import SettingsError, StateError
+from kgacc.core.inputs import DELTAS
 from kgacc.core.settings import resolve, setting_text
 from kgacc.core.storage import versions
 from kgacc.formats.decoding import Decoding
@@ -47,7 +48,8 @@ async def join(context: Context, wishes: Wishes) -> None:
         # Workers that start together may each write a record. Reading again settles who won.
         while True:
             stored = await _stored(cluster, provisioner)
-            joined = _joined(stored, context.topics, wishes)
+            is_empty = bool(stored and wishes.settings) and await _is_unfed(cluster, provisioner, stored)
+            joined = _joined(stored, context.topics, wishes, is_empty)
             provisioner = replace(provisioner, topics=(topics := joined.topics(name)))
             found = await _find_same(provisioner, joined.known)
             if topics.feed and FEED.name not in found:
@@ -116,12 +118,26 @@ async def _stored(cluster: Cluster, provisioner: Provisioner) -> Deployment | No
     return stored
 
 
-def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes) -> Deployment:
+async def _is_unfed(cluster: Cluster, provisioner: Provisioner, stored: Deployment | None) -> bool:
+    """Has no delta ever come?"""
+    ends = await _offsets(cluster, provisioner.topics, await provisioner.find(), [DELTAS.name], "end_offsets")
+    return not (any(ends.values()) or (stored and stored.wiring.deltas_topic))
+
+
+def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes, is_empty: bool) -> Deployment:
     """The deployment as this worker would have it."""
-    settings = resolve(stored.settings if stored else None, wishes.settings)
+    settings = resolve(stored.settings if stored else None, wishes.settings, is_empty=is_empty)
     stored = stored or Deployment(uuid.uuid4().hex, wishes.shards or DEFAULT_SHARDS, settings, Decoding())
     versions.check_version(stored.rows_version, versions.ROWS_VERSION, f"the state of {topics.name}")
     versions.check_version(stored.wire_version, wire.WIRE_VERSION, topics["packs"])
+    if (
+        stored.rows_version < versions.ROWS_VERSION
+        and settings.shape != stored.settings.shape
+        and not is_empty
+    ):
+        raise SettingsError(
+            "this deployment is yet to be upgraded: run once with its old strata, then change them"
+        )
     wiring = structs.replace(stored.wiring, **wishes.wiring)
     fixed = [("shards", stored.shards, wishes.shards)]
     if FEED.name in stored.known:

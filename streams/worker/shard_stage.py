@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from aiokafka import TopicPartition
@@ -11,6 +11,7 @@ from kgacc.core.inputs import ShardInput
 from kgacc.core.records import Delta
 from kgacc.core.reports import Request
 from kgacc.core.shard.graph import TOO_MANY_STRATA
+from kgacc.core.shard.restratifying import restratify
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage.store import Store
 
@@ -29,6 +30,9 @@ class ShardStage(Stage):
     input = "deltas"
     source = "packs"
     publish_seconds = 0.25
+
+    def prepare(self, rows: Store) -> Iterable[None]:
+        return restratify(rows, self.context.deployment.settings, self.context.deployment.shards)
 
     def start(self, rows: Store) -> None:
         deployment = self.context.deployment

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -53,6 +53,10 @@ class Stage(ABC):
         self.ready = False
         self._queue: asyncio.Queue[tuple[int, bytes]] = asyncio.Queue(_QUEUED_RECORDS)
         self._closed = False
+
+    def prepare(self, rows: Store) -> Iterable[None]:
+        """Long work on the restored store, which yields wherever it may be committed."""
+        return ()
 
     @abstractmethod
     def start(self, rows: Store) -> None:
@@ -107,6 +111,8 @@ class Stage(ABC):
                 migrate_some(rows)
                 await self.commit()
                 current = is_current(rows, where)
+            for _ in self.prepare(rows):
+                await self.commit()
             self._committed_at = time.monotonic()
             self.start(rows)
             self.ready = True

@@ -25,11 +25,15 @@ def test_facts_have_their_sources_quality():
 
 
 def test_the_story():
-    scenes = [ROW.findall(scene) for scene in run("demo", "--seconds", 0).stdout.split("\n\n")[1:]]
-    first, widened, lower, recovered = ([*map(float, rows[-1][:3]), rows[-1][3]] for rows in scenes)
-    assert [first[3], widened[3], lower[3], recovered[3]] == ["ok", "sampling", "ok", "ok"]
+    story = run("demo", "--seconds", 0).stdout
+    scenes = [ROW.findall(scene) for scene in story.split("\n\n")[1:]]
+    ends = first, _, _, lower, recovered = [[*map(float, rows[-1][:3]), rows[-1][3]] for rows in scenes]
+    assert [end[3] for end in ends] == ["ok", "sampling", "sampling", "ok", "ok"]
     assert lower[1] < min(first[0], recovered[0])
-    assert all(low <= truth <= high for low, high, truth, _ in (first, widened, lower, recovered))
+    assert all(low <= truth <= high for low, high, truth, _ in ends)
+    assert "scraper is below the floor of 70%" in story
+    low, high = map(float, re.search(r"Better: \S+ points \((\S+) to (\S+)\)", story).groups())
+    assert low <= recovered[2] - lower[2] <= high
 
 
 @pytest.mark.kafka
@@ -49,9 +53,12 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     subprocess.run(build, check=True)
     [wheel] = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
-    assert {"kgacc/schemas/estimate.json", "kgacc/web/static/label.js", "streams/worker/process.py"} <= set(
-        names
-    )
+    assert {
+        "kgacc/schemas/estimate.json",
+        "kgacc/web/static/label.js",
+        "kgacc/report/report.html",
+        "streams/worker/process.py",
+    } <= set(names)
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
     script = "import kgacc.cli; print(kgacc.__file__); kgacc.cli.main()"
     command = [sys.executable, "-c", script, "demo", "--seconds", "0"]

@@ -1,6 +1,7 @@
 """Bytes that users have stored. If one must change, a version rises and a migration comes with it."""
 
 import sqlite3
+import struct
 from contextlib import closing
 from math import inf
 
@@ -33,8 +34,13 @@ def test_tags():
         "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
         "REFUSALS": "#refusals", "NAME": "l", "UNUSED_PREDICATES": "j", "GLOSS": "G",
         "JUDGEMENT": "J", "SCORE": "S", "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q",
+        "SHARD_SHAPE": "b", "SHAPE": "B", "KEPT": "W", "KEPT_COUNTS": "C", "TRAITS": "A", "MOMENT": "M",
     }  # fmt: skip
-    assert set(INPUTS) == {"deltas", "labels", "gold", "names", "judgements"} == set(ALL_INPUTS) - {"feed"}
+    assert (
+        set(INPUTS)
+        == {"deltas", "labels", "gold", "names", "judgements", "marks"}
+        == set(ALL_INPUTS) - {"feed"}
+    )
     assert set(PLANS) - set(INPUTS) == {
         "estimates", "tasks", "rejected", "settings", "latest", "packs", "inbox", "graph-changelog",
         "evaluator-changelog", "judge-tasks",
@@ -52,7 +58,16 @@ def test_hashes():
 
 
 def test_rows(tmp_path):
-    add = {"s": "é", "p": "p", "o": "o", "source": "a", "batch": "b", "score": 0.5, "evidence": "e"}
+    add = {
+        "s": "é",
+        "p": "p",
+        "o": "o",
+        "source": "a",
+        "batch": "b",
+        "score": 0.5,
+        "evidence": "e",
+        "tags": {"t": "v"},
+    }
     wrong, notes = {**add, "o": "x"}, {"kind": "k", "comment": "c", "correction": "y", "seconds": 2}
     with Monitor(state=tmp_path, seed=3, stratify_by="source", assist="score") as monitor:
         monitor.apply([add, {**add, "graph": "g"}, wrong])
@@ -61,6 +76,7 @@ def test_rows(tmp_path):
         monitor.judge({**wrong, "probability": 0.25, "by": "m"})
         monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1, **notes})
         monitor.apply(deletes([wrong], cause="audit"))
+        monitor.mark("é")
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
         rows = dict(db.execute("SELECT k, v FROM kv"))
     subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
@@ -69,7 +85,7 @@ def test_rows(tmp_path):
     mate = [identity.priority_of(live), "tf7940a006c141ff5b5a5d2d879b953", "a", 1123922714, 2437301124, 0]
     ghost = [identity.priority_of(gone), wrong_id.decode(), *mate[2:]]
     expected = {
-        b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None, 0],
+        b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None, 0, {"t": "v"}],
         b"s" + stratum: ["a", 1, 1, 0, 0, inf, 0.0],
         b"y": [[1, 2, 1, 0, 0], 1],
         b"m\0\1": [1, int.from_bytes(bytes.fromhex("f7940a006cf10cb3"))],
@@ -81,6 +97,11 @@ def test_rows(tmp_path):
         b"G" + subject: ["n", "d", None],
         b"J" + wrong_id: [0.25, "m"],
         b"S" + wrong_id: [0.5, "score"],
+        b"b": [[3, 3, "source", []], None],
+        b"B": [3, 3, "source", []],
+        b"C": {"a": [2, 0]},
+        b"A" + wrong_id: [["p", "a", "b", 0.5, {"t": "v"}]] * 2,
+        b"W" + struct.pack(">d", ghost[0]) + b"g": ["ghost", ghost[0], "a", [wrong_id.decode()], 0.0],
         b"Ln": [0, 1, 0, 1, 2000],
         b"N": [1, 1, 1, {}],
         b"K" + subject + b"\xff\0\0": [
@@ -92,6 +113,9 @@ def test_rows(tmp_path):
         b"I" + wrong_id: ["é", "p", "x", "a", 0, "e"],
     }
     assert {key: decode(rows[key]) for key in expected} == expected
+    moment = decode(rows[b"M" + identity.name_key("é") + b"\0\0"])
+    assert list(moment) == ["name", "time", "version"]
+    assert list(moment["version"]) == ["time", "checksum", "added", "left", "triples", "counts", "kept"]
     assert decode(rows[b"X"]) == {
         "seen": [1, 2, 1, 0, 0],
         "windows": [[1, [0, 0, 0, 0, 0], False, True]],

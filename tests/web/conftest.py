@@ -16,7 +16,8 @@ expect.set_options(timeout=30_000)
 
 
 class Server:
-    def __init__(self, flags, env, folder):
+    def __init__(self, flags, env, folder, cwd):
+        self._cwd = cwd
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         self._command = ["serve", "--port", self.port, *flags]
@@ -26,7 +27,7 @@ class Server:
     def start(self):
         _, out, errors = self._streams
         out.write_text("")
-        self.process = Forked(self._command, self._streams, env=self._env)
+        self.process = Forked(self._command, self._streams, env=self._env, cwd=self._cwd)
         wait_for(lambda: self.url in out.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, errors.read_text()
         return self
@@ -51,8 +52,8 @@ class Server:
 
 @pytest.fixture
 def serve(tmp_path):
-    def start(*flags, **env):
-        server = Server(flags, env, tmp_path).start()
+    def start(*flags, cwd=None, **env):
+        server = Server(flags, env, tmp_path, cwd).start()
         stack.callback(server.stop)
         return server
 
@@ -84,7 +85,10 @@ def visit(browser):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.url.startswith(("http://127.0.0.1:", "https://127.0.0.1:")) or faults.append(r.url),
+        )
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         return page

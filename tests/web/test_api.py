@@ -64,7 +64,7 @@ def test_any_other_address_needs_a_token(embedded, flags):
 
 def test_a_token_guards_all_but_health(embedded, serve, visit):
     server = serve(*embedded, "--allow-host", "kgacc.example", KGACC_TOKEN=TOKEN)
-    for path in ("/", "/label", "/api/estimate", "/api/tasks", "/metrics", "/ui/overview", "/?token=wrong"):
+    for path in ("/", "/label", "/api/estimate", "/api/tasks", "/metrics", "/ui/overview", "/?denied"):
         server.call(path, status=401, Authorization="Bearer wrong")
     server.call("/api/deltas", T, status=401)
     server.call("/healthz")
@@ -91,5 +91,5 @@ def test_metrics_keep_names_as_text_and_unknowns_unknown(embedded, serve):
     text = server.call("/metrics")
     subprocess.run([program("promtool"), "check", "metrics"], input=text, text=True, check=True)
     samples = {f.name: [(s.labels, s.value) for s in f.samples] for f in text_string_to_metric_families(text)}
-    assert samples["kgacc_stratum_triples"] == [({"stratum": name}, 1)]
-    assert (samples["kgacc_accuracy"], samples["kgacc_pending_triples"]) == ([], [({}, 1)])
+    assert samples["kgacc_stratum_triples"] == [({"graph": "state", "stratum": name}, 1)]
+    assert (samples["kgacc_accuracy"], samples["kgacc_pending_triples"]) == ([], [({"graph": "state"}, 1)])

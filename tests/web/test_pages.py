@@ -125,7 +125,7 @@ def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, se
     run("estimate", *deployment.flags)
     worker.stop()
     deployment.apply(graph(6))
-    expect(page.locator("#stale")).to_contain_text("Messages not yet reflected: 1.")
+    expect(page.locator("#stale")).to_contain_text("messages are not yet reflected")
     deployment.start()
     expect(page.locator("#stale")).to_be_hidden()
 
@@ -153,9 +153,8 @@ def test_recall_shows_on_the_dashboard_and_in_the_metrics(target, serve, visit):
     expect(page.locator("#recall")).to_contain_text("fair sample")
     load(adds[10:50], "--gold", "--replace")
     expect(page.locator("#recall-at-k tr").last).to_have_text("over predicates" + "100.0%" * 3)
-    assert {"kgacc_recall 1.0", 'kgacc_mean_recall_over_queries{k="20"} 1.0'} < set(
-        server.call("/metrics").splitlines()
-    )
+    metrics = re.sub(r'graph="[^"]*",?', "", server.call("/metrics")).splitlines()
+    assert {"kgacc_recall{} 1.0", 'kgacc_mean_recall_over_queries{k="20"} 1.0'} < set(metrics)
     assert "100.0% of 40 gold triples" in run("estimate", *target).stdout
 
 
@@ -179,5 +178,5 @@ def test_a_judge_and_floors_show_on_the_dashboard_and_not_to_labellers(embedded,
     )
     expect(dashboard.locator("#tiles")).to_contain_text(f"Judged{len(asked):,}")
     metrics = server.call("/metrics").splitlines()
-    assert 'kgacc_decision{decision="above"} 1.0' in metrics
-    assert 'kgacc_stratum_decision{decision="below",stratum="<b>new"} 1.0' in metrics
+    assert 'kgacc_decision{decision="above",graph="state"} 1.0' in metrics
+    assert 'kgacc_stratum_decision{decision="below",graph="state",stratum="<b>new"} 1.0' in metrics

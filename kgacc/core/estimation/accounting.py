@@ -35,6 +35,10 @@ class Fixed(NamedTuple):
                 fixed.repairs[same.get(state, state)] += 1
         return fixed
 
+    def unlike(self, accuracy: float) -> float:
+        """Siblings are in neither graph. They were between typical and like the ghosts beside them."""
+        return accuracy * sum(self.siblings.values()) - self.siblings[CORRECT]
+
     def correction(self, accuracy: float) -> tuple[Exact, float]:
         """What to add to the sampled graph's correct triples, given its accuracy: bounds and a guess."""
         ghosts, repairs = self.ghosts, self.repairs
@@ -44,8 +48,7 @@ class Fixed(NamedTuple):
             known += accuracy * (repairs[UNSURE] - ghosts[UNSURE])
         else:
             open_ghosts, open_repairs = open_ghosts + ghosts[UNSURE], open_repairs + repairs[UNSURE]
-        # Siblings are in neither graph. They were somewhere between typical and like the ghosts beside them.
-        unlike = accuracy * sum(self.siblings.values()) - self.siblings[CORRECT]
+        unlike = self.unlike(accuracy)
         return (
             Exact(known - open_ghosts + min(0, unlike), known + open_repairs + max(0, unlike)),
             known + accuracy * (open_repairs - open_ghosts) + unlike / 2,

@@ -23,6 +23,7 @@ from .selection import Ask, hours_each
 from .tally import Tally
 from .unsure import Unsure
 
+BUDGET_SPENT = "the budget is spent"
 _NOTHING_LEFT = "there is nothing left to ask: every triple that could help has a verdict"
 
 
@@ -64,7 +65,7 @@ def assess(basis: Basis, groups: Sequence[Group]) -> Assessment:
         _, result.labels_needed, result.hours_needed = max((w for w, _ in wanted), key=lambda w: w.hours or 0)
         result.asks = _within_budget(basis, asks)
         if not result.asks:
-            spent = asks and f"the budget of {settings.budget_hours:g} hours is spent: raise budget_hours"
+            spent = asks and f"{BUDGET_SPENT}: raise budget_hours from {settings.budget_hours:g}"
             result.stalled_because = spent or next((why for _, why in wanted if why), _NOTHING_LEFT)
         result.status = "sampling" if result.asks else "stalled"
     return result

@@ -2,42 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
 
+from ..analysis.kept import Keeper
+from ..analysis.marks import Mark, put_mark
 from ..estimation.answers import Answers
-from ..estimation.assessment import Assessment, assess
+from ..estimation.assessment import assess
 from ..estimation.basis import Basis
 from ..estimation.interval import Rule, smoothed_wilson
-from ..estimation.labellers import agreement, list_labellers, warnings
 from ..estimation.merged import Merged
 from ..estimation.planning import TooShallowError
 from ..estimation.sample import Group, Overlay, draw_sample
-from ..estimation.selection import Ask
-from ..estimation.strata import list_strata
 from ..estimation.tally import Tally
 from ..fixes.fixes import Fixes
 from ..judging.judgements import Judgements
 from ..judging.record import Judgement
 from ..labels.labels import Labels
 from ..labels.votes import WRONG, Terms
-from ..recall.hits import Hits, f1
 from ..records import Label
 from ..reports import Report, Request
-from ..results import Estimate, LabelReceipt, Offsets, Reason, RecallAtK, Task
+from ..results import Estimate, LabelReceipt, Offsets, Task
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, encode, get
-from .assisting import freeze_scores, judge_asks, judge_figures, judge_ranks, judge_warnings
+from ..storage.store import Store, encode
+from .assisting import freeze_scores, judge_asks, judge_figures, judge_ranks
+from .describing import describe, iso_time
 from .glossary import Glossary
 from .history import History
 from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_name, to_watch
+from .reshaping import Reshaping
+from .stored import stored_estimate, stored_version
 from .tasks import JudgeTasks, OpenTasks
-
-_EXCEEDED = ("sampling", "stalled")
 
 
 @dataclass
@@ -50,24 +48,6 @@ class Outcome:
     requests: dict[int, Request] = field(default_factory=dict)
 
 
-def stored_estimate(store: Store) -> Estimate | None:
-    row = get(store, keys.ESTIMATE)
-    return None if row is None else msgspec.msgpack.decode(row, type=Estimate)
-
-
-def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
-    """Is it published even without `publish_changes`?"""
-
-    def decisions(e: Estimate | None) -> object:
-        return (e.decision, {s.name: s.decision for s in e.strata if s.decision}) if e else (None, {})
-
-    return estimate.reason != "changed" or decisions(estimate) != decisions(last)
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
 class Evaluator:
     """Reports are not stored: after a restart, `evaluate` asks every shard for a new one."""
 
@@ -77,6 +57,7 @@ class Evaluator:
         self._store = store
         self._settings = settings
         self._shards = shards
+        self._shape = settings.shape
         self.labels = Labels(store, settings)
         self._judgements = Judgements(store, self.labels)
         self._basis = Basis(self.labels, self._judgements, settings, rule)
@@ -88,6 +69,8 @@ class Evaluator:
         self._judge_tasks = JudgeTasks(store, self.labels, self._glossary, self._judgements)
         self._tallies: Sequence[Tally] = ()
         self._fixes = Fixes(store, self.labels, settings.draw_size)
+        self._reshaping = Reshaping(store, settings, self._fixes)
+        self._keeper = Keeper(store, self._basis)
         self._history = History(store)
         self._refusals = stored_refusals(store)
         self._reports: dict[int, Report] = {}
@@ -107,6 +90,9 @@ class Evaluator:
 
     def receive(self, report: Report) -> None:
         self._reports[report.shard], self._is_merged = report, False
+        # Workers learn of new strata one by one.
+        if report.shape != self._shape:
+            self.forget(report.shard)
 
     def forget(self, shard: int) -> None:
         """A report of this shard went missing."""
@@ -124,6 +110,13 @@ class Evaluator:
         self._judgements.add(judgements)
         return LabelReceipt(len(judgements), ())
 
+    def mark(self, marks: Sequence[Mark], arrival: float) -> LabelReceipt:
+        if self.estimate:
+            version = stored_version(self._store, self.estimate)
+            for mark in marks:
+                put_mark(self._store, mark, version, iso_time(arrival))
+        return LabelReceipt(len(marks), ())
+
     def refuse(self, refusals: Refusals) -> None:
         self._refusals.extend(refusals.latest, refusals.count)
         self._store.write({keys.REFUSALS: msgspec.json.encode(self._refusals)})
@@ -136,6 +129,7 @@ class Evaluator:
         merged, fixes, self._is_merged = self._merged, self._fixes, True
         if (watches := fixes.watches(merged)) is None:
             overlay = fixes.overlay
+            self._reshaping.follow(merged)
             fixes.notice(merged)
             watches = None if fixes.overlay is overlay else fixes.watches(merged)
         if watches is not None:
@@ -163,6 +157,7 @@ class Evaluator:
             self._awaited = self._awaited or (glossary.missing, offsets)
             return Outcome(requests=requests)
         fixes.follow(self._basis, assessment, merged)
+        self._keeper.update(assessment.tallies)
         for tally in assessment.tallies:
             self._basis.cached(_name_wrong, tally.answers)
         for shard, report in self._reports.items():
@@ -175,10 +170,10 @@ class Evaluator:
             assessment.asks, range(answered + 1, answered + 1 + len(assessment.asks))
         )
         outcome.judge_tasks = self._judge_tasks.update(for_judge, judge_ranks(for_judge))
-        estimate = self._describe(assessment, for_judge, merged, now, offsets)
-        if merged.gold:
-            estimate = _with_recall(estimate, Hits(merged.gold), self._settings)
         last = self.estimate
+        estimate = describe(self._basis, assessment, merged, self._refusals, last, now)
+        if offsets is not None or self._settings.assist:
+            estimate = replace(estimate, offsets=offsets, **judge_figures(assessment, for_judge))
         if (
             last is None
             or replace(estimate, version=last.version, time=last.time, reason=last.reason) != last
@@ -187,57 +182,6 @@ class Evaluator:
             self._store.write({keys.ESTIMATE: encode(estimate)})
             self._history.add(estimate, now)
         return outcome
-
-    def _describe(
-        self,
-        assessment: Assessment,
-        for_judge: Sequence[Ask],
-        merged: Merged,
-        now: float,
-        offsets: Offsets | None,
-    ) -> Estimate:
-        last, settings, figures = self.estimate, self._settings, assessment.figures
-        reason: Reason = "changed"
-        if assessment.status in _EXCEEDED:
-            reason = "exceeded"
-        elif assessment.status == "ok" and last and last.status in _EXCEEDED:
-            reason = "restored"
-        test = assessment.floors.get(None)
-        totals, labellers = self.labels.totals, list_labellers(self.labels)
-        return Estimate(
-            version=last.version + 1 if last else 1,
-            time=iso_time(now),
-            status=assessment.status,
-            reason=reason,
-            accuracy=figures.accuracy,
-            low=figures.low,
-            high=figures.high,
-            moe=figures.moe,
-            epsilon=settings.epsilon,
-            confidence=settings.confidence,
-            triples=merged.triples,
-            draws=sum(tally.used for tally in assessment.tallies),
-            labelled=totals.sums.triples,
-            pending=sum([len(ask.members) for ask in assessment.asks]),
-            hours=round(totals.hours(settings), 6),
-            labels_needed=assessment.labels_needed,
-            hours_needed=assessment.hours_needed,
-            stalled_because=assessment.stalled_because,
-            ghosts=sum(tally.ghosts for tally in assessment.tallies),
-            unmatched_deletes=merged.unmatched_deletes,
-            checksum=f"{merged.checksum:016x}",
-            strata=list_strata(self._basis, assessment.tallies, assessment.floors),
-            offsets=offsets,
-            repairs=sum(tally.repairs for tally in assessment.tallies),
-            labellers=labellers,
-            agreement=agreement(totals.sums.splits),
-            warnings=(*warnings(labellers, settings), *judge_warnings(self._basis, assessment)),
-            rejected=self._refusals.count,
-            rejected_because=next((f"{r.place}: {r.reason}" for r in self._refusals.latest[-1:]), None),
-            floor=settings.floor,
-            decision=test.decision if test else "undecided" if settings.floor else None,
-            **judge_figures(assessment, for_judge),
-        )
 
 
 def _name_wrong(basis: Basis, answers: Answers) -> None:
@@ -250,19 +194,3 @@ def _name_wrong(basis: Basis, answers: Answers) -> None:
             found[id_] = Terms(draw.subject, member.p, member.o, draw.stratum, 0, member.evidence)
     basis.labels.named.update(found)
     basis.labels.remember(found)
-
-
-def _with_recall(estimate: Estimate, hits: Hits, settings: Settings) -> Estimate:
-    low, high = hits.interval(settings.confidence)
-    return replace(
-        estimate,
-        gold=hits.gold,
-        recall=hits.recall,
-        recall_low=low,
-        recall_high=high,
-        f1=f1(estimate.accuracy, hits.recall),
-        recall_at_k=tuple(
-            RecallAtK(k, hits.mean_recall_over_queries(k), hits.mean_recall_over_predicates(k))
-            for k in sorted(set(settings.recall_k))
-        ),
-    )

@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 
-import msgspec
-
 from ..estimation.assessment import Assessment
 from ..estimation.basis import Basis
 from ..estimation.merged import Merged
@@ -21,7 +19,8 @@ from .exposure import Exposure, Weights
 from .ghosts import expire_ghosts, forget_dormant, settle_ghosts
 from .inherited import take_over
 from .ledger import Ledger
-from .state import State
+from .restratifying import Placing, restratify
+from .state import State, stored_state
 from .tracked import Ghost, Tracked, TrackedRows
 
 _LEAST_SPARE = 32
@@ -34,7 +33,7 @@ class Fixes:
         self._m = m
         self._tracked = TrackedRows(store)
         self._row = get(store, keys.FIXES)
-        self._state = msgspec.msgpack.decode(self._row, type=State) if self._row else State()
+        self._state = stored_state(store)
         self._merged: Merged | None = None
         # Entities on which a new verdict can make or change a fix.
         self._sensitive: set[str] = set()
@@ -67,6 +66,19 @@ class Fixes:
         ):
             return None
         return {subject: spares.get(subject, {}) for subject in (*self._tracked, *inherited)}
+
+    def restratify(self, merged: Merged, placing: Placing) -> None:
+        """The reports, which must list every tracked subject, are the first with other strata."""
+        restratify(self._tracked, self._state, merged.listings, self._labels, placing)
+        self._merged = None
+        self._save()
+
+    def forget(self) -> None:
+        """For a new seed, under which nothing that was seen is drawn as it was."""
+        self._tracked.dirty.update(self._tracked)
+        self._tracked.clear()
+        self._state, self._untidy = State(self._state.seen, era=self._state.era), set()
+        self._save()
 
     def notice(self, merged: Merged) -> None:
         """Weigh what has changed in the graph or the labels. The reports must list every tracked subject."""

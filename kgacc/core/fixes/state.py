@@ -3,6 +3,8 @@
 import msgspec
 
 from ..reports import Activity
+from ..storage import keys
+from ..storage.store import Store, get
 from .evidence import Window
 from .exposure import Exposure
 from .ledger import Ledger
@@ -18,3 +20,8 @@ class State(msgspec.Struct):
     # The numbers of changes and of verdicts when it began.
     era_changes: int = 0
     era_verdicts: int = 0
+
+
+def stored_state(store: Store) -> State:
+    row = get(store, keys.FIXES)
+    return msgspec.msgpack.decode(row, type=State) if row else State()

@@ -1,6 +1,6 @@
 """The entities that people have seen or may see: as last reported, and with what has happened to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from math import inf
 from operator import attrgetter
@@ -117,3 +117,14 @@ class TrackedRows(dict[str, Tracked]):
         self._store.write(changes)
         self._active |= self.dirty
         self.dirty = set()
+
+
+def stored_removals(store: Store, ids: Iterable[tuple[str, str]]) -> set[str]:
+    """Of these subjects' labelled triples, the ids that are known to have left the graph."""
+    tracked, gone = TrackedRows(store), set()
+    for subject, id_ in ids:
+        if (entity := tracked.get(subject)) and all(row.id != id_ for row in entity.listing.rows):
+            was_seen_to_go = id_ in entity.ghosts or any(change.row.id == id_ for change in entity.changes)
+            if was_seen_to_go or entity.listing.complete_to == inf:
+                gone.add(id_)
+    return gone

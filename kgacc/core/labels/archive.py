@@ -29,6 +29,16 @@ class Archive:
     def reviewers(self) -> frozenset[str]:
         return self._rules.reviewers
 
+    def state(self, id_: str, stale_at: float) -> int:
+        return self._rules._replace(stale_at=stale_at).settle(self.votes.get(id_, {}))[0]
+
+    def kind(self, id_: str) -> str | None:
+        """The latest kind of error that was given for it, in lower case."""
+        given = [
+            (v.time, v.kind) for v in self.votes.get(id_, {}).values() if v.kind and v.verdict == "wrong"
+        ]
+        return max(given)[1].lower() if given else None
+
     @cached_property
     def doubtful(self) -> dict[str, Why]:
         """The triples that are tied, or of which nobody was sure."""

@@ -40,7 +40,18 @@ def read_subject(
                 listing.rows.append(entry)
             if name in missing:
                 members[name].append(
-                    Member(entry.priority, entry.id, row.p, row.o, row.evidence, row.presence, row.score)
+                    Member(
+                        entry.priority,
+                        entry.id,
+                        row.p,
+                        row.o,
+                        row.evidence,
+                        row.presence,
+                        row.score,
+                        row.source,
+                        row.batch,
+                        row.tags,
+                    )
                 )
                 missing[name] -= 1
                 if not missing[name]:

@@ -11,6 +11,7 @@ from ..records import Delta
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, Store, encode, get
+from ..tags import merged_tags
 from .activity import ActivityLog, is_marked
 from .reservoirs import Reservoirs
 from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix, stratifier
@@ -44,6 +45,7 @@ def stored_triples(store: Store) -> Iterator[Delta]:
                     row.score,
                     row.evidence,
                     graph or None,
+                    tags=row.tags,
                 )
 
 
@@ -118,7 +120,7 @@ class Graph:
                     delta.evidence,
                     delta.graph or DEFAULT_GRAPH,
                 )
-                row.era = era
+                row.era, row.tags = era, delta.tags
                 changes[key] = encode(row)
                 enter(stratum_of(row), key).triples += 1
                 added.append(body)
@@ -143,6 +145,8 @@ class Graph:
             row.score = delta.score
         if delta.evidence is not None:
             row.evidence = delta.evidence
+        if delta.tags:
+            row.tags = merged_tags(row.tags, delta.tags)
         graph = delta.graph or DEFAULT_GRAPH
         if graph != row.graph and not self._in_other_graph(key, row, graph):
             self._changes[_membership(key, graph)] = _HELD

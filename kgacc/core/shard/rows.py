@@ -27,6 +27,7 @@ class Row(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     # Only on a deleted triple that kept its row under version 1, without the attributes that placed it.
     stratum: str | None = None
     era: int = 0
+    tags: dict[str, str] | None = None
 
 
 decode_row = msgspec.msgpack.Decoder(Row).decode

@@ -17,6 +17,7 @@ from .graph import Graph
 from .inherited import inherit, release
 from .names import Names
 from .reservoirs import Reservoirs
+from .restratifying import restratify
 from .rows import stratifier
 from .sampled import Sampled
 
@@ -25,6 +26,9 @@ class Shard:
     def __init__(self, store: Store, settings: Settings, index: int = 0, shards: int = 1) -> None:
         self._store = store
         self._index = index
+        self._shape = settings.shape
+        for _ in restratify(store, settings, shards):
+            pass
         self._stratum_of = stratifier(settings)
         self._reservoirs = Reservoirs(store, settings, shards)
         self._inherited = inherit(store, self._reservoirs, self._stratum_of)
@@ -92,4 +96,5 @@ class Shard:
             self._gold.counts,
             self._names.asked,
             self._names.exist,
+            self._shape,
         )

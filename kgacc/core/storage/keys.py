@@ -17,6 +17,7 @@ GOLD_COUNT = b"c"  # cell
 GOLD_KS = b"k"
 NAME = b"l"  # term, separator, predicate, separator, language
 UNUSED_PREDICATES = b"j"
+SHARD_SHAPE = b"b"
 
 # The evaluator's rows.
 VOTE = b"V"  # triple id, labeller
@@ -35,6 +36,11 @@ JUDGEMENT = b"J"  # triple id
 SCORE = b"S"  # triple id
 LATE_JUDGEMENTS = b"Z"
 JUDGE_TASK = b"Q"  # task id
+SHAPE = b"B"
+KEPT = b"W"  # priority, role
+KEPT_COUNTS = b"C"
+TRAITS = b"A"  # triple id
+MOMENT = b"M"  # key of a mark's name, piece
 HISTORY = b"H"  # version
 REFUSALS = b"#refusals"
 

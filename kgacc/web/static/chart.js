@@ -1,4 +1,35 @@
 // The interval and the graph's size over time. Plotly reads text as markup, so it gets none from users.
+import { $, el, say } from "./common.js";
+
+const node = $("chart");
+let latest = [];
+let zooms = 0;
+// The newest estimate at the time of zooming in.
+let zoomedAt = null;
+
+// Loaded apart, so that a blocked or slow library holds up nothing else.
+const library = Object.assign(el("script"), { src: "static/plotly.min.js" });
+library.onload = library.onerror = () => {
+  $("no-chart").hidden = !(node.hidden = !window.Plotly);
+  drawHistory(latest);
+};
+document.head.append(library);
+
+function showZoom() {
+  $("unzoom").hidden = zoomedAt === null;
+  say($("unzoom"), zoomedAt === latest.at(-1).version ? "Show all" : "Show all, with newer estimates");
+}
+
+$("unzoom").onclick = () => {
+  [zooms, zoomedAt] = [zooms + 1, null];
+  drawHistory(latest);
+};
+
+function onZoom(change) {
+  if ("xaxis.range[0]" in change || "xaxis.range" in change) zoomedAt ??= latest.at(-1).version;
+  if (change["xaxis.autorange"]) zoomedAt = null;
+  showZoom();
+}
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
@@ -8,8 +39,10 @@ function localTime(seconds) {
   return new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, -1);
 }
 
-export function drawHistory(node, history) {
-  if (!history.length) return;
+export function drawHistory(history) {
+  latest = history;
+  if (!history.length || !window.Plotly) return;
+  const isNew = !node.data;
   // The last estimate still holds, so it is drawn a little further.
   const last = history.at(-1);
   const points = [...history, { ...last, breach: false, seconds: last.seconds + Math.max(1, (last.seconds - history[0].seconds) / 25) }];
@@ -32,7 +65,7 @@ export function drawHistory(node, history) {
       trace("triples", points, (p) => p.triples, { yaxis: "y2", line: { shape: "hv", width: 2, color: colour("muted") } }),
     ],
     {
-      uirevision: "keep the zoom",
+      uirevision: zooms + 1,
       margin: { l: 8, r: 8, t: 8, b: 8 },
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
@@ -46,4 +79,6 @@ export function drawHistory(node, history) {
     },
     { displayModeBar: false, responsive: true },
   );
+  if (isNew) node.on("plotly_relayout", onZoom);
+  showZoom();
 }

@@ -1,61 +1,15 @@
+import { showAnalysis } from "./analysis.js";
 import { drawHistory } from "./chart.js";
-import { $, count, el, number, request, sleep, why } from "./common.js";
+import { $, count, el, number, request, say, sleep, why } from "./common.js";
+import { between, decided, distinct, muted, part, percent, pill, points, range, when } from "./figures.js";
+import { showHeadline } from "./headline.js";
 import { term } from "./terms.js";
 
 const STRATA_SHOWN = 200;
 let page;
 
-// Rounding must not turn "nearly all" into "all".
-const percent = (x) => `${(100 * (x === 0 || x === 1 ? x : Math.min(0.999, Math.max(0.001, x)))).toFixed(1)}%`;
-const points = (x) => `±${+(100 * x).toFixed(x < 0.001 ? 3 : 1)}`;
 const hours = (h) => (h < 1 ? `${Math.ceil(h * 60)} min` : `${h.toFixed(1)} h`);
-const between = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
-const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const command = (words) => el("code", "", `kgacc ${words} ${page.flags}`.trim());
-const muted = (...children) => el("div", "muted", ...children);
-
-const share = (x) => `${+(100 * x).toFixed(3)}%`;
-const DECISIONS = { above: ["good", "Above"], below: ["bad", "Below"], close: ["warn", "Too close to"], undecided: ["warn", "Undecided on"] };
-const decided = ({ decision, floor }) => [DECISIONS[decision][0], `${DECISIONS[decision][1]} the floor of ${share(floor)}`];
-const pill = ([tone, text]) => el("span", `pill ${tone}`, text);
-
-function range({ accuracy, low, high, floor }) {
-  const [band, mark] = [el("span"), el("i")];
-  Object.assign(band.style, { left: `${100 * low}%`, width: `${100 * (high - low)}%` });
-  mark.style.left = `${100 * accuracy}%`;
-  const line = floor && Object.assign(el("b"), { title: `The floor, ${share(floor)}` });
-  if (line) line.style.left = `${100 * floor}%`;
-  return el("div", "range", band, line, accuracy !== null && mark);
-}
-
-function showHeadline(e) {
-  $("accuracy").textContent = e.accuracy === null ? "Unknown" : percent(e.accuracy);
-  $("interval").textContent =
-    e.accuracy === null ? "No sampled triple has a verdict yet."
-    : e.moe === 0 ? "By the labellers' verdicts on every triple."
-    : `${share(e.confidence)} interval: ${between(e)}`;
-  $("range").replaceChildren(range(e));
-  const margin = `The margin is ${points(e.moe)} points${e.floor ? "" : `, and the target is ${points(e.epsilon)}`}.`;
-  const open = e.strata.filter((s) => s.decision === "undecided");
-  const cause =
-    e.decision === "undecided" ? `It is not yet known whether the graph reaches ${share(e.floor)}.`
-    : open.length ? `It is not yet known whether ${open.length > 1 ? `${number(open.length)} strata reach` : `“${open[0].name}” reaches`} ${share(open[0].floor)}.`
-    : !e.floor && e.moe > e.epsilon ? margin : "A stratum is outside its own margin.";
-  const work = e.labels_needed ? `about ${count(e.labels_needed, "more triple")}` : `the first ${count(e.pending, "triple")}`;
-  const [tone, status, advice] = {
-    ok: [...(e.decision ? decided(e) : ["good", "Margin met"]), `${margin} Nothing needs labelling.`],
-    sampling: ["warn", "Needs labels", `${cause} Have someone check ${work}.`],
-    stalled: ["bad", "Stalled", `${cause} No labels are asked for: ${e.stalled_because}.`],
-  }[e.status];
-  Object.assign($("status"), { className: `pill ${tone}`, textContent: status });
-  $("advice").textContent = advice;
-  const below = [e.status !== "ok" && e, ...e.strata].filter((x) => x.decision === "below");
-  const names = below.slice(0, 5).map((x) => (x === e ? "the whole graph" : `“${x.name}” (${percent(x.accuracy)}, floor ${share(x.floor)})`));
-  const alarms = below.length ? [`Below the floor: ${names.join(", ")}${below.length > 5 ? `, and ${below.length - 5} more` : ""}.`] : [];
-  $("warnings").replaceChildren(...alarms.map((text) => el("p", "banner bad", text)), ...e.warnings.map((text) => el("p", "banner warn", text)));
-  $("warnings").hidden = !$("warnings").childElementCount;
-  $("act").hidden = e.status !== "sampling";
-}
 
 function showTiles(e) {
   const { triples, share, kappa } = e.agreement ?? {};
@@ -105,25 +59,26 @@ function showRecall(e) {
   );
 }
 
-function showStrata({ strata }) {
-  const worstFirst = strata.toSorted((a, b) => (a.accuracy ?? 2) - (b.accuracy ?? 2) || b.triples - a.triples);
-  const rows = worstFirst.slice(0, STRATA_SHOWN).map((s) =>
-    el("div", "stratum",
-      el("div", "", term(s.name), muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`), s.decision && pill(decided(s))),
-      range(s),
-      s.accuracy === null ? muted("no labels yet") : el("div", "", percent(s.accuracy), muted(between(s)))));
+function showStrata({ strata, offsets }) {
+  // Small pooled strata can stay without labels for ever, and need none.
+  const rank = (s) => s.accuracy ?? (s.pooled ? 2 : -1);
+  const shown = strata.toSorted((a, b) => rank(a) - rank(b) || b.triples - a.triples).slice(0, STRATA_SHOWN);
+  const titles = distinct(shown.map((s) => s.name));
+  const rows = shown.map((s, at) =>
+    part(s, titles[at], muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`), s.decision && pill(decided(s))));
   if (strata.length > STRATA_SHOWN) rows.push(muted(`${number(strata.length - STRATA_SHOWN)} more are in `, command("estimate --json")));
-  if (strata.length === 1 && strata[0].name === "all") rows.push(muted("To compare sources, start a graph with ", el("code", "", "--stratify-by source")));
+  const how = offsets ? ["restart a worker with ", el("code", "", "--stratify-by source")] : ["run ", command("settings --stratify-by source")];
+  if (strata.length === 1 && strata[0].name === "all") rows.push(muted("To sample each source by itself, keeping every label, ", ...how));
   $("strata").replaceChildren(...rows);
 }
 
 function showLists({ wrong, refusals }) {
   const tally = (shown, all) => (all > shown ? `the latest ${shown} of ${number(all)}` : all ? number(all) : "");
-  $("wrong-count").textContent = tally(wrong.latest.length, wrong.count);
-  $("wrong").replaceChildren(
-    ...wrong.latest.map(([s, p, o]) => el("div", "", term(...s), " ", el("span", "muted", term(...p, true)), " ", term(...o))),
-    wrong.count ? muted("Get them all with ", command("export --wrong")) : muted("No triple has been found wrong."),
-  );
+  $("wrong-count").textContent = tally(wrong.latest.length, wrong.count) + (wrong.fixed ? `, ${number(wrong.fixed)} fixed` : "");
+  $("take-away").hidden = !wrong.count;
+  const found = wrong.latest.map(([s, p, o, isFixed]) =>
+    el("div", "", isFixed && pill(["good", "Fixed"]), term(...s), " ", el("span", "muted", term(...p, true)), " ", term(...o)));
+  $("wrong").replaceChildren(...(found.length ? found : [muted("No triple has been found wrong.")]));
   $("rejected-count").textContent = tally(refusals.latest.length, refusals.count);
   const rows = refusals.latest.toReversed().map((r) =>
     el("div", "", r.reason, muted(`${r.place} · ${when(r.seconds * 1000)}`), r.excerpt && el("code", "", r.excerpt)));
@@ -136,7 +91,7 @@ function show() {
   document.title = `${page.title} · kgacc`;
   $("title").textContent = page.title;
   $("empty").hidden = !empty;
-  $("figures").hidden = empty;
+  $("figures").hidden = $("report").hidden = empty;
   $("lists").hidden = empty && !page.refusals.count;
   showLists(page);
   if (empty) {
@@ -147,27 +102,36 @@ function show() {
     );
     return;
   }
-  showHeadline(e);
+  showHeadline(page, command);
   showTiles(e);
   showStrata(e);
   showLabellers(e);
   showRecall(e);
   $("updated").textContent = `Last change: ${when(e.time)}`;
-  drawHistory($("chart"), page.history);
+  drawHistory(page.history);
 }
 
 function showStale(reason) {
   document.body.classList.toggle("stale", Boolean(reason));
-  Object.assign($("stale"), { hidden: !reason, textContent: `These figures may be stale. ${reason}` });
+  $("stale").hidden = !reason;
+  say($("stale"), reason ? `These figures may be stale. ${reason}` : "");
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => page && show());
+let analysed = null;
+let analysing = false;
 for (;;) {
   const answer = await request(`ui/overview?revision=${encodeURIComponent(page?.revision)}`).catch((error) => ({ stale: why(error) }));
   showStale(answer.stale);
   if ("estimate" in answer) {
     page = answer;
     show();
+  }
+  if (!$("figures").hidden && !answer.stale && analysed !== page.revision && !analysing) {
+    const { revision } = page;
+    analysing = true;
+    // Not awaited, so that the headline stays live.
+    showAnalysis().then((isShown) => ([analysed, analysing] = [isShown ? revision : null, false]));
   }
   await sleep(1000);
 }

@@ -1,0 +1,41 @@
+"""Slices and thresholds as people read them in a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..core.results import Slice, Threshold
+from ..formats.words import interval, percent
+from .text import ROWS_SHOWN, columns, more, plain
+
+_FEW = "too few labels"
+_KINDS_SHOWN = 3
+
+
+def slice_table(by: str, slices: Sequence[Slice], confidence: float) -> list[str]:
+    rows = [[plain(by), "share", "accuracy", "interval", "labelled", "likely wrong", ""]]
+    for one in slices[:ROWS_SHOWN]:
+        wrong = "unknown" if one.wrong is None else f"{one.wrong:,}"
+        note = "; ".join(filter(None, [_FEW * (not one.enough), _kinds(Counter(one.kinds), _KINDS_SHOWN)]))
+        rows.append([plain(one.name), *_figures(one), wrong, note])
+    lines = [*columns(rows, left=(0, 3, 6)), *more(slices)]
+    if kinds := sum((Counter(one.kinds) for one in slices), Counter[str]()):
+        lines += ["", f"Kinds of error: {_kinds(kinds, ROWS_SHOWN)}."]
+    if len(slices) > 1:
+        lines += [
+            "",
+            f"Each {confidence * 100:g}% interval holds by itself. The worst of many looks worse than it is.",
+        ]
+    return lines
+
+
+def threshold_table(thresholds: Sequence[Threshold]) -> list[str]:
+    rows = [[f"{one.score:.15g}", *_figures(one), _FEW * (not one.enough)] for one in thresholds]
+    return columns([["score from", "kept", "accuracy", "interval", "labelled", ""], *rows], left=(3, 5))
+
+
+def _figures(one: Slice | Threshold) -> list[str]:
+    return [percent(one.share), percent(one.accuracy), interval(one), f"{one.labelled:,}"]
+
+
+def _kinds(kinds: Counter[str], most: int) -> str:
+    return ", ".join(f"{plain(kind)} {n:,}" for kind, n in kinds.most_common(most))

@@ -1,0 +1,47 @@
+"""Figures in words, for the terminal, the report and the pages."""
+
+from ..core.results import Comparison, Estimate, Slice, Stratum, Threshold
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "unknown"
+    # Rounding must not turn "nearly all" into "all".
+    return f"{share if share in (0, 1) else min(0.999, max(0.001, share)):.1%}"
+
+
+def interval(figures: Estimate | Stratum | Slice | Threshold) -> str:
+    return f"{percent(figures.low)} to {percent(figures.high)}"
+
+
+def decision(figures: Estimate | Stratum) -> str:
+    floor = f"the floor of {(figures.floor or 0) * 100:g}%"
+    words = {"close": f"too close to {floor} to tell", "undecided": f"not yet known against {floor}"}
+    return words.get(figures.decision or "", f"{figures.decision} {floor}")
+
+
+def judge_help(estimate: Estimate) -> str:
+    words = f"{count(estimate.judged, 'triple')} judged"
+    if estimate.unjudged:
+        words += f", {estimate.unjudged:,} waiting for `kgacc judge`"
+    if (saving := estimate.judge_saving) is None:
+        return words
+    return f"{words}; " + (
+        f"it saves about {saving:.0%} of the labels" if saving >= 0.005 else "it does not help so far"
+    )
+
+
+def change(comparison: Comparison) -> str:
+    if not comparison.changed:
+        return "The graph has not changed"
+    word = "Better" if comparison.low > 0 else "Worse" if comparison.high < 0 else "No clear change"
+    middle, low, high = (_points(x) for x in (comparison.difference, comparison.low, comparison.high))
+    return f"{word}: {middle} points ({low} to {high})"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.{1 if abs(difference) >= 0.0005 or not difference else 3}f}"

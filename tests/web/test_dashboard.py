@@ -1,0 +1,215 @@
+"""The owner's jobs on the dashboard, in headless Chromium."""
+
+import json
+import re
+import shlex
+import shutil
+import socket
+import ssl
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+import trustme
+from playwright.sync_api import expect
+
+from ..helpers import deletes, graph, run
+
+TOKEN = "a long secret"
+
+
+def label_all(server, **notes):
+    while tasks := server.call("/api/tasks"):
+        triples = [t for task in tasks for t in task["triples"]]
+        server.call("/api/labels", [{"id": t["id"], "label": t["o"] == "right", **notes} for t in triples])
+
+
+@pytest.fixture(params=["embedded", pytest.param("broker", marks=pytest.mark.kafka)])
+def with_settings(request, tmp_path):
+    """Gives the options for an empty graph with some settings."""
+    deployment = request.getfixturevalue("deployment") if request.param == "broker" else None
+
+    def start(**settings):
+        if deployment:
+            deployment.start(shards=1, **settings).wait_ready()
+            return deployment.flags
+        run(
+            "settings",
+            *(flags := ["--state", tmp_path / "state"]),
+            *(f"--{k.replace('_', '-')}={v}" for k, v in settings.items()),
+        )
+        return flags
+
+    return start
+
+
+def test_wrong_triples_slices_marks_and_the_report(with_settings, serve, visit):
+    target = with_settings(epsilon=0.06)
+    server = serve(*target)
+    server.call("/api/deltas", graph(900, 0.35, score=0.6, tags={"type": "<b>place"}))
+    label_all(server, kind="stale")
+    page = visit(server.url)
+    expect(page.locator("#status")).to_have_text("Margin met")
+    expect(page.locator("#status")).not_to_have_class(re.compile("good"))
+    page.select_option("#by", "type")
+    expect(page.locator("#slices")).to_contain_text("<b>place100.0% of the graph")
+    expect(page.locator("#thresholds")).to_contain_text("Score from 0.6")
+    assert server.call("/api/slices?by=type") == [
+        json.loads(run("estimate", "--by", "type", "--json", *target).stdout)
+    ]
+
+    exported = run("export", "--wrong", *target).stdout
+    wrong = list(map(json.loads, exported.splitlines()))
+    expect(page.locator("#kinds")).to_have_text(f"Kinds of error: stale {len(wrong)}.")
+    with page.expect_download() as download:
+        page.get_by_text("JSON Lines").click()
+    assert (len(wrong) > 100, download.value.path().read_text()) == (True, exported)
+
+    page.fill("#mark-name", "monday")
+    page.keyboard.press("Enter")
+    expect(page.locator("#marks")).to_contain_text("has not changed")
+    server.call("/api/deltas", deletes(wrong[5:], cause="audit"))
+    expect(page.locator("#wrong-count")).to_contain_text(f"{len(wrong) - 5} fixed")
+    expect(page.locator("#wrong .pill")).to_have_count(95)
+    found = server.call("/api/compare?name=monday")
+    expect(page.locator("#marks")).to_contain_text(f"{100 * found['difference']:+.1f} points")
+    with page.expect_download() as download:
+        page.click("#report")
+    assert download.value.path().read_text() == run("report", "-", *target).stdout
+    for path in ("/api/slices", "/api/slices?by=colour", "/api/compare?name=x", "/api/wrong?format=pdf"):
+        assert server.call(path, status=400)["error"]
+
+
+def test_a_new_batch_is_named_and_the_budget_has_a_command(with_settings, serve, visit):
+    server = serve(*with_settings(stratify_by="batch", epsilon=0.1, budget_hours=2))
+    batches = [f"https://{name}.example/resource/latest" for name in "abcdefghijkl"]
+    server.call("/api/deltas", [d for batch in batches for d in graph(60, 1, batch[8], batch=batch)])
+    label_all(server)
+    page = visit(server.url)
+    server.call("/api/deltas", graph(2000, 0.5, "new", batch="friday"))
+    expect(page.locator("#advice")).to_contain_text("Nothing has been checked in “friday”")
+    expect(page.locator("#strata .stratum").first).to_contain_text("friday")
+    assert sorted(page.locator("#strata a").all_inner_texts()) == batches
+    label_all(server)
+    expect(page.locator("#advice code")).to_contain_text(re.compile(r"--budget-hours [3-9]"))
+
+
+def test_a_blocked_chart_a_zoom_and_a_lost_server(target, serve, visit):
+    server = serve(*target)
+    server.call("/api/deltas", graph(300))
+    page = visit(server.url, viewport={"width": 900, "height": 500})
+    expect(page.locator("#chart svg").first).to_be_visible()
+    page.evaluate(
+        "Plotly.relayout('chart', {'xaxis.range[0]': '2020-01-01', 'xaxis.range[1]': '2020-02-01'})"
+    )
+    expect(page.locator("#unzoom")).to_have_text("Show all")
+    server.call("/api/deltas", graph(10, prefix="new"))
+    page.get_by_text("Show all, with newer estimates").click()
+    expect(page.locator("#unzoom")).to_be_hidden()
+    assert page.evaluate("document.getElementById('chart').layout.xaxis.range[1]") > "2021"
+
+    page.route("**/plotly.min.js", lambda route: route.abort())
+    page.reload()
+    expect(page.locator("#no-chart")).to_be_visible()
+    label_all(server)
+    expect(page.locator("#status")).to_have_text("Margin met")
+
+    server.kill()
+    page.locator("#rejected").scroll_into_view_if_needed()
+    expect(page.locator("#stale")).to_be_in_viewport()
+    text = page.evaluate_handle("document.getElementById('stale').firstChild")
+    with page.expect_event("requestfailed"):
+        pass
+    with page.expect_event("requestfailed"):
+        pass
+    assert text.evaluate("node => node.isConnected")
+    server.start()
+
+
+def test_an_empty_folder_a_pasted_command_and_a_removed_state(serve, visit, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    server = serve(cwd=home)
+    page = visit(server.url)
+    pasted = shlex.split(page.locator("#empty code").inner_text().replace("FILE", "-"))[1:]
+    run(
+        *pasted,
+        "--stratify-by",
+        "batch",
+        "--seed",
+        3,
+        input=json.dumps(graph(9, batch="first")),
+        cwd=tmp_path,
+    )
+    expect(page.locator("#strata")).to_contain_text("first")
+
+    shutil.rmtree(home / "kgacc-state")
+    expect(page.locator("#stale")).to_contain_text("there is no state")
+    assert 'kgacc_stale{graph="kgacc-state"} 1.0' in server.call("/metrics")
+    run(*pasted, input='{"s": "a", "p": "b", "o": "c"}')
+    expect(page.locator("#strata")).to_contain_text("all1 triple")
+    expect(page.locator("#stale")).to_be_hidden()
+
+
+def test_a_margin_just_over_its_target_looks_it(embedded, serve, visit):
+    page = visit(serve(*embedded).url)
+    shown = page.evaluate(
+        "import('./static/figures.js').then(m => [m.points(0.05003, 0.05), m.points(0.0512, 0.05)])"
+    )
+    assert shown == ["±5.003", "±5.1"]
+
+
+@contextmanager
+def tls_proxy(port):
+    """Its port."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+
+    def pump(source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+        sink.close()
+
+    def connect(client):
+        with suppress(OSError):
+            outer, inner = context.wrap_socket(client, True), socket.create_connection(("127.0.0.1", port))
+            threading.Thread(target=pump, args=(inner, outer), daemon=True).start()
+            pump(outer, inner)
+
+    def accept():
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=connect, args=listener.accept()[:1], daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=accept, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
+def test_signing_in_to_two_servers_one_behind_tls(target, serve, visit, tmp_path):
+    run("load", *target, "-", input=json.dumps(graph(20)))
+    first, second = (
+        serve(*target, KGACC_TOKEN=TOKEN),
+        serve("--state", tmp_path / "b", KGACC_TOKEN="another one"),
+    )
+
+    def sign_in(token):
+        page.fill("#token", token)
+        page.keyboard.press("Enter")
+
+    with tls_proxy(first.port) as port:
+        page = visit(f"{(secure := f'https://127.0.0.1:{port}/')}?token=wrong", ignore_https_errors=True)
+        expect(page.get_by_role("alert")).to_contain_text("not this server's token")
+        assert "wrong" not in page.url
+        sign_in(f"{TOKEN} ")
+        expect(page.locator("#status")).to_have_text("Needs labels")
+        assert (page.url, [cookie["secure"] for cookie in page.context.cookies()]) == (secure, [True])
+
+        page.goto(second.url)
+        expect(page.get_by_role("alert")).to_be_hidden()
+        sign_in("another one")
+        expect(page.locator("#empty")).to_be_visible()
+        page.goto(secure)
+        page.fill("#mark-name", "through the proxy")
+        page.keyboard.press("Enter")
+        expect(page.locator("#marks")).to_contain_text("Since through the proxy")
