@@ -4,15 +4,31 @@ from collections import Counter
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from ..core.errors import StateError
 from ..core.records import shortened
+from ..core.results import Slice
 from ..formats import words
 from ..runners.view import State
 from .chart import LEFT, RIGHT, chart
 
 _SLICES_SHOWN, _ATTRIBUTES_SHOWN, _ERRORS_SHOWN, _MARKS_SHOWN = 12, 8, 20, 10
 _TEXT_SHOWN = 400
+_LEAST_LABELS = 5
+
+
+def _worth_showing(slices: list[Slice]) -> tuple[list[Slice], int]:
+    """And how many are left out. One or two wrong labels would otherwise head the list."""
+    shown = [
+        one for one in slices if one.labelled >= _LEAST_LABELS or one.enough or len(slices) <= _SLICES_SHOWN
+    ]
+    return shown[:_SLICES_SHOWN], len(slices) - len(shown[:_SLICES_SHOWN])
+
+
+def _breakable(text: str) -> Markup:
+    """An IRI wraps at its slashes."""
+    return Markup("/<wbr>").join((shortened(text, _TEXT_SHOWN) or "(empty)").split("/"))
 
 
 def render(state: State, title: str) -> str:
@@ -33,7 +49,7 @@ def render(state: State, title: str) -> str:
     environment.filters |= {
         **{f.__name__: f for f in (words.percent, words.interval, words.count, words.decision, words.change)},
         "judge_help": words.judge_help,
-        "short": lambda text: shortened(text, _TEXT_SHOWN) or "(empty)",
+        "short": _breakable,
     }
     return environment.get_template("report.html").render(
         title=title,
@@ -45,8 +61,7 @@ def render(state: State, title: str) -> str:
         left=LEFT,
         right=RIGHT,
         comparisons=[analysis.compare(name) for name in list(analysis.marks)[-_MARKS_SHOWN:]],
-        sliced={by: slices for by, slices in sliced.items() if len(slices) > 1},
-        slices_shown=_SLICES_SHOWN,
+        sliced={by: _worth_showing(slices) for by, slices in sliced.items() if len(slices) > 1},
         thresholds=analysis.thresholds(),
         wrong=len(wrong),
         examples=examples,

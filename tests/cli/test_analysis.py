@@ -22,6 +22,7 @@ def test_the_owner_s_next_questions(target, tmp_path):
     def load(adds, *flags):
         run("load", "-", *flags, *target, input=json.dumps(adds))
 
+    load([])
     assert "nothing to mark" in run("mark", "v0", *target, status=1).stderr
     load(graph(500, 0.97, score=0.9), "--tag", "Type=person")
     load([{"term": "p0", "name": "<script>born in"}], "--names")
@@ -79,7 +80,7 @@ def test_mistakes(arguments, words, tmp_path):
     ("text", "flags"),
     [
         (
-            '{"s": "a", "p": "b", "o": "c", "tags": {" Type": "a, b ", "year": 2026, "no": null, "list": [1]}}',
+            '{"s": "a", "p": "b", "o": "c", "tags": {" Type": "a, b ", "year": 2026, "x": null, "y": [1]}}',
             [],
         ),
         ('s,p,o,tags\na,b,c,"type=a, b; year=2026"', []),

@@ -81,7 +81,7 @@ def test_wrong_triples_slices_marks_and_the_report(with_settings, serve, visit):
 
 
 def test_a_new_batch_is_named_and_the_budget_has_a_command(with_settings, serve, visit):
-    server = serve(*with_settings(stratify_by="batch", epsilon=0.1, budget_hours=2))
+    server = serve(*with_settings(stratify_by="batch", epsilon=0.1, budget_hours=1.5))
     batches = [f"https://{name}.example/resource/latest" for name in "abcdefghijkl"]
     server.call("/api/deltas", [d for batch in batches for d in graph(60, 1, batch[8], batch=batch)])
     label_all(server)
@@ -91,7 +91,7 @@ def test_a_new_batch_is_named_and_the_budget_has_a_command(with_settings, serve,
     expect(page.locator("#strata .stratum").first).to_contain_text("friday")
     assert sorted(page.locator("#strata a").all_inner_texts()) == batches
     label_all(server)
-    expect(page.locator("#advice code")).to_contain_text(re.compile(r"--budget-hours [3-9]"))
+    expect(page.locator("#advice code")).to_contain_text(re.compile(r"--budget-hours [2-9]"))
 
 
 def test_a_blocked_chart_a_zoom_and_a_lost_server(target, serve, visit):

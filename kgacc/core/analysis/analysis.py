@@ -27,7 +27,9 @@ class Analysis:
         self, store: Store, version: Version, estimate: Estimate, labels: Archive, settings: Settings
     ) -> None:
         self._version, self._estimate, self._labels, self._settings = version, estimate, labels, settings
-        self._traits = stored_traits(store, {id_ for one in version.kept for id_ in one.ids})
+        self._traits = stored_traits(
+            store, {id_ for one in version.kept for id_ in one.ids}.union(labels.votes)
+        )
         self.marks = stored_marks(store)
 
     @cached_property
