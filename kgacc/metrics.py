@@ -64,7 +64,11 @@ def evaluate(
         raise SettingsError(f"K must be a whole number from 1 to {_MAX_K:,}, got {given!r:.60}")
     ks = list(dict.fromkeys(map(int, given)))
     rising = sorted(ks)
-    wanted = {query: _gold(query, items) for query, items in _by_query(gold).items() if len(items)}
+    wanted = {
+        query: own
+        for query, items in _by_query(gold, 1).items()
+        if len(items) and (own := _gold(query, items))
+    }
     rankings = {query: _scores(query, items) for query, items in _by_query(predicted).items() if len(items)}
     triples = _are_triples([*wanted.values(), *rankings.values()])
     if graph_constraint and triples:
@@ -105,11 +109,13 @@ def evaluate(
     ]
 
 
-def _by_query(given: Queries) -> Mapping[Hashable, Collection[Any]]:
+def _by_query(given: Queries, least_grade: int | None = None) -> Mapping[Hashable, Collection[Any]]:
     if isinstance(given, Mapping):
         return given
-    rankings = Rankings()
+    rankings = Rankings(least_grade)
     parse_all(given, rankings.take)
+    if least_grade:
+        rankings.drop_irrelevant()
     return rankings.scores()
 
 
@@ -120,6 +126,9 @@ def _items(query: object, items: Collection[Any]) -> list[Any]:
 
 
 def _gold(query: object, items: Collection[Any]) -> Collection[Any]:
+    # As in TREC's judgements, a whole number under 1 says that the item is not relevant.
+    if isinstance(items, dict) and not {0, -1, -2}.isdisjoint(x for x in items.values() if type(x) is int):
+        return {item for item, grade in items.items() if not (isinstance(grade, Integral) and int(grade) < 1)}
     return items if isinstance(items, (set, dict)) else set(_items(query, items))
 
 

@@ -1,11 +1,16 @@
 """Input past each limit is refused by name, under a cap on memory and processor time."""
 
 import gzip
+import io
 import json
 import os
 import resource
 import sys
+import zipfile
 
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kgacc import Monitor, RecordError
@@ -33,6 +38,101 @@ def test_a_line_of_two_gigabytes(tmp_path, suffix):
         gzip.compress(b'{"s": "') + gzip.compress(b"x" * 2**24) * (128 if suffix != "jsonl" else 8)
     )
     assert "longer than 16,777,216 characters" in capped_load("--state", tmp_path, file)
+
+
+def repeated(start, piece, times, end=""):
+    """Gzipped, without ever being whole."""
+    count = max(1, 2**22 // len(piece))
+    middle = gzip.compress((piece * count).encode(), 1) * -(-times // count)
+    return gzip.compress(start.encode()) + middle + gzip.compress(end.encode())
+
+
+def workbook(rows, strings):
+    """Each is a start, a piece and how often it comes, and an end."""
+    book = openpyxl.Workbook()
+    book.active.append(list("spo"))
+    book.save(template := io.BytesIO())
+    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    header = "".join(f'<c t="inlineStr"><is><t>{name}</t></is></c>' for name in "spo")
+    parts = {
+        "xl/worksheets/sheet1.xml": (
+            f"<worksheet {main}><sheetData><row>{header}</row>",
+            rows,
+            "</sheetData></worksheet>",
+        ),
+        "xl/sharedStrings.xml": (f"<sst {main}><si><t>", strings, "</t></si></sst>"),
+    }
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
+        for name in set((source := zipfile.ZipFile(template)).namelist()) - parts.keys():
+            out.writestr(name, source.read(name))
+        for name, (start, pieces, end) in parts.items():
+            with out.open(name, "w") as part:
+                for text in (start, *pieces, end):
+                    part.write(text.encode())
+    return data.getvalue()
+
+
+def parquet(objects):
+    pq.write_table(
+        pa.table({"s": list(map(str, range(len(objects)))), "p": ["p"] * len(objects), "o": objects}),
+        data := io.BytesIO(),
+        compression="zstd",
+    )
+    return data.getvalue()
+
+
+LONG = "x" * 60_000
+RDF = '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="x:">'
+LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+ROW = '<row><c><v>%d</v></c><c><v>1</v></c><c t="s"><v>0</v></c></row>'
+BOMBS = {
+    "prefix.ttl": (lambda: f"@prefix a: <x:{LONG}> .\n" + "<x:s> <x:p> a:o .\n" * 40_000, "4,096 characters"),
+    "shorter-prefix.ttl": (
+        lambda: f"@prefix : <x:{LONG[:4000]}> .\n:s :p " + ":o," * 400_000 + ":o .",
+        "200 times",
+    ),
+    "base.ttl": (
+        lambda: f"@base <x:/{LONG[:4000]}/> .\n" + "".join(f"PREFIX p{n}: <a>\n" for n in range(400_000)),
+        "10,000 prefixes",
+    ),
+    "bases.trig": (lambda: "BASE <x:/>\n" + f"BASE <{LONG[:999]}/>\n" * 9000, "4,096 characters"),
+    "cells.csv.gz": (lambda: repeated("s,p,o\n", '"\n",', 10**9), "over 100,000 cells"),
+    "terms.rdfp.gz": (lambda: repeated("A ", f"<x:{'x' * 2**22}>\n", 400), "a row is longer"),
+    "open.rdfp.gz": (
+        lambda: repeated("TX .\n", f'A <x:s> <x:p> "{LONG}" .\n', 10**5),
+        "a transaction is over",
+    ),
+    "zeros.json.gz": (lambda: repeated("[", "0,", 10**8), "10,000 rows are bad"),
+    "cells.xlsx": (lambda: workbook(["<row>", *["<c/>" * 10**6] * 20, "</row>"], "x"), "over 70,000 parts"),
+    "string.xlsx": (lambda: workbook([], ["x" * 2**20] * 300), "unpacks to over"),
+    "reused.xlsx": (lambda: workbook([ROW % n for n in range(60_000)], [LONG[:32_000]]), "200 times"),
+    "reused.parquet": (lambda: parquet(pa.DictionaryArray.from_arrays([0] * 60_000, [LONG])), "200 times"),
+    "laughs.rdf": (
+        lambda: f'<!DOCTYPE r [<!ENTITY e0 "x">{LAUGHS}]>{RDF}<x:T x:p="&e10;"/></rdf:RDF>',
+        "entities",
+    ),
+    "text.rdf.gz": (lambda: repeated(f"{RDF}<x:T><x:p>", "x", 2**31), "give no triple"),
+    "deep.graphml": (lambda: "<graphml>" + "<graph>" * 10**6, "nested over 500"),
+    "tag.srx.gz": (lambda: repeated('<sparql a="', "x", 2**31), "longer than"),
+    "text.srj.gz": (lambda: repeated('{"results": {"bindings": [{"s": "', "x", 2**31), "give no result"),
+    "context.jsonld": (
+        lambda: json.dumps({"@context": {"a": f"x:{LONG[:4000]}/"}, "a:p": [{"@id": "a:o"}] * 500_000}),
+        "too much text",
+    ),
+    "deep.jsonld": (lambda: '{"x:p":' * 900 + "1" + "}" * 900, "nested over 255"),
+}
+SLOW = ("open.rdfp.gz", "string.xlsx", "reused.xlsx", "reused.parquet", "tag.srx.gz", "shorter-prefix.ttl")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in SLOW)) for name in BOMBS]
+)
+def test_a_small_file_that_would_expand_without_bound(name, tmp_path):
+    make, message = BOMBS[name]
+    (file := tmp_path / name).write_bytes(data if isinstance(data := make(), bytes) else data.encode())
+    said = capped_load("--state", tmp_path / "state", file)
+    assert (message in said, len(said.splitlines()) < 210) == (True, True), said[-500:]
+    assert sum(part.stat().st_size for part in (tmp_path / "state").iterdir()) < 400 * 2**20
 
 
 def test_too_many_strata(tmp_path):

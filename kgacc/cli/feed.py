@@ -7,7 +7,8 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from rich.console import Console
@@ -16,9 +17,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from ..core.errors import RecordError
 from ..core.evaluator.refusals import Refusal, Refusals
 from ..formats.decoding import Decoding
-from ..formats.files import read_records, unpacked
+from ..formats.files import format_of, read_records, unpacked
 from ..formats.layouts import Layout
-from ..formats.rows import place
+from ..formats.rows import ASIDES, Absent, Notice, Rows, place
+from ..formats.tools.graphrag import find_relationships, is_graphrag, read_graphrag
 from ..runners.protocol import Runner
 from .text import plain
 
@@ -28,6 +30,9 @@ _BATCH_RECORDS = 250_000
 _BATCH_BYTES = 32 * 2**20
 # A pipe that has gone quiet still gets its records applied.
 _FLUSH_SECONDS = 1
+MOST_SHOWN, _MOST_NOTES = 200, 50
+# A file is given up after so many bad rows without a good one, or in all.
+MOST_BAD_AT_FIRST, MOST_BAD = 10_000, 1_000_000
 
 
 class _Counted(io.RawIOBase):
@@ -62,7 +67,7 @@ class Feed(Generic[R]):
         layout: Layout,
         parse: Callable[[object], Sequence[R]],
         deliver: Callable[[list[R]], None],
-        most_shown: int | None = None,
+        most_shown: int = MOST_SHOWN,
     ) -> None:
         self._layout = layout
         self._parse = parse
@@ -70,6 +75,13 @@ class Feed(Generic[R]):
         self._most_shown = most_shown
         self._batch: list[R] = []
         self.delivered = self.skipped = 0
+        # The first thing that may have been misread.
+        self.doubt: str | None = None
+        # The columns that --columns names, and that no file so far has had.
+        self.absent: frozenset[str] | None = None
+        self._lacks: frozenset[str] = frozenset()
+        self._needs_columns = True
+        self._noted: set[str] = set()
         self._refusals = Refusals()
         console = Console(stderr=True)
         self._progress = Progress(
@@ -91,57 +103,132 @@ class Feed(Generic[R]):
         if self.refused:
             runner.keep_refusals(self._refusals)
 
-    def read(self, paths: Sequence[str], decoding: Decoding) -> None:
+    def read(self, paths: Sequence[str], decoding: Decoding, *, needs_columns: bool = True) -> None:
+        """Of several files, one is enough to have a column that --columns names."""
         with self._progress:
-            for path in paths:
-                with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-                    self._read(file, "standard input" if path == "-" else path, decoding)
+            for at, path in enumerate(paths, 1):
+                self._lacks, self._needs_columns = frozenset(), needs_columns and at == len(paths)
+                try:
+                    self._read_path(path, decoding)
+                except RecordError as error:
+                    self._refuse(path, error)
+                self.absent = self._lacks if self.absent is None else self.absent & self._lacks
+
+    def take(self, rows: Rows, name: str) -> None:
+        """Rows from something that is no file."""
+        with self._progress:
+            self._take(lambda: rows, name, None, lambda: 0)
+
+    def _read_path(self, path: str, decoding: Decoding) -> None:
+        if self._layout.holds_graphs and not (decoding.format or decoding.columns or path == "-"):
+            found = find_relationships(Path(path))
+            if found and is_graphrag(found):
+                return self._take(lambda: read_graphrag(found), str(found), None, lambda: 0)
+        for own in _files(Path(path)) if path != "-" and Path(path).is_dir() else [path]:
+            with open(sys.stdin.fileno() if own == "-" else own, "rb", closefd=own != "-") as file:
+                self._read(file, "standard input" if own == "-" else own, decoding)
+        return None
 
     def _read(self, file: io.BufferedReader, name: str, decoding: Decoding) -> None:
         status = os.fstat(file.fileno())
         live = not stat.S_ISREG(status.st_mode)
-        bar = self._progress.add_task(plain(name), total=None if live else status.st_size, records=0)
         flushed_bytes, flushed_at = 0, time.monotonic()
 
-        def flush() -> None:
-            nonlocal flushed_bytes, flushed_at
-            if self._batch:
-                batch, self._batch = self._batch, []
-                self._deliver(batch)
-                self.delivered += len(batch)
-            flushed_bytes, flushed_at = data.bytes_read, time.monotonic()
-            self._progress.update(bar, completed=0 if live else file.tell(), records=self.delivered)
-
         def flush_if_due() -> None:
+            nonlocal flushed_bytes, flushed_at
             wait = max(0, flushed_at + _FLUSH_SECONDS - time.monotonic())
             quiet = live and self._batch and not (wait and select.select([file], [], [], wait)[0])
-            if quiet or data.bytes_read - flushed_bytes > _BATCH_BYTES:
-                flush()
+            if quiet or counted.bytes_read - flushed_bytes > _BATCH_BYTES:
+                self._flush()
+                flushed_bytes, flushed_at = counted.bytes_read, time.monotonic()
+
+        def rows() -> Rows:
+            data: io.BufferedReader[Any] = io.BufferedReader(counted)
+            layout = self._layout
+            if (
+                contents is file
+                and not live
+                and format_of(file, name, layout, decoding) in ("xlsx", "parquet")
+            ):
+                data = file
+            return read_records(data, inner_name, layout, decoding, live, lambda: counted.bytes_read)
 
         contents, inner_name = unpacked(file, name)
-        data = _Counted(contents, flush_if_due)
+        counted = _Counted(contents, flush_if_due)
+        self._take(rows, name, None if live else status.st_size, (lambda: 0) if live else file.tell)
+
+    def _take(self, rows: Callable[[], Rows], name: str, size: int | None, done: Callable[[], int]) -> None:
+        self._bar, self._done = self._progress.add_task(plain(name), total=size, records=0), done
+        good = bad = 0
         try:
-            for where, record in read_records(
-                io.BufferedReader(data), inner_name, self._layout, decoding, live
-            ):
+            for where, record in rows():
+                if isinstance(record, ASIDES):
+                    self._heed(record, name, where)
+                    continue
                 try:
                     if isinstance(record, RecordError):
                         raise record
                     parsed = self._parse(record)
                 except RecordError as error:
                     self._refuse(f"{name}, {place(where)}", error)
+                    if (bad := bad + 1) >= (MOST_BAD if good else MOST_BAD_AT_FIRST):
+                        raise RecordError(f"{bad:,} rows are bad, so the rest was not read") from None
                     continue
+                good += 1
                 self.skipped += not parsed
                 self._batch += parsed
                 if len(self._batch) >= _BATCH_RECORDS:
-                    flush()
+                    self._flush()
         except RecordError as error:
-            self._refuse(name, error)
-        flush()
-        self._progress.remove_task(bar)
+            self._refuse(name, error, is_last=True)
+        except MemoryError:
+            self._batch = []
+            self._refuse(name, RecordError("there is not enough memory to read it: split it"), is_last=True)
+        self._flush()
+        self._progress.remove_task(self._bar)
 
-    def _refuse(self, where: str, error: RecordError) -> None:
+    def _flush(self) -> None:
+        if self._batch:
+            batch, self._batch = self._batch, []
+            self._deliver(batch)
+            self.delivered += len(batch)
+        self._progress.update(self._bar, completed=self._done(), records=self.delivered)
+
+    def _heed(self, aside: object, name: str, where: int | str) -> None:
+        if isinstance(aside, Absent):
+            self._lacks |= aside.columns
+            nowhere = aside.columns if self.absent is None else aside.columns & self.absent
+            text = f"there is no column {min(nowhere or aside.columns)}, which --columns names"
+            if nowhere and self._needs_columns:
+                raise RecordError(f"{text}. It has: {', '.join(aside.present)[:200]}")
+            aside = Notice(text) if self._needs_columns or self.absent is not None else None
+        if isinstance(aside, Notice):
+            self.doubt = self.doubt or (f"{name}: {aside.text}" if aside.doubtful else None)
+            if aside.text not in self._noted and len(self._noted) < _MOST_NOTES:
+                self._noted.add(aside.text)
+                at = f", line {where}" if isinstance(where, int) and where > 1 else ""
+                _say(f"Note: {name}{at}: {aside.text}")
+        elif aside is not None:
+            self._flush()
+
+    def _refuse(self, where: str, error: RecordError, *, is_last: bool = False) -> None:
         self._refusals.extend([Refusal(time.time(), where, str(error))], 1)
-        if self._most_shown is None or self.refused <= self._most_shown:
-            # While the bar shows, rich has replaced sys.stderr in order to print above it.
-            print(plain(f"{where}: {error}"), file=sys.stderr)
+        if is_last or self.refused <= self._most_shown:
+            _say(f"{where}: {error}")
+        elif self.refused == self._most_shown + 1:
+            _say("Further bad rows are only counted.")
+
+
+def _files(folder: Path) -> Iterator[str]:
+    """Those that programs leave beside their output, such as `_SUCCESS`, are passed over."""
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
+    if inner := next((path for path in files if path.is_dir()), None):
+        raise RecordError(f"it holds the folder {inner.name}: name the folders or files to read")
+    if not files:
+        raise RecordError("the folder is empty")
+    return map(str, files)
+
+
+def _say(text: str) -> None:
+    # While the bar shows, rich has replaced sys.stderr in order to print above it.
+    print(plain(text), file=sys.stderr)

@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 import click
+from pyoxigraph import NamedNode
 
 from ..core.records import field_name
 from ..core.tags import tag_key
@@ -13,8 +14,7 @@ from ..formats.decoding import Decoding
 from ..formats.layouts import DELTAS, JUDGEMENTS, LABELS, NAMES, RANKINGS
 from .options import Command
 
-FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
-files_argument = click.argument("files", nargs=-1, required=True, type=FILE)
+FILE = click.Path(exists=True, allow_dash=True)
 _FIELDS = DELTAS.known | JUDGEMENTS.known | LABELS.known | NAMES.known | RANKINGS.known
 
 
@@ -24,6 +24,13 @@ def _encoding(name: str) -> str:
     except (LookupError, UnicodeError):
         raise click.BadParameter(f"{name!r} is not a known encoding") from None
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _base(iri: str) -> str:
+    try:
+        return NamedNode(iri).value
+    except ValueError:
+        raise click.BadParameter("expected an absolute IRI, such as http://example.org/") from None
 
 
 def _columns(text: str) -> dict[str, str]:
@@ -44,16 +51,32 @@ def decoding_options(formats: Sequence[str], *, worker: bool = False) -> Callabl
     options: dict[str, dict[str, Any]] = {
         "--format": {"type": click.Choice(formats, case_sensitive=False), "help": default},
         "--encoding": {"type": _encoding, "metavar": "NAME", "help": "The text encoding.  [default: utf-8]"},
-        "--columns": {"type": _columns, "metavar": "FIELD=COLUMN,...", "help": "Columns with other names."},
+        "--columns": {
+            "type": _columns,
+            "metavar": "FIELD=COLUMN,...",
+            "help": "Columns with other names. Also paths, as s=head.name, and constants, as p==mentions.",
+        },
+        "--records": {"metavar": "PATH", "help": "The list of records in each JSON document."},
+        "--no-header": {
+            "is_flag": True,
+            "default": None,
+            "help": "The table has none. --columns then goes by numbers.",
+        },
+        "--no-quotes": {
+            "is_flag": True,
+            "default": None,
+            "help": "Quotes in the table are part of its text.",
+        },
     }
     if worker:
-        del options["--encoding"]
+        del options["--encoding"], options["--no-header"], options["--no-quotes"]
     if "nt" in formats:
         patterns = {"multiple": True, "metavar": "PATTERN"}
         options["--strict/--lenient"] = {
             "default": None,
             "help": "Hold RDF to its standard.  [default: lenient]",
         }
+        options["--base"] = {"type": _base, "metavar": "IRI", "help": "What relative IRIs are relative to."}
         options["--include"] = {**patterns, "help": "Keep only predicates that match, with * as a wildcard."}
         options["--exclude"] = {**patterns, "help": "Leave out predicates that match. Both can be repeated."}
 
@@ -61,7 +84,9 @@ def decoding_options(formats: Sequence[str], *, worker: bool = False) -> Callabl
         @wraps(command)
         def collect(**arguments: Any) -> Any:
             values = {name: arguments.pop(name, None) for name in Decoding.__struct_fields__}
-            return command(reading={k: v for k, v in values.items() if v not in (None, ())}, **arguments)
+            return command(
+                reading={k: v for k, v in values.items() if v is not None and v != ()}, **arguments
+            )
 
         result: Command = collect
         for name, details in reversed(options.items()):

@@ -7,9 +7,11 @@ from typing import Any
 import click
 
 from ..core.errors import RecordError
-from ..core.records import Label, field_name, parse_label
-from ..formats import label_studio, layouts
+from ..core.records import Label, field_name, labeller_in, parse_label
+from ..core.spellings import MISSING_WORDS
+from ..formats import layouts
 from ..formats.decoding import RECORD_FORMATS, Decoding
+from ..formats.tools import argilla, label_studio
 from ..formats.words import count
 from .feed import Feed
 from .file_options import FILE, decoding_options
@@ -53,17 +55,26 @@ def label(
     if judge:
         return take_judgements(target, files, Decoding(**reading), by)
     unmatched: list[str] = []
+    unsigned: dict[str, object] = {}
+    overruled: set[str] = set()
 
     def parse(record: object) -> list[Label]:
         if not isinstance(record, dict):
             return [parse_label(record)]
         labels = []
-        for said in label_studio.labels_in(record):
-            asked = {field_name(name) for name in said} & {"verdict", "label"}
-            said = {name: value for name, value in said.items() if value not in (None, "") or name == "o"}
+        for said in (argilla if argilla.recognises(record) else label_studio).labels_in(record):
+            verdicts = [value for name, value in said.items() if field_name(name) in ("verdict", "label")]
+            said = {
+                k: v
+                for k, v in said.items()
+                if k == "o" or (v not in (None, "") and not _is_blank_verdict(k, v))
+            }
             given = {field_name(name) for name in said}
-            if not asked or asked & given:
-                labels.append(parse_label(said if "by" in given else {**said, "by": by}))
+            if not verdicts or given & {"verdict", "label"}:
+                is_signed = "by" in given or labeller_in(said)
+                labels.append(one := parse_label(said if is_signed else {**said, "by": by}))
+                if not is_signed and unsigned.setdefault(one.id, one.verdict) != one.verdict:
+                    overruled.add(one.id)
         return labels
 
     with target.open(create=True) as runner:
@@ -78,6 +89,12 @@ def label(
                 f"Stored {count(feed.delivered, 'label')}; {feed.skipped:,} left blank; "
                 f"{feed.refused:,} refused."
             )
+    if overruled:
+        click.echo(
+            f"Note: on {count(len(overruled), 'triple')}, rows without a labeller disagree, and only "
+            "the last counts. If a column tells labellers apart, give --columns by=COLUMN.",
+            err=True,
+        )
     if unmatched:
         click.echo(
             f"Unmatched: {count(len(unmatched), 'id')} that this kgacc never issued, stored all the same. "
@@ -87,6 +104,10 @@ def label(
     if feed.refused:
         raise SystemExit(1)
     return None
+
+
+def _is_blank_verdict(name: str, value: object) -> bool:
+    return field_name(name) in ("verdict", "label") and str(value).strip().lower() in MISSING_WORDS
 
 
 def _retract(target: Target, name: str) -> None:

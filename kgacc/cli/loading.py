@@ -1,7 +1,8 @@
 """The load command."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -21,8 +22,8 @@ from ..formats.words import count
 from ..runners.protocol import Runner
 from ..runners.snapshot import Snapshot
 from ..runners.sqlite import scratch_store
-from .feed import Feed
-from .file_options import decoding_options, files_argument
+from .feed import MOST_SHOWN, Feed
+from .file_options import FILE, decoding_options
 from .options import SEE_SETTINGS
 from .target import Target, target_options
 from .text import plain
@@ -51,7 +52,7 @@ class _Sink:
 
 
 @click.command(epilog=SEE_SETTINGS)
-@files_argument
+@click.argument("files", nargs=-1, type=FILE)
 @decoding_options(FORMATS)
 @click.option("--source", help="The source of rows that name none.")
 @click.option("--batch", help="The batch of rows that name none.")
@@ -64,6 +65,13 @@ class _Sink:
 )
 @click.option("--gold", is_flag=True, help="Change the gold set, against which recall is measured.")
 @click.option("--names", is_flag=True, help="FILES say what terms are called: term, name, description, url.")
+@click.option("--sparql", metavar="URL", help="Read an endpoint's triples, page by page, in place of FILES.")
+@click.option(
+    "--where", metavar="PATTERN", help="With --sparql, what binds ?s, ?p and ?o.  [default: ?s ?p ?o]"
+)
+@click.option(
+    "--page-size", type=click.IntRange(1, 10**6), default=10_000, show_default=True, help="With --sparql."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be applied, filtered and refused.")
 @target_options()
 def load(
@@ -77,12 +85,21 @@ def load(
     names: bool,
     dry_run: bool,
     tag: tuple[str, ...],
+    sparql: str | None,
+    where: str | None,
+    page_size: int,
     **fields: str | None,
 ) -> None:
     """Apply the deltas in FILES, or produce them to Kafka. `-` is standard input.
 
     Good rows are kept. Bad rows are named by line, and make the exit status 1.
     """
+    if bool(files) == bool(sparql) or (where and not sparql) or (sparql and names):
+        raise click.UsageError(
+            "give FILES, or else --sparql and perhaps --where"
+            if files or sparql
+            else "Missing argument 'FILES...'."
+        )
     if names:
         if delete or replace or gold or tag or any(fields.values()):
             raise click.UsageError(
@@ -96,7 +113,7 @@ def load(
         raise click.UsageError("--keep-other-sources needs --replace and --source, and is not for --gold")
     decoding, defaults = Decoding(**reading), {name: value for name, value in fields.items() if value}
     parse_delta({"op": "delete", "s": "any", **defaults})
-    kind = GOLD if gold else DELTAS
+    kind, read = GOLD if gold else DELTAS, _reader(files, sparql, where, page_size, decoding)
 
     with ExitStack() as stack:
         runner = None
@@ -108,7 +125,8 @@ def load(
         parser = DeltaParser(decoding, delete, defaults, naming, _tags(tag))
         sink = _Sink(None if dry_run else runner, kind)
         before = runner.estimate() if runner and not (dry_run or target.broker) else None
-        feed = Feed(layouts.DELTAS, parser, sink.send, EXAMPLES if dry_run else None)
+        shown = EXAMPLES if dry_run else MOST_SHOWN
+        feed = Feed(layouts.DELTAS, parser, sink.send, shown)
         try:
             if replace:
                 snapshot = Snapshot(
@@ -118,18 +136,22 @@ def load(
                     layouts.DELTAS,
                     lambda record: _only_adds(parser(record)),
                     lambda adds: sink.send(snapshot.news(adds)),
-                    EXAMPLES if dry_run else None,
+                    shown,
                 )
-                feed.read(files, decoding)
+                read(feed)
                 if feed.refused or not snapshot.taken:
                     why = "has errors" if feed.refused else "is empty"
                     raise RecordError(f"the snapshot {why}, so nothing is deleted")
+                if feed.doubt:
+                    raise RecordError(
+                        f"the snapshot may not have been read whole, so nothing is deleted. {feed.doubt}"
+                    )
                 for deletes in snapshot.missing(
                     fields["source"] if keep_other_sources else None, fields["cause"]
                 ):
                     sink.send(deletes)
             else:
-                feed.read(files, decoding)
+                read(feed)
         finally:
             if runner and not dry_run:
                 feed.keep_refusals(runner)
@@ -143,6 +165,17 @@ def load(
             _show_change(before, runner.estimate(), sink.counts["delete"], gold)
     if feed.refused:
         raise SystemExit(1)
+
+
+def _reader(
+    files: Sequence[str], url: str | None, where: str | None, page_size: int, decoding: Decoding
+) -> Callable[[Feed[Delta]], None]:
+    if url is None:
+        return lambda feed: feed.read(files, decoding)
+    from ..formats.rdf.endpoint import Endpoint
+
+    endpoint = Endpoint(url, os.environ.get("KGACC_SPARQL_TOKEN", "").strip())
+    return lambda feed: feed.take(endpoint.read(where or "?s ?p ?o", page_size, decoding), str(endpoint))
 
 
 def _tags(pairs: Sequence[str]) -> dict[str, str]:

@@ -10,8 +10,8 @@ import msgspec
 from ..core.errors import SettingsError, StateError
 from ..core.records import Verdict
 from ..core.settings import resolve, setting_text
-from ..formats import label_studio
 from ..formats.output import task_table, write_csv, write_json_lines
+from ..formats.tools import label_studio
 from .analysing import show_slices
 from .judgements import require_judge
 from .options import SEE_SETTINGS, json_option, output_options
@@ -62,7 +62,7 @@ def tasks(target: Target, format_: str, notes: bool, judge: bool) -> None:
             found = preview.judge_tasks if preview else runner.judge_tasks()
     answer = "probability" if judge else "verdict"
     if format_ == "xlsx":
-        from ..formats.xlsx import write_workbook
+        from ..formats.tables.xlsx_output import write_workbook
 
         write_workbook(*task_table(found, notes, answer), get_args(Verdict), sys.stdout.buffer)
     elif format_ == "csv":

@@ -10,9 +10,10 @@ from ..core.errors import RecordError
 from ..core.recall.rankings import Rankings
 from ..core.settings import DEFAULT_KS
 from ..formats import layouts
-from ..formats.decoding import FORMATS, Decoding
+from ..formats.decoding import Decoding
 from ..formats.deltas import DeltaParser
 from ..formats.output import write_json_lines
+from ..formats.words import count
 from ..metrics import Metrics, evaluate
 from .feed import Feed
 from .file_options import FILE, decoding_options
@@ -43,13 +44,21 @@ _AT_K = {
 @click.option(
     "--graph-constraint", is_flag=True, help="Keep only the best predicate for a subject and object."
 )
-@decoding_options(FORMATS)
+@click.option(
+    "--min-grade",
+    type=click.IntRange(1),
+    default=1,
+    show_default=True,
+    help="The least grade that makes an item gold.",
+)
+@decoding_options(layouts.RANKINGS.formats)
 @json_option
 def metrics(
     gold: str,
     predicted: str,
     ks: Sequence[int],
     graph_constraint: bool,
+    min_grade: int,
     reading: dict[str, Any],
     as_json: bool,
 ) -> None:
@@ -60,9 +69,19 @@ def metrics(
     if gold == predicted == "-":
         raise click.UsageError("only one of the files can be standard input")
     decoding = Decoding(**reading)
-    results = evaluate(
-        _read(gold, decoding), _read(predicted, decoding), ks, graph_constraint=graph_constraint
-    )
+    wanted, found = _Side(gold, decoding, min_grade), _Side(predicted, decoding, None)
+    if absent := wanted.absent & found.absent:
+        raise RecordError(f"neither file has a column {min(absent)}, which --columns names")
+    if dropped := wanted.rankings.drop_irrelevant():
+        click.echo(
+            f"Note: {count(dropped, 'row')} with a grade under {min_grade} left out of the gold.", err=True
+        )
+    if (by := found.rankings.ranked_by) != "score":
+        click.echo(
+            f"Note: predictions are ranked by {plain(by) if by else 'their order in the file'}.", err=True
+        )
+    gold_sets = {query: set(items) for query, items in wanted.rankings.scores().items()}
+    results = evaluate(gold_sets, found.ranked(), ks, graph_constraint=graph_constraint)
     if as_json:
         write_json_lines(results, sys.stdout)
     else:
@@ -73,19 +92,30 @@ def metrics(
         )
 
 
-def _read(path: str, decoding: Decoding) -> dict[Any, Any]:
-    rankings, parser = Rankings(), DeltaParser(decoding)
+class _Side:
+    def __init__(self, path: str, decoding: Decoding, least_grade: int | None) -> None:
+        self.rankings, self._parser, self._is_trec = Rankings(least_grade), DeltaParser(decoding), False
+        feed: Feed[None] = Feed(layouts.RANKINGS, self._take, lambda _: None)
+        feed.read([path], decoding, needs_columns=False)
+        if feed.refused:
+            raise RecordError(f"{path} has bad rows, so nothing was scored")
+        self.absent = feed.absent or frozenset()
 
-    def take(record: object) -> list[None]:
-        for change in parser.changes(record):
-            rankings.take(change)
+    def ranked(self) -> dict[Any, Any]:
+        """In a TREC run, ties go as trec_eval has them: to the item that sorts last."""
+        scores = self.rankings.scores()
+        if not self._is_trec:
+            return scores
+        return {
+            query: sorted(own, key=lambda item: (own[item], item), reverse=True)
+            for query, own in scores.items()
+        }
+
+    def _take(self, record: object) -> list[None]:
+        self._is_trec |= isinstance(record, dict) and record.get("trec") is True
+        for change in self._parser.changes(record):
+            self.rankings.take(change)
         return []
-
-    feed: Feed[None] = Feed(layouts.RANKINGS, take, lambda _: None)
-    feed.read([path], decoding)
-    if feed.refused:
-        raise RecordError(f"{path} has bad rows, so nothing was scored")
-    return rankings.scores()
 
 
 def _table(results: Sequence[Metrics]) -> list[str]:

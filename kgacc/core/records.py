@@ -13,14 +13,23 @@ from msgspec import Meta
 
 from .errors import RecordError, explain
 from .identity import TRIPLE_ID, triple_id
+from .spellings import (
+    CORRECT_WORDS,
+    LABELLER_NAMES,
+    MISSING_WORDS,
+    UNSURE_WORDS,
+    WRONG_WORDS,
+    may_name_a_triple,
+    squeezed,
+)
 from .tags import read_tags, tag_key
 
 # In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
-TERM_LENGTH = 4096
+TERM_LENGTH, EVIDENCE_LENGTH = 4096, 16384
 Term = Annotated[str, Meta(min_length=1, max_length=TERM_LENGTH)]
 Value = Annotated[str, Meta(max_length=65536)]
 Tag = Annotated[str, Meta(max_length=1024)]
-Evidence = Annotated[str, Meta(max_length=16384)]
+Evidence = Annotated[str, Meta(max_length=EVIDENCE_LENGTH)]
 Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Verdict = Literal["correct", "wrong", "unsure"]
 
@@ -31,9 +40,9 @@ AUDIT = "audit"
 ANONYMOUS = "anonymous"
 ALIASES = {"subject": "s", "predicate": "p", "object": "o"}
 VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(("correct", "1", "1.0", "true", "yes"), "correct"),
-    **dict.fromkeys(("wrong", "0", "0.0", "false", "no", "incorrect"), "wrong"),
-    "unsure": "unsure",
+    **dict.fromkeys(CORRECT_WORDS, "correct"),
+    **dict.fromkeys(WRONG_WORDS, "wrong"),
+    **dict.fromkeys(UNSURE_WORDS, "unsure"),
 }
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DURATION = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
@@ -54,6 +63,8 @@ class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
     graph: Annotated[str, Meta(max_length=TERM_LENGTH)] | None = None
     cause: Tag | None = None
     tags: dict[str, str] | None = None
+    # Unless `o` is stored as it is, a stored object with this spelling or numeric value stands for it.
+    like: Value | None = None
 
 
 class Naming(Delta):
@@ -90,7 +101,9 @@ class Label(msgspec.Struct, omit_defaults=True):
     retract: bool = False
 
 
-DELTA_FIELDS = frozenset(Delta.__struct_fields__)
+# What Debezium adds to a row that it has flattened.
+FLATTENED = frozenset({"__op", "__deleted"})
+DELTA_FIELDS = frozenset(Delta.__struct_fields__) - {"like"}
 LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
 NAME_FIELDS = frozenset((*Name.__struct_fields__, "id", "label", "lang"))
 _decode_delta = msgspec.json.Decoder(Delta).decode
@@ -105,21 +118,7 @@ def parse_delta(record: object) -> Delta:
     try:
         delta = msgspec.convert(record, Delta)
     except msgspec.ValidationError:
-        fields = known_fields(record, DELTA_FIELDS)
-        if isinstance(op := fields.get("op"), str):
-            fields["op"] = op.strip().lower()
-        for tag in ("source", "batch"):
-            if type(fields.get(tag)) is int:
-                fields[tag] = str(fields[tag])
-        if isinstance(score := fields.get("score"), str | float):
-            fields["score"] = parse_score(score)
-        tags = read_tags(fields.pop("tags", None))
-        if isinstance(record, Mapping) and (
-            columns := {k: record[x] for x in record if (k := tag_key(field_name(x)))}
-        ):
-            tags = read_tags({**columns, **tags})
-        delta = converted(fields, Delta)
-        delta.tags = tags
+        delta = _loosely(record)
     if delta.tags is not None:
         delta.tags = read_tags(delta.tags) or None
     if delta.p is None or delta.o is None:
@@ -128,6 +127,54 @@ def parse_delta(record: object) -> Delta:
         if delta.p is not None or delta.o is not None:
             raise RecordError("a delete needs both p and o, or neither to delete the whole entity")
     return delta
+
+
+def _loosely(record: object) -> Delta:
+    fields = known_fields(record, DELTA_FIELDS | FLATTENED)
+    assert isinstance(record, Mapping)
+    others = {name: record[key] for key in record if (name := field_name(key)) not in fields}
+    if isinstance(op := fields.get("op"), str):
+        fields["op"] = op.strip().lower()
+    for tag in ("source", "batch"):
+        if type(fields.get(tag)) is int:
+            fields[tag] = str(fields[tag])
+    _object_as_text(fields)
+    if isinstance(score := fields.get("score"), str | float):
+        fields["score"] = optional_score(score)
+    tags = read_tags(fields.pop("tags", None))
+    if columns := {key: value for name, value in others.items() if (key := tag_key(name))}:
+        tags = read_tags(columns | tags)
+    if not FLATTENED.isdisjoint(fields):
+        _unflatten(fields)
+    if fields.get("op") == "delete" and fields.keys().isdisjoint("po") and "s" in fields:
+        unknown = {k: v for k, v in others.items() if v is not None and not tag_key(k)}
+        if may_name_a_triple(unknown):
+            raise RecordError(
+                f"this would delete the whole entity, but has {', '.join(unknown)[:100]}, which kgacc "
+                "does not know: name them p and o, as --columns does, or leave them out"
+            )
+    delta = converted(fields, Delta)
+    delta.tags = tags
+    return delta
+
+
+def _unflatten(fields: dict[str, Any]) -> None:
+    op, deleted = (str(fields.pop(name, "")).strip().lower() for name in ("__op", "__deleted"))
+    if op == "u":
+        raise RecordError(
+            "a flattened update does not say which triple it replaces: drop Debezium's "
+            "ExtractNewRecordState, and give --format debezium"
+        )
+    if op == "d" or deleted == "true":
+        if not fields.get("p") or "o" not in fields:
+            raise RecordError("this flattened delete does not give its triple: set REPLICA IDENTITY FULL")
+        fields["op"] = "delete"
+
+
+def _object_as_text(fields: dict[str, Any]) -> None:
+    """Extractors give years and amounts as numbers."""
+    if isinstance(o := fields.get("o"), int | float) and (isinstance(o, int) or math.isfinite(o)):
+        fields["o"] = msgspec.json.encode(o).decode()
 
 
 def exact_delta(json: str | bytes) -> Delta | None:
@@ -165,6 +212,11 @@ def parse_verdict(said: object) -> Verdict:
 
 def parse_label(record: object) -> Label:
     fields = known_fields(record, LABEL_FIELDS)
+    if "by" not in fields and isinstance(record, Mapping) and (by := labeller_in(record)):
+        fields["by"] = by
+    if type(fields.get("by")) is int:
+        fields["by"] = str(fields["by"])
+    _object_as_text(fields)
     said = fields.get("verdict", fields.get("label"))
     if fields.get("retract") is True:
         if said is not None or "by" not in fields:
@@ -185,6 +237,16 @@ def parse_label(record: object) -> Label:
         # The id wins, because spreadsheets rewrite terms such as 007.
         label.s = label.p = label.o = None
     return label
+
+
+def labeller_in(record: Mapping[Any, Any]) -> str | None:
+    """Under another name than `by`."""
+    given = {
+        squeezed(str(key)): str(value).strip()
+        for key, value in record.items()
+        if isinstance(value, str | int)
+    }
+    return next((given[name][:1024] for name in LABELLER_NAMES if given.get(name)), None)
 
 
 def id_of_terms(s: str | None, p: str | None, o: str | None) -> str | None:
@@ -263,6 +325,10 @@ def parse_score(score: str | float, field: str = "score") -> float:
         if math.isfinite(number := float(text.replace(",", ".").removesuffix("%"))):
             return number / 100 if text.endswith("%") else number
     raise RecordError(f"{field}: expected a number, got {score!r:.60}")
+
+
+def optional_score(score: str | float) -> float | None:
+    return None if isinstance(score, str) and score.strip().lower() in MISSING_WORDS else parse_score(score)
 
 
 def _read_notes(fields: dict[str, Any]) -> None:

@@ -1,19 +1,22 @@
 """The formats, and the choices that say how to read one."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
 from ..core.records import field_name
 
-RECORD_FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx")
-EVENT_FORMATS = ("debezium", "wikidata")
-FORMATS = (*RECORD_FORMATS, "nt", "nq", "ttl", "rdfp", *EVENT_FORMATS)
+RECORD_FORMATS = ("json", "jsonl", "csv", "tsv", "xlsx", "parquet")
+EVENT_FORMATS = ("debezium", "wikidata", "neo4j")
+RDF_FORMATS = ("nt", "nq", "ttl", "trig", "rdfxml", "jsonld", "rdfp", "srj", "srx")
+FORMATS = (*RECORD_FORMATS, *RDF_FORMATS, "graphml", *EVENT_FORMATS)
 JSON_FORMATS = ("json", "jsonl", *EVENT_FORMATS)
+ABSENT: Any = object()
 
 
 class Decoding(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`columns` goes from a field to its column. `include` and `exclude` are patterns for predicates."""
+    """`columns` gives fields a column, path or constant. `include` and `exclude` match predicates."""
 
     format: str | None = None
     encoding: str = "utf-8-sig"
@@ -21,6 +24,21 @@ class Decoding(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: dict[str, str] = {}
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    # The path to the list of records in each document.
+    records: str | None = None
+    base: str | None = None
+    no_header: bool = False
+    no_quotes: bool = False
+
+    @property
+    def constants(self) -> dict[str, str]:
+        found = {field: _constant(column) for field, column in self.columns.items()}
+        return {field: text for field, text in found.items() if text is not None}
+
+    @property
+    def named(self) -> dict[str, str]:
+        """The `columns` that are no constants."""
+        return {field: column for field, column in self.columns.items() if _constant(column) is None}
 
     def field_of(self, column: object) -> str:
         """Empty for a column whose field has been given to another."""
@@ -30,7 +48,39 @@ class Decoding(msgspec.Struct, frozen=True, omit_defaults=True):
                 return field
         return "" if name in self.columns else name
 
-    def renamed(self, record: object) -> object:
-        if self.columns and isinstance(record, Mapping):
-            return {self.field_of(column): value for column, value in record.items()}
-        return record
+    def renamed(self, record: object, document: object = None) -> object:
+        """A path that leads nowhere in the record is tried in the `document` that holds it."""
+        if not (self.columns and isinstance(record, Mapping)):
+            return record
+        fields = {self.field_of(column): value for column, value in record.items()}
+        fields.pop("", None)
+        for field, column in self.columns.items():
+            if field not in fields:
+                found = (
+                    (text,) if (text := _constant(column)) else (at(x, column) for x in (record, document))
+                )
+                if (value := next((x for x in found if x is not ABSENT), ABSENT)) is not ABSENT:
+                    fields[field] = value
+        return fields
+
+
+def at(value: object, path: str) -> Any:
+    """What stands at a path such as `head.name` or `spans[0].text`, in any letter case, or else ABSENT."""
+    path = path.replace("[", ".").replace("]", "")
+    first, _, rest = path.partition(".")
+    if isinstance(value, Mapping):
+        keys = {field_name(key): key for key in value}
+        if (whole := field_name(path)) in keys:
+            return value[keys[whole]]
+        value = value[keys[name]] if rest and (name := field_name(first)) in keys else ABSENT
+    elif isinstance(value, list) and first.isdecimal() and len(first) < 10 and int(first) < len(value):
+        value = value[int(first)]
+    else:
+        return ABSENT
+    return at(value, rest) if rest else value
+
+
+def _constant(column: str) -> str | None:
+    """Written `p==text`, or in quotes."""
+    is_quoted = len(column) > 2 and column[0] == column[-1] and column[0] in "'\""
+    return column[1:-1] if is_quoted else column[1:] if column.startswith("=") else None

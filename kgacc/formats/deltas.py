@@ -9,8 +9,9 @@ from functools import partial
 from ..core.errors import RecordError
 from ..core.records import Delta, Naming, field_name, parse_delta
 from ..core.tags import merged_tags
-from . import debezium, wikidata
 from .decoding import Decoding
+from .feeds import debezium, neo4j, wikidata
+from .layouts import DELTAS, TERMS
 
 EXAMPLES = 5
 
@@ -35,6 +36,8 @@ class DeltaParser:
         include = decoding.include
         if decoding.format == "debezium":
             self._unpack = partial(debezium.changes, decoding=decoding)
+        elif decoding.format == "neo4j":
+            self._unpack = neo4j.changes
         elif decoding.format == "wikidata":
             self._unpack = partial(wikidata.changes, strict=decoding.strict)
             include = include or (wikidata.DIRECT_CLAIMS,)
@@ -47,15 +50,17 @@ class DeltaParser:
     def changes(self, record: object) -> Sequence[object]:
         """The record's changes that pass the filter. One that does not need not be valid."""
         changes = (record,) if self._unpack is None else self._unpack(record)
-        return [change for change in changes if not self._leaves_out(change)] if self._filters else changes
+        return [x for x in changes if type(x) is not Naming and not (self._filters and self._leaves_out(x))]
 
     def __call__(self, record: object) -> list[Delta]:
         """All of the record's deltas, or an error."""
         if type(record) is Delta and self._as_read:
             return [record]
-        deltas = []
+        deltas: list[Delta] = []
         for change in (record,) if self._unpack is None else self._unpack(record):
-            if not (self._filters and self._leaves_out(change)):
+            if type(change) is Naming:
+                deltas += [change] if change.p in self._naming and not self._delete else []
+            elif not (self._filters and self._leaves_out(change)):
                 deltas.append(self._delta(change))
             elif _predicate(change) in self._naming:
                 with suppress(RecordError):
@@ -109,4 +114,19 @@ def _hint(record: object) -> str:
     names = record.keys() if isinstance(record, dict) else set()
     if names & {"before", "after", "payload"}:
         return ". For Debezium's events, give --format debezium"
-    return ". For Wikidata's events, give --format wikidata" if "entity_id" in names else ""
+    if "entity_id" in names:
+        return ". For Wikidata's events, give --format wikidata"
+    if names & {"@context", "@graph", "@id"}:
+        return ". For JSON-LD, give --format jsonld"
+    if hint := DELTAS.hint([field_name(name) for name in names]):
+        return f". Try {hint}"
+    if isinstance(record, dict) and "s" not in map(field_name, names):
+        if lists := [name for name, value in record.items() if value and isinstance(value, list)]:
+            return (
+                f". If {lists[0][:60]} lists the triples, give it as --records, and their keys as --columns"
+            )
+    elif isinstance(record, dict) and any(
+        isinstance(value, dict) for name, value in record.items() if field_name(name) in TERMS
+    ):
+        return ". To reach into an object, give a path, such as --columns s=subject.name"
+    return ""

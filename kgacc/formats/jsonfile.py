@@ -8,7 +8,8 @@ from typing import TextIO
 import orjson
 
 from ..core.errors import RecordError
-from .jsonvalue import load, unwrapped
+from .feeds.connect import unwrapped
+from .jsonvalue import load
 from .rows import MAX_LINE, NOT_TEXT, Rows, is_text
 
 # Decodes a line straight into its record, or gives None.

@@ -1,4 +1,4 @@
-"""One JSON value, within the limit on nesting and out of Kafka Connect's envelope."""
+"""One JSON value, within the limit on nesting."""
 
 from typing import Any
 
@@ -20,10 +20,3 @@ def load(text: Any) -> object:
         except orjson.JSONEncodeError:
             raise RecordError(TOO_DEEP) from None
     return value
-
-
-def unwrapped(record: object) -> object:
-    """Connect's JsonConverter puts each value beside its schema, unless told not to."""
-    if type(record) is dict and record.keys() == {"schema", "payload"}:
-        return record["payload"]
-    return record

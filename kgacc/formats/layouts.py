@@ -1,102 +1,117 @@
-"""The columns of each kind of table, and how a row under them becomes a record."""
+"""The columns of each kind of file, and what to say of those that kgacc does not know."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Collection, Iterator, Set
+from typing import NamedTuple
 
-from ..core.errors import RecordError
 from ..core.judging.record import JUDGEMENT_FIELDS, OPINION_FIELDS
-from ..core.records import DELTA_FIELDS, LABEL_FIELDS, NAME_FIELDS
+from ..core.recall.rankings import OTHER_NAMES
+from ..core.records import DELTA_FIELDS, FLATTENED, LABEL_FIELDS, NAME_FIELDS
+from ..core.spellings import LABELLER_NAMES, looks_like, squeezed
 from ..core.tags import tag_key
-from . import label_studio
-from .decoding import FORMATS, RECORD_FORMATS, Decoding
-from .output import unguarded
+from .decoding import FORMATS, RECORD_FORMATS
+from .rows import Notice
+from .tools import label_studio
 
-TITLE_ROWS = 100
-_TERMS = {"s", "p", "o"}
-_AS_TYPED = {*_TERMS, "query", "item", "term"}
+TERMS = frozenset("spo")
 _TRIPLE_COLUMNS = "s, p and o (or subject, predicate and object)"
+# Without these, a literal may be a different one.
+_QUALIFIERS = ("lang", "language", "datatype", "negated", "negation")
 
 
 class Layout(NamedTuple):
     known: frozenset[str]
-    is_header: Callable[[set[str]], bool]
+    is_header: Callable[[Set[str]], bool]
     expected: str
     formats: tuple[str, ...]
+    # The fields of a table without a header.
+    in_order: tuple[str, ...] = ("s", "p", "o")
+    # Further columns that count, without case, spaces and punctuation.
+    others: frozenset[str] = frozenset()
+
+    @property
+    def holds_graphs(self) -> bool:
+        return "nt" in self.formats
+
+    def knows(self, name: str) -> bool:
+        return (
+            name in self.known
+            or squeezed(name) in self.others
+            or bool("tags" in self.known and tag_key(name))
+        )
+
+    def ignored(self, names: Collection[str]) -> Iterator[Notice]:
+        """For each unknown column that looks as if it stood for a field which is not given."""
+        lacking = self.known.difference(names)
+        if not self.others.isdisjoint(map(squeezed, names)):
+            lacking -= {"by"}
+        for name in names:
+            if name and not self.knows(name):
+                if (field := looks_like(name, lacking)) and not (field in TERMS and "item" in names):
+                    text = (
+                        f"{name!r:.60} is ignored. If it is the {field}, give --columns {field}={name[:60]}"
+                    )
+                    yield Notice(text, doubtful=field == "op")
+                elif name in _QUALIFIERS and "o" in names:
+                    yield Notice(f"{name!r} is ignored, so triples that differ only in it count as one")
+
+    def hint(self, names: Collection[str]) -> str:
+        """The option that would make a header of these names, if one can be guessed."""
+        meant = {field: name for name in names if (field := looks_like(name, TERMS.difference(names)))}
+        if "s" not in {*names, *meant} and "source" in names:
+            meant["s"] = "source"
+        if "p" not in {*names, *meant} and (either := {"label", "type"}.intersection(names)):
+            meant["p"] = min(either)
+        if not (meant and self.is_header({*names, *meant} - {*meant.values()})):
+            return ""
+        return "--columns " + ",".join(f"{field}={meant[field][:60]}" for field in "spo" if field in meant)
+
+
+def _names_item(names: Set[str]) -> bool:
+    return "item" in names or not set(OTHER_NAMES["item"]).isdisjoint(map(squeezed, names))
 
 
 DELTAS = Layout(
-    DELTA_FIELDS,
+    DELTA_FIELDS | FLATTENED,
     # Subjects alone list entities to delete. Beside unknown columns they may be misnamed triples.
-    lambda names: names >= _TERMS or ("s" in names and names <= DELTA_FIELDS - {"p", "o"}),
+    lambda names: names >= TERMS or ("s" in names and names <= DELTA_FIELDS - {"p", "o"}),
     f"{_TRIPLE_COLUMNS}, which --columns can rename",
     FORMATS,
 )
 LABELS = Layout(
     LABEL_FIELDS - {"retract"} | label_studio.COLUMNS,
     lambda names: (
-        bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= _TERMS)
+        bool(names & {"verdict", "label"}) and bool(names & {"id", label_studio.ID} or names >= TERMS)
     ),
     "verdict (or label), and either id or s, p and o",
     RECORD_FORMATS,
+    ("s", "p", "o", "verdict"),
+    frozenset(LABELLER_NAMES),
 )
 JUDGEMENTS = Layout(
     JUDGEMENT_FIELDS - {"retract"},
-    lambda names: bool(names & OPINION_FIELDS) and ("id" in names or names >= _TERMS),
+    lambda names: bool(names & OPINION_FIELDS) and ("id" in names or names >= TERMS),
     "probability (or verdict), and either id or s, p and o",
     RECORD_FORMATS,
+    ("s", "p", "o", "probability"),
 )
 NAMES = Layout(
     NAME_FIELDS,
     lambda names: bool(names & {"term", "id"}) and bool(names & {"name", "label", "description", "url"}),
     "term (or id), and name (or label), description or url",
     RECORD_FORMATS,
+    ("term", "name", "description"),
 )
 LABELLED_TRIPLES = Layout(
     DELTA_FIELDS | {"verdict", "label"},
-    lambda names: bool(names & {"verdict", "label"}) and names >= _TERMS,
+    lambda names: bool(names & {"verdict", "label"}) and names >= TERMS,
     f"{_TRIPLE_COLUMNS}, and label",
     RECORD_FORMATS,
+    ("s", "p", "o", "label"),
 )
 RANKINGS = Layout(
-    frozenset({*_AS_TYPED, "score", "op"}),
-    lambda names: names >= _TERMS or "item" in names,
+    frozenset({*TERMS, "query", "item", "score", "op", "rank", "grade"}),
+    lambda names: names >= TERMS or _names_item(names),
     f"{_TRIPLE_COLUMNS}, or item",
-    FORMATS,
+    (*FORMATS, "trec"),
+    others=frozenset(name for names in OTHER_NAMES.values() for name in names),
 )
-
-
-class Header:
-    def __init__(self, cells: Sequence[str], names: Sequence[str], layout: Layout) -> None:
-        self.width = len(cells)
-        self._titles = "".join(cells).replace(" ", "")
-        self._columns = [
-            (at, name)
-            for at, name in enumerate(names)
-            if name in layout.known or ("tags" in layout.known and tag_key(name))
-        ]
-        for at, name in self._columns:
-            if name in names[:at]:
-                raise RecordError(f"two columns are both {name}")
-        # A row that ends before its terms could pass for the delete of a whole entity, or of a name.
-        self.shortest = max((at + 1 for at, name in self._columns if name in (*_TERMS, "name")), default=0)
-
-    @classmethod
-    def of(cls, cells: Sequence[str], layout: Layout, decoding: Decoding) -> Self | None:
-        """The header, if this row is one."""
-        cells = [cell.replace('"', "") for cell in cells]
-        names = [decoding.field_of(cell) for cell in cells]
-        return cls(cells, names, layout) if layout.is_header(set(names) - {""}) else None
-
-    def skips(self, joined: str) -> bool:
-        """Are these joined cells an empty row, or the header again?"""
-        return not joined or joined.isspace() or joined.replace(" ", "") == self._titles
-
-    def record(self, cells: Sequence[str]) -> dict[str, str]:
-        record = {}
-        for at, name in self._columns:
-            cell = cells[at] if at < len(cells) else ""
-            if name not in _AS_TYPED:
-                cell = unguarded(cell.strip())
-            if cell or name in OPINION_FIELDS or name == "name":
-                record[name] = cell
-        return record

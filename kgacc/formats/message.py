@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 from typing import TypeVar
 
 import orjson
@@ -10,15 +11,17 @@ from msgspec.structs import replace
 
 from ..core.errors import RecordError
 from ..core.records import Delta, exact_delta, parse_all, parse_delta
-from . import debezium
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
 from .deltas import DeltaParser, as_naming
+from .documents import as_record, records_in
+from .feeds import debezium
+from .feeds.connect import unwrapped
 from .files import read_records
-from .jsonvalue import load, unwrapped
+from .jsonvalue import load
 from .layouts import DELTAS
 from .rows import MAX_MESSAGE_RECORDS, collect
 
-MESSAGE_FORMATS = tuple(name for name in FORMATS if name != "xlsx")
+MESSAGE_FORMATS = tuple(name for name in FORMATS if name not in ("xlsx", "parquet"))
 # What kgacc's own clients send, so that a worker reads it as deltas whatever its --format.
 OWN_TYPE = "application/vnd.kgacc+json"
 # Their label triples that are not to be audited.
@@ -28,6 +31,12 @@ _BY_TYPE = {
     "application/n-triples": "nt",
     "application/n-quads": "nq",
     "text/turtle": "ttl",
+    "application/trig": "trig",
+    "application/rdf+xml": "rdfxml",
+    "application/ld+json": "jsonld",
+    "application/sparql-results+json": "srj",
+    "application/sparql-results+xml": "srx",
+    "application/graphml+xml": "graphml",
     "application/rdf-patch": "rdfp",
     "text/rdf-patch": "rdfp",
     "text/csv": "csv",
@@ -51,7 +60,7 @@ class DeltaMessages:
         }
         # Without headers, such a message means just what its JSON says.
         self.is_plain = self._format == "json" and not (
-            decoding.columns or decoding.include or decoding.exclude
+            decoding.columns or decoding.records or decoding.include or decoding.exclude
         )
 
     def decode(self, value: bytes | None, headers: Sequence[tuple[str, bytes | None]] = ()) -> list[Delta]:
@@ -84,17 +93,24 @@ class DeltaMessages:
 
     def _decode(self, value: bytes | None, format_: str, own: bool) -> list[Delta]:
         decoding, parse = self._decodings[format_], self._parsers[format_]
-        if format_ == "debezium" and not value:
+        if format_ in ("debezium", "neo4j") and not value:
             return []
         if own or format_ in EVENT_FORMATS:
             parsed = decode_message(value, parse)
         elif format_ in JSON_FORMATS:
-            parsed = decode_message(value, lambda record: parse(decoding.renamed(record)))
+            documents = decode_message(value, partial(_records, decoding=decoding))
+            rows = ((1, record) for records in documents for record in records)
+            parsed = parse_all(collect(rows, len(value or b"")), parse)
         else:
             value = _within_limit(value)
             data: io.BufferedReader = io.BufferedReader(io.BytesIO(value))
             parsed = parse_all(collect(read_records(data, "", DELTAS, decoding), len(value)), parse)
         return [delta for deltas in parsed for delta in deltas]
+
+
+def _records(document: object, decoding: Decoding) -> list[object]:
+    records = records_in(document, decoding)
+    return [as_record(document, decoding)] if records is None else records
 
 
 def _within_limit(value: bytes | None) -> bytes:

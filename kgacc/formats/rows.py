@@ -1,12 +1,33 @@
 """What every reader yields."""
 
-from collections.abc import Iterator
-from typing import Any, TextIO
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
 
 from ..core.errors import RecordError
 from ..core.records import Delta
 
-# A line number or another place, and the record there or what is wrong with it.
+
+class Notice(NamedTuple):
+    """Something to tell whoever gave the file. After a `doubtful` one, a snapshot deletes nothing."""
+
+    text: str
+    doubtful: bool = False
+
+
+class Absent(NamedTuple):
+    """Columns that --columns names, and that this file or sheet lacks."""
+
+    columns: frozenset[str]
+    present: Sequence[str]
+
+
+class Pause(NamedTuple):
+    """So much text has been read that the records so far should be applied."""
+
+
+ASIDES = (Notice, Absent, Pause)
+
+# A line number or another place, and the record there, what is wrong with it, or one of the ASIDES.
 Rows = Iterator[tuple[int | str, object]]
 
 # In characters.
@@ -15,6 +36,7 @@ _TOO_LONG = f"a line is longer than {MAX_LINE:,} characters"
 MAX_MESSAGE_RECORDS = 1_000_000
 # Prefixes let a short message stand for far more text.
 _MOST_EXPANSION, _MOST_TEXT = 200, 2**28
+_FREE_TEXT, _PAUSE_TEXT = 2**26, 2**24
 NOT_TEXT = "not valid text in this encoding: save the file as UTF-8, or give --encoding"
 
 
@@ -47,14 +69,33 @@ def collect(rows: Rows, size: int) -> list[Any]:
     for where, record in rows:
         if isinstance(record, RecordError):
             raise RecordError(f"{place(where)}: {record}")
+        if isinstance(record, ASIDES):
+            continue
         records.append(record)
-        if isinstance(record, Delta):
-            room -= len(record.s) + len(record.p or "") + len(record.o or "")
-        elif isinstance(record, dict):
-            room -= sum(len(value) for value in record.values() if value)
+        room -= text_size(record)
         if room < 0 or len(records) > MAX_MESSAGE_RECORDS:
             raise RecordError("the message stands for too many triples, or too much text: split it")
     return records
+
+
+def text_size(record: object) -> int:
+    if isinstance(record, Delta):
+        return len(record.s) + len(record.p or "") + len(record.o or "") + len(record.evidence or "")
+    return sum([len(x) for x in record.values() if type(x) is str]) if isinstance(record, dict) else 0
+
+
+def bounded(rows: Rows, file_bytes: Callable[[], int]) -> Rows:
+    """For formats that can name a long text once and use it many times."""
+    size = paused_at = 0
+    for where, record in rows:
+        yield where, record
+        if (size := size + text_size(record)) - paused_at > _PAUSE_TEXT:
+            if (paused_at := size) > _FREE_TEXT + _MOST_EXPANSION * file_bytes():
+                raise RecordError(
+                    f"by {place(where)}, it has expanded to over {_MOST_EXPANSION} times its size, so the "
+                    "rest was not read: if that is meant, save it as CSV or N-Triples"
+                )
+            yield where, Pause()
 
 
 def is_text(line: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
 from ..core.identity import SEPARATOR, triple_bytes
@@ -33,9 +34,9 @@ class Snapshot:
         news: list[Delta] = [delta for delta in adds if type(delta) is Naming]
         adds = [delta for delta in adds if type(delta) is not Naming]
         self.taken += len(adds)
-        keys = [_key(delta) for delta in adds]
         changes: dict[bytes, bytes] = {}
         with self._store.transaction(write=True):
+            keys = [self._held_key(delta) if delta.like else _key(delta) for delta in adds]
             for delta, key, stored in zip(adds, keys, self._store.get_many(keys), strict=True):
                 row = changes.get(key, stored)
                 held = None if row is None else _decode(row)[0]
@@ -44,6 +45,11 @@ class Snapshot:
                 changes[key] = encode((held, True))
             self._store.write(changes)
         return news
+
+    def _held_key(self, delta: Delta) -> bytes:
+        own, other = _key(delta), _key(replace(delta, o=delta.like))
+        has_own, has_other = self._store.get_many([own, other])
+        return other if has_other and not has_own else own
 
     def missing(self, source: str | None, cause: str | None) -> Iterator[list[Delta]]:
         """Batches of deletes for what the snapshot lacks, of one source if that is given."""

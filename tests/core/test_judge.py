@@ -194,7 +194,7 @@ def test_judge_tasks_follow_the_graph_and_survive_a_restart(tmp_path):
     [
         ({"probability": 1.2}, "from 0 to 1"),
         ({"probability": float("nan")}, "probability: expected a number"),
-        ({"verdict": "maybe"}, "expected correct, wrong or unsure"),
+        ({"verdict": "banana"}, "expected correct, wrong or unsure"),
         ({"confidence": 0.9}, "needs `probability` or `verdict`"),
         ({"probability": 1, "o": None}, "needs an id, or s, p and o"),
         ({"retract": True, "by": "x"}, "names no triple"),

@@ -6,6 +6,7 @@ from kgacc.formats import layouts
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.deltas import DeltaParser
 from kgacc.formats.files import read_records
+from kgacc.formats.rows import ASIDES
 
 
 def read(content, name, **choices):
@@ -14,6 +15,8 @@ def read(content, name, **choices):
     data = io.BufferedReader(io.BytesIO(content if isinstance(content, bytes) else content.encode()))
     good, bad, parse = [], {}, DeltaParser(decoding)
     for place, record in read_records(data, name, layouts.DELTAS, decoding):
+        if isinstance(record, ASIDES):
+            continue
         try:
             if isinstance(record, RecordError):
                 raise record

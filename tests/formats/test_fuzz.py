@@ -13,6 +13,7 @@ from datetime import date
 
 import openpyxl
 import pytest
+from kgacc.formats.label_studio import labels_in
 
 from kgacc import Monitor, RecordError, StateError
 from kgacc.core.evaluator.refusals import Refusal
@@ -23,7 +24,6 @@ from kgacc.formats import layouts
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.deltas import DeltaParser
 from kgacc.formats.files import read_records
-from kgacc.formats.label_studio import labels_in
 from kgacc.formats.message import DeltaMessages, decode_message
 from kgacc.formats.output import to_json
 from streams.kafka import wire

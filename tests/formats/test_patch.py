@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgacc.core.records import Delta
-from kgacc.formats import patch
+from kgacc.formats.rdf import patch
 
 from ..helpers import data_path
 from .reading import applied, read

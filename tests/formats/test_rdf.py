@@ -5,9 +5,10 @@ import pyoxigraph
 import pytest
 
 from kgacc import RecordError
-from kgacc.formats import rdf, turtle
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import DeltaMessages
+from kgacc.formats.rdf import statements as rdf
+from kgacc.formats.rdf import turtle
 
 from ..helpers import data_path
 from .reading import applied, live, read

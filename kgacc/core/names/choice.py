@@ -10,7 +10,10 @@ from ..records import DESCRIPTION_LENGTH, NAME_LENGTH, shortened
 from ..reports import Gloss
 from ..settings import Settings
 
+# Readers give a node's name and description under these, whatever the settings.
+OWN_NAME, OWN_DESCRIPTION = "kgacc:name", "kgacc:description"
 DESCRIPTION_PREDICATES = (
+    OWN_DESCRIPTION,
     "http://schema.org/description",
     "https://schema.org/description",
     "http://www.w3.org/2000/01/rdf-schema#comment",
@@ -32,7 +35,8 @@ class Candidate(NamedTuple):
 
 
 def naming_predicates(settings: Settings) -> frozenset[str]:
-    return frozenset((*settings.name_predicates, *DESCRIPTION_PREDICATES) if settings.name_predicates else ())
+    in_graph = (*settings.name_predicates, *DESCRIPTION_PREDICATES) if settings.name_predicates else ()
+    return frozenset((OWN_NAME, OWN_DESCRIPTION, *in_graph))
 
 
 def text_of(term: str) -> tuple[str, str]:
@@ -54,7 +58,7 @@ def candidate(predicate: str, object_: str) -> Candidate:
 def choose(candidates: Iterable[Candidate], settings: Settings) -> Gloss:
     """A language that people can read comes first, then a name that was given, then the settings' order."""
     languages = [*(language.lower() for language in settings.languages), *_ANY_LANGUAGE]
-    predicates = ["", *settings.name_predicates, *DESCRIPTION_PREDICATES]
+    predicates = ["", OWN_NAME, *settings.name_predicates, *DESCRIPTION_PREDICATES]
 
     def rank(one: Candidate) -> tuple[object, ...]:
         place = min(_place(languages, one.language), _place(languages, one.language.partition("-")[0]))

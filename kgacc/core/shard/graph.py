@@ -14,6 +14,7 @@ from ..storage.store import CHUNK, Changes, Store, encode, get
 from ..tags import merged_tags
 from .activity import ActivityLog, is_marked
 from .reservoirs import Reservoirs
+from .respelling import Respeller
 from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix, stratifier
 
 # Every report lists every stratum.
@@ -67,15 +68,18 @@ class Graph:
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Yield how many deltas are finished, at each point where the store is consistent."""
-        start = 0
-        for at in [at for at, delta in enumerate(deltas) if delta.p is None] + [len(deltas)]:
+        start, respeller = 0, Respeller(self._store, self._seed)
+        for at in [at for at, delta in enumerate(deltas) if delta.p is None or delta.like] + [len(deltas)]:
             for first in range(start, at, CHUNK):
                 last = min(first + CHUNK, at)
                 self._fold(deltas[first:last])
                 if last - first == CHUNK:
                     self._save()
                     yield last
-            if at < len(deltas):
+            if at < len(deltas) and deltas[at].p is not None:
+                self._flush()
+                self._fold([respeller.resolve(deltas[at])])
+            elif at < len(deltas):
                 for _ in self._delete_entity(deltas[at]):
                     yield at
             start = at + 1

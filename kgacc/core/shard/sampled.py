@@ -66,7 +66,7 @@ class Sampled:
         self._stale = set()
 
     def _priority(self, delta: Delta) -> float:
-        if delta.p is None or delta.o is None:
+        if delta.p is None or delta.o is None or delta.like:
             return 0.0
         return priority_of(xxh3_64_digest(triple_bytes(delta.s, delta.p, delta.o), self._settings.seed))
 

@@ -5,10 +5,10 @@ from typing import Any, TextIO
 
 import msgspec
 
-from ..core.errors import RecordError, explain
-from ..core.records import field_name
-from ..core.results import Task, Triple
-from .output import legend_columns, write_json_lines
+from ...core.errors import RecordError, explain
+from ...core.records import field_name
+from ...core.results import Task, Triple
+from ..output import legend_columns, write_json_lines
 
 ID = "kgacc_id"
 # The columns of its CSV export that matter, beside `verdict`.
@@ -52,6 +52,9 @@ def labels_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The labels in one record of an export. Any other record is passed on as it is."""
     if "annotations" in record:
         yield from _annotations(record)
+    elif "result" in record and isinstance(task := record.get("task"), dict):
+        # Its storage has one annotation to a file.
+        yield from _annotations({"data": task.get("data"), "annotations": [record]})
     elif ID in (fields := {field_name(name): value for name, value in record.items()}):
         # Its own `id` column numbers its tasks.
         yield _label(fields, fields.get("verdict"), fields.get("annotator"), fields)

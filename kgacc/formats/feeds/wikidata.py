@@ -1,15 +1,17 @@
 """Turns Wikidata's `rdf_change` 2.0.0 events into deltas. Each chunk of a long event stands alone."""
 
 import io
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TextIO
 
 import msgspec
 
-from ..core.errors import RecordError, explain
-from ..core.records import Delta
-from .rdf import Statement
-from .rows import collect
-from .turtle import read_turtle
+from ...core.errors import RecordError, explain
+from ...core.records import Delta
+from ...core.shard.respelling import numeric_value
+from ..decoding import Decoding
+from ..rdf.statements import Statement
+from ..rdf.turtle import read_turtle
+from ..rows import collect
 
 DIRECT_CLAIMS = "http://www.wikidata.org/prop/direct/*"
 _ENTITY = "http://www.wikidata.org/entity/"
@@ -31,7 +33,32 @@ class _Event(msgspec.Struct):
     rdf_linked_shared_data: _Block | None = None
 
 
+class EventLines(io.TextIOBase):
+    """The data of server-sent events, in which the public stream comes. Other lines pass as they are."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text, self._is_midway = text, False
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line, was_midway = self._text.readline(size), self._is_midway
+        self._is_midway = not line.endswith("\n")
+        if was_midway:
+            return line
+        return (
+            "\n"
+            if line.startswith((":", "event:", "id:", "retry:"))
+            else line.removeprefix("data:").lstrip(" ") or line
+        )
+
+
 def changes(record: object, strict: bool) -> list[Statement]:
+    # These only show that the stream is alive.
+    if (
+        isinstance(record, dict)
+        and isinstance(meta := record.get("meta"), dict)
+        and meta.get("domain") == "canary"
+    ):
+        return []
     try:
         event = msgspec.convert(record, _Event)
     except msgspec.ValidationError as error:
@@ -41,9 +68,14 @@ def changes(record: object, strict: bool) -> list[Statement]:
         if (block := getattr(event, name)) is None:
             return []
         try:
-            return collect(read_turtle(io.StringIO(block.data), strict), len(block.data))
+            found = collect(read_turtle(io.StringIO(block.data), Decoding(strict=strict)), len(block.data))
         except RecordError as error:
             raise RecordError(f"{name}, {error}") from None
+        for one in found:
+            # Dumps write "+8848" where the stream writes 8848.0.
+            if isinstance(one, Delta) and numeric_value(one.o or ""):
+                one.like = one.o
+        return found
 
     whole_entity: list[Statement] = [{"op": "delete", "s": _ENTITY + event.entity_id}]
     if event.operation == "delete":

@@ -5,9 +5,9 @@ from typing import Any, TextIO
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
-from ..core.errors import RecordError
-from ..core.records import TERM_LENGTH, Delta
-from .rows import NOT_TEXT, Rows, blocks
+from ...core.errors import RecordError
+from ...core.records import TERM_LENGTH, Delta
+from ..rows import NOT_TEXT, Rows, blocks
 
 # pyoxigraph ends the whole process on triple terms that are nested thousands deep.
 MAX_NESTING = 200
@@ -45,9 +45,16 @@ def left_to_check(delta: Delta) -> Statement:
     )
 
 
+def as_statement(quad: Quad) -> Statement:
+    [delta] = as_deltas([quad])
+    delta.graph = None if isinstance(name := quad.graph_name, DefaultGraph) else term(name)
+    return left_to_check(delta)
+
+
 def cause(error: SyntaxError) -> str:
     """pyoxigraph's message, without the position that it starts with."""
-    return error.msg.partition(": ")[2][:200]
+    text = (error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg)[:200]
+    return text + " (for a relative IRI, give --base)" * ("No scheme found" in text)
 
 
 def parse_lines(text: str, syntax: RdfFormat, strict: bool) -> Sequence[Statement]:

@@ -8,10 +8,10 @@ from typing import IO, TextIO
 import msgspec
 from pyoxigraph import RdfFormat
 
-from ..core.errors import RecordError
-from ..core.records import Delta, parse_delta
-from .rdf import parse_lines
-from .rows import Rows, lines
+from ...core.errors import RecordError
+from ...core.records import Delta, parse_delta
+from ..rows import Notice, Rows, lines
+from .statements import parse_lines
 
 _TOKEN = re.compile(
     r"""<<\( | \)>> | <[^<>]*+>
@@ -22,10 +22,11 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BRACKETED_BLANK = re.compile(r"<(_:\w[\w-]*)>")
-_CODES = {"H", "TX", "TB", "TC", "TA", "PA", "PD", "A", "D"}
+_CODES = {"H", "TX", "TB", "TC", "TA", "PA", "PD", "A", "D", "Z"}
 _MOST_TOKENS = 1000
 # A longer transaction waits on disk for its commit.
-_SPOOL_BYTES = 8 * 2**20
+_SPOOL_BYTES, MAX_TRANSACTION_BYTES = 8 * 2**20, 2**28
+_MOST_ROW_TEXT = 2**20
 _decode = msgspec.json.Decoder(tuple[int, Delta]).decode
 
 
@@ -38,7 +39,12 @@ class _Transaction:
         self.broken = False
 
     def add(self, number: int, delta: Delta) -> None:
-        self._spool.write(msgspec.json.encode((number, delta)) + b"\n")
+        if not self.broken:
+            self._spool.write(msgspec.json.encode((number, delta)) + b"\n")
+
+    @property
+    def is_too_large(self) -> bool:
+        return self._spool.tell() > MAX_TRANSACTION_BYTES
 
     def end(self, *, commit: bool) -> Rows:
         self._spool.seek(0)
@@ -57,7 +63,13 @@ def read_patch(text: TextIO, strict: bool) -> Rows:
                 yield from _take(transaction, number, tokens, strict)
             except RecordError as error:
                 transaction.broken = True
-                yield number, RecordError(f"{error}; its whole transaction is discarded")
+                lost = "its whole transaction is" if transaction.begun_at else "its run of rows outside TX is"
+                yield number, RecordError(f"{error}; {lost} discarded")
+            if transaction.is_too_large:
+                raise RecordError(
+                    f"line {number}: a transaction is over {MAX_TRANSACTION_BYTES:,} bytes, so it is "
+                    "discarded and the rest was not read: split it with TC and TX"
+                )
         if transaction.begun_at is None:
             yield from transaction.end(commit=True)
         else:
@@ -70,18 +82,23 @@ def read_patch(text: TextIO, strict: bool) -> Rows:
 def _take(transaction: _Transaction, number: int, tokens: list[str], strict: bool) -> Rows:
     code, terms = tokens[0].upper(), tokens[1:-1]
     if code not in _CODES:
-        raise RecordError(f"a row starts with {tokens[0]!r:.60}, not with H, TX, TC, TA, PA, PD, A or D")
+        raise RecordError(f"a row starts with {tokens[0]!r:.60}, not with H, TX, TC, TA, PA, PD, A, D or Z")
+    if code == "H" and len(tokens) == 3 and tokens[-1] != ".":
+        yield number, Notice("a header lacks its dot, which does no harm")
+        return
     if tokens[-1] != ".":
         raise RecordError(f"the row ends with {tokens[-1]!r:.60}, not with a dot")
     if code in ("A", "D"):
         delta = _quad(terms, strict)
         delta.op = "add" if code == "A" else "delete"
         transaction.add(number, delta)
-    elif not code.startswith("T"):
+    elif code in ("H", "PA", "PD"):
         if not 1 <= len(terms) <= 3:
             raise RecordError(f"{code} takes a name and a value")
     elif terms:
         raise RecordError(f"{code} takes nothing before its dot")
+    elif code == "Z":
+        return
     elif code in ("TC", "TA"):
         if transaction.begun_at is None:
             raise RecordError(f"{code} without TX")
@@ -113,7 +130,7 @@ def _as_nquads(token: str) -> str:
 def _rows(text: TextIO) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line and tokens. A row without its dot ends at the next line that starts one."""
     row: list[str] = []
-    first = 0
+    first = length = 0
     for number, line in enumerate(lines(text), 1):
         for at, match in enumerate(_TOKEN.finditer(line.removeprefix("\ufeff"))):
             if (token := match[0]).startswith("#"):
@@ -122,7 +139,9 @@ def _rows(text: TextIO) -> Iterator[tuple[int, list[str]]]:
                 yield first, row
                 row = []
             if not row:
-                first = number
+                first, length = number, 0
+            if (length := length + len(token)) > _MOST_ROW_TEXT:
+                raise RecordError(f"line {first}: a row is longer than {_MOST_ROW_TEXT:,} characters")
             if len(row) < _MOST_TOKENS:
                 row.append(token)
             if token == ".":

@@ -1,0 +1,1 @@
+"""Other systems' change events."""

@@ -1,0 +1,101 @@
+"""APOC's exports and Neo4j's change events. Relationships are triples, and nodes give names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...core.errors import RecordError
+from ...core.names.choice import OWN_DESCRIPTION, OWN_NAME
+from ...core.records import DESCRIPTION_LENGTH, NAME_LENGTH, TERM_LENGTH, Naming, field_name
+from ...core.spellings import squeezed
+
+_NAME_PROPERTIES = ("name", "title", "label", "displayname", "fullname", "id")
+_ATTRIBUTES = ("source", "batch", "score", "evidence")
+_ADDS, _DELETES = ("c", "create", "u", "update"), ("d", "delete")
+
+
+def recognises(record: object) -> bool:
+    if not isinstance(record, dict) or not {"s", "subject"}.isdisjoint(map(field_name, record)):
+        return False
+    is_event = isinstance(event := record.get("event"), dict) and "eventType" in event
+    return is_event or (
+        record.get("type") in ("node", "relationship")
+        and not {"labels", "start", "properties"}.isdisjoint(record)
+    )
+
+
+def changes(record: Any) -> list[object]:
+    if record is None:
+        return []
+    try:
+        return _of_event(record["event"]) if "event" in record else _of_export(record)
+    except RecordError:
+        raise
+    except (LookupError, TypeError, AttributeError) as error:
+        lack = f"it lacks {error}" if isinstance(error, KeyError) else "its parts have other shapes"
+        raise RecordError(f"not an APOC record or a Neo4j change event: {lack}") from None
+
+
+def names(node: object, properties: Mapping[str, Any], op: Any = "add") -> list[object]:
+    known = {squeezed(key): _plain(value) for key, value in properties.items()}
+    name = next((known[key] for key in _NAME_PROPERTIES if known.get(key)), None)
+    texts = ((OWN_NAME, name, NAME_LENGTH), (OWN_DESCRIPTION, known.get("description"), DESCRIPTION_LENGTH))
+    if not 0 < len(term := str(node)) <= TERM_LENGTH:
+        raise RecordError(f"a node's id has 1 to {TERM_LENGTH:,} characters")
+    return [Naming(term, p, str(text)[: most + 1], op) for p, text, most in texts if text]
+
+
+def relationship(start: object, type_: object, end: object, properties: Mapping[str, Any]) -> dict[str, Any]:
+    if None in (start, type_, end):
+        raise RecordError("a relationship needs its start, type and end")
+    own = {
+        name: _plain(value) for key, value in properties.items() if (name := field_name(key)) in _ATTRIBUTES
+    }
+    fit = {
+        name: x for name, x in own.items() if isinstance(x, str | int) or (name == "score" and x is not None)
+    }
+    return {**fit, "s": str(start), "p": type_, "o": str(end)}
+
+
+def _of_export(record: dict[str, Any]) -> list[object]:
+    if record["type"] == "node":
+        return names(record["id"], record.get("properties") or {})
+    start, end = record["start"], record["end"]
+    edge = relationship(start["id"], record["label"], end["id"], record.get("properties") or {})
+    return [
+        edge,
+        *(name for node in (start, end) for name in names(node["id"], node.get("properties") or {})),
+    ]
+
+
+def _of_event(event: dict[str, Any]) -> list[object]:
+    if (operation := event["operation"].lower()) not in (*_ADDS, *_DELETES):
+        raise RecordError(f"operation: expected create, update or delete, got {operation!r:.60}")
+    before, after = (
+        ((event.get("state") or {}).get(side) or {}).get("properties") or {} for side in ("before", "after")
+    )
+    if event["eventType"].lower() in ("n", "node"):
+        # In DIFF mode an update has only what changed, so a lesser name must not replace the one that stands.
+        if operation in ("u", "update"):
+            after = {key: value for key, value in after.items() if squeezed(key) != "id"}
+        return names(event["elementId"], before, "delete") + names(event["elementId"], after)
+    ends = event["start"], event["end"]
+    edge = relationship(ends[0]["elementId"], event["type"], ends[1]["elementId"], after)
+    # Parallel relationships give one triple, which lives until the last of them is gone.
+    edge |= {"graph": event["elementId"], "op": "add" if operation in _ADDS else "delete"}
+    keyed = [names(node["elementId"], _key_names(node.get("keys"))) for node in ends if operation in _ADDS]
+    return [edge, *(name for own in keyed for name in own)]
+
+
+def _key_names(keys: object) -> dict[str, Any]:
+    """Under a key constraint, a relationship's event can name its nodes."""
+    if isinstance(keys, dict) and "name" in keys:
+        return {"name": keys["name"]}
+    parts = keys.values() if isinstance(keys, dict) else keys if isinstance(keys, list) else ()
+    return next(filter(None, map(_key_names, parts)), {})
+
+
+def _plain(value: object) -> object:
+    """The Kafka connector wraps each property in its type."""
+    return (
+        value.get(value["type"]) if isinstance(value, dict) and isinstance(value.get("type"), str) else value
+    )

@@ -1,0 +1,1 @@
+"""RDF's syntaxes, and SPARQL."""

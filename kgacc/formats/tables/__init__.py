@@ -1,0 +1,1 @@
+"""Rows under a header: text, workbooks and Parquet."""

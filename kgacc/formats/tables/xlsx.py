@@ -1,0 +1,156 @@
+"""Reads Excel workbooks."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
+from datetime import datetime, time
+from itertools import islice
+from typing import IO, Any
+
+import openpyxl
+
+from ...core.errors import KgaccError, RecordError
+from ...core.records import field_name, parse_delta
+from ..decoding import Decoding
+from ..layouts import DELTAS, Layout
+from ..rows import MAX_LINE, Notice, Rows, bounded
+from ..seekable import seekable
+from ..xmlguard import XmlGuard
+from .header import TITLE_ROWS, Header
+
+MAX_UNPACKED_BYTES = 2**30
+# Only sheets are streamed. Texts are held whole, and the other parts as trees.
+MAX_TEXTS_BYTES, MAX_PART_BYTES = 2**28, MAX_LINE
+EXCEL_ROWS = 2**20
+_AS_CSV = "save it as CSV"
+_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
+# It warns about the parts of a workbook that it skips, none of which holds cells.
+warnings.filterwarnings("ignore", module="openpyxl")
+
+
+def read_workbook(data: IO[bytes], layout: Layout, decoding: Decoding) -> Rows:
+    """The rows of every visible sheet that has a header."""
+    with seekable(data, MAX_UNPACKED_BYTES, _AS_CSV) as file:
+        size = file.seek(0, io.SEEK_END)
+        try:
+            _check_parts(zipfile.ZipFile(file))
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            yield from bounded(_sheets(book, layout, decoding), lambda: size)
+        except (KgaccError, MemoryError):
+            raise
+        except Exception as error:  # a damaged workbook can raise almost anything
+            raise RecordError(f"not a readable xlsx workbook: {error!s:.200}") from None
+
+
+def _check_parts(archive: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise RecordError(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: {_AS_CSV}")
+    for part in archive.infolist():
+        name = part.filename.lower()
+        if name.endswith((".xml", ".rels")) and not re.search(
+            "calcchain|pivot|drawing|comments|external", name
+        ):
+            most = (
+                MAX_UNPACKED_BYTES
+                if "sheets/" in name
+                else MAX_TEXTS_BYTES
+                if "strings" in name
+                else MAX_PART_BYTES
+            )
+            if part.file_size > most:
+                raise RecordError(f"its {part.filename[:80]} unpacks to over {most:,} bytes: {_AS_CSV}")
+            with archive.open(part) as xml:
+                guard = XmlGuard(xml, "row", "si")
+                try:
+                    while part.file_size and guard.read(MAX_LINE):
+                        pass
+                except RecordError as error:
+                    raise RecordError(
+                        f"not a readable xlsx workbook: in {part.filename[:80]}, {error}"
+                    ) from None
+
+
+def _sheets(book: Any, layout: Layout, decoding: Decoding) -> Rows:
+    found = False
+    for sheet in book.worksheets:
+        # Some programs state too small a size, which would hide rows.
+        sheet.reset_dimensions()
+        top = [[_text(cell) for cell in row] for row in islice(sheet.rows, TITLE_ROWS)]
+        first, header = _find_header(top, layout, decoding)
+        where, is_visible = f"sheet {sheet.title}", sheet.sheet_state == "visible"
+        if header and is_visible:
+            found = True
+            yield from ((where, aside) for aside in header.asides())
+            yield from _rows(sheet, first, header, layout)
+        elif header:
+            yield where, Notice(f"{where} is hidden, and was not read", doubtful=True)
+        elif is_visible and (widest := max((sum(map(bool, row)) for row in top), default=0)):
+            hint = next(filter(None, (layout.hint(list(map(field_name, row))) for row in top)), "")
+            # A sheet of notes has one column, or two.
+            text = (
+                f"{where} was not read, having no header that kgacc knows"
+                + f". For it, give {hint}" * bool(hint)
+            )
+            yield where, Notice(text, doubtful=widest > 2)
+    if not found:
+        raise RecordError(f"no sheet has a header row with the columns {layout.expected}")
+
+
+def _find_header(top: Sequence[list[str]], layout: Layout, decoding: Decoding) -> tuple[int, Header | None]:
+    """Also gives the number of the first row under it."""
+    if decoding.no_header:
+        width = max((at for row in top for at, cell in enumerate(row, 1) if cell), default=0)
+        return 1, Header.by_position(width, layout, decoding) if width > 1 else None
+    headers = ((number + 1, Header.of(cells, layout, decoding)) for number, cells in enumerate(top, 1))
+    return next((pair for pair in headers if pair[1]), (0, None))
+
+
+def _rows(sheet: Any, first: int, header: Header, layout: Layout) -> Rows:
+    width = max(at for at, _ in header.columns) + 1
+    rows = islice(sheet.iter_rows(min_row=first, max_col=max(width, min(header.width, 100))), EXCEL_ROWS)
+    for number, row in enumerate(rows, first):
+        if header.skips("".join(cells := [_text(cell) for cell in row])):
+            continue
+        where = f"sheet {sheet.title}, row {number}"
+        if errors := [
+            (name, cells[at]) for at, name in header.columns if row[at].data_type == "e" and name != "score"
+        ]:
+            yield where, RecordError(f"{errors[0][0]}: the cell holds the error {errors[0][1]}")
+        else:
+            record = header.record(cells)
+            try:
+                yield where, _unescaped(record, layout) if isinstance(record, dict) else record
+            except RecordError as error:
+                yield where, error
+
+
+def _unescaped(record: dict[str, str], layout: Layout) -> object:
+    """The first release stored these escapes as they stand. So a subject or predicate keeps them."""
+    escaped = {
+        k: v for k, v in record.items() if "_x00" in v and k not in ("s", "p", "graph", "source", "batch")
+    }
+    if not escaped:
+        return record
+    plain = record | {k: _CONTROL.sub(lambda code: chr(int(code[1], 16)), v) for k, v in escaped.items()}
+    if layout is not DELTAS or plain.get("o") == record.get("o"):
+        return plain
+    delta = parse_delta(plain)
+    delta.like = record["o"]
+    return delta
+
+
+def _text(cell: Any) -> str:
+    """A cell as it was typed, as far as the workbook still knows."""
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return (value or "").replace("_x000D_", "\r")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        zeros = 0 if cell.number_format.strip("0") else len(cell.number_format)
+        return f"{value:.15g}".zfill(zeros) if isinstance(value, float) else str(value).zfill(zeros)
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value).isoformat()
+    return str(value)

@@ -1,0 +1,1 @@
+"""What labelling and graph-building tools export."""

@@ -1,0 +1,80 @@
+"""Reads GraphRAG's output folder. A relationship has no predicate: its description is what it claims."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import RecordError
+from ...core.records import EVIDENCE_LENGTH, TERM_LENGTH, shortened
+from ..feeds.neo4j import names
+from ..rows import Notice, Rows, bounded
+from ..tables.parquet import opened, rows_of
+from .graphml import RELATED
+
+# The texts that relationships cite are held in memory, up to this many characters.
+MOST_TEXT = 2**28
+_COLUMNS = ("source", "target", "description", "weight", "text_unit_ids")
+
+
+def find_relationships(path: Path) -> Path | None:
+    """In this folder or its `output`, or the file itself."""
+    files = [path] if path.is_file() else [*path.glob("*.parquet"), *path.glob("output/*.parquet")]
+    return next((x for x in files if x.name.removeprefix("create_final_") == "relationships.parquet"), None)
+
+
+def is_graphrag(path: Path) -> bool:
+    with opened(path) as file:
+        return {"source", "target", "text_unit_ids"} <= set(file.schema_arrow.names)
+
+
+def read_graphrag(relationships: Path) -> Rows:
+    units, entities = (
+        relationships.with_name(relationships.name.replace("relationships", name))
+        for name in ("text_units", "entities")
+    )
+    size = sum(path.stat().st_size for path in (relationships, units, entities) if path.is_file())
+    # Many relationships cite each text.
+    return bounded(_rows(relationships, units, entities), lambda: 10 * size)
+
+
+def _rows(relationships: Path, units: Path, entities: Path) -> Rows:
+    texts, room = {}, MOST_TEXT
+    if not units.is_file():
+        yield 1, Notice(f"there is no {units.name} beside it, so the triples have no evidence")
+    for row in _read(units, "id", "text"):
+        texts[str(row.get("id"))] = text = str(row.get("text") or "")[:EVIDENCE_LENGTH]
+        if (room := room - len(text) - 300) < 0:
+            raise RecordError(
+                f"{units.name} has over {MOST_TEXT:,} characters: move it away, to load without evidence"
+            )
+    for number, row in enumerate(_read(relationships, *_COLUMNS), 1):
+        cited = row["text_unit_ids"] if isinstance(row["text_unit_ids"], list) else []
+        yield (
+            f"row {number}",
+            {
+                "s": row["source"],
+                "p": shortened(str(row.get("description") or ""), TERM_LENGTH) or RELATED,
+                "o": row["target"],
+                "score": row.get("weight"),
+                "evidence": _evidence([texts[id_] for id_ in map(str, cited[:100]) if id_ in texts], row),
+            },
+        )
+    for number, row in enumerate(_read(entities, "title", "name", "description"), 1):
+        if title := row.get("title") or row.get("name"):
+            yield from (
+                (f"entity {number}", x) for x in names(title, {"description": row.get("description")})
+            )
+
+
+def _evidence(texts: list[str], row: dict[str, Any]) -> str | None:
+    """Texts that name both ends come first, in case there is no room for all."""
+    ends = str(row["source"]).lower(), str(row["target"]).lower()
+    if sum(map(len, texts)) > EVIDENCE_LENGTH:
+        texts = sorted(texts, key=lambda text: -sum(end in text.lower() for end in ends))
+    return shortened("\n\n".join(texts), EVIDENCE_LENGTH)
+
+
+def _read(path: Path, *columns: str) -> Iterator[dict[str, Any]]:
+    if path.is_file():
+        with opened(path) as file:
+            yield from rows_of(file, columns.__contains__)
