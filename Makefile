@@ -28,5 +28,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.installed-test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[test]"
+	$(BIN)/pip install --quiet --no-compile -e ".[test]"
 	touch $@ .venv/.installed

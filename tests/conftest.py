@@ -31,10 +31,13 @@ os.environ["JAVA_TOOL_OPTIONS"] = (
 )
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "company" in item.fixturenames:
             item.add_marker("kafka")
+        if "long_on_kafka" in item.keywords and item.get_closest_marker("kafka"):
+            item.add_marker("long")
     # Those that mostly wait start first, so that the others run beside them.
     items.sort(key=lambda item: "waits" not in item.keywords)
 

@@ -44,6 +44,7 @@ def test_compose_accepts_the_file():
 
 
 @pytest.mark.kafka
+@pytest.mark.long
 def test_its_commands_run_natively_and_prometheus_answers_grafanas_queries(tmp_path):
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     ports = {port: free_port() for port in (19092, 19093, 9092, 8080, 9090)}

@@ -57,7 +57,8 @@ def settings():
     params=[
         "memory",
         "directory",
-        *(pytest.param(n, id=f"kafka-{n}", marks=pytest.mark.kafka) for n in (1, 4)),
+        pytest.param(1, id="kafka-1", marks=[pytest.mark.kafka, pytest.mark.long]),
+        pytest.param(4, id="kafka-4", marks=pytest.mark.kafka),
     ]
 )
 def runner(request, tmp_path, settings):

@@ -47,6 +47,12 @@ def repeated(start, piece, times, end=""):
     return gzip.compress(start.encode()) + middle + gzip.compress(end.encode())
 
 
+STRINGS_TYPE = (
+    b'<Override PartName="/xl/sharedStrings.xml" ContentType='
+    b'"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"/></Types>'
+)
+
+
 def workbook(rows, strings):
     """Each is a start, a piece and how often it comes, and an end."""
     book = openpyxl.Workbook()
@@ -64,7 +70,7 @@ def workbook(rows, strings):
     }
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
         for name in set((source := zipfile.ZipFile(template)).namelist()) - parts.keys():
-            out.writestr(name, source.read(name))
+            out.writestr(name, source.read(name).replace(b"</Types>", STRINGS_TYPE))
         for name, (start, pieces, end) in parts.items():
             with out.open(name, "w") as part:
                 for text in (start, *pieces, end):
@@ -135,6 +141,7 @@ def test_a_small_file_that_would_expand_without_bound(name, tmp_path):
     assert sum(part.stat().st_size for part in (tmp_path / "state").iterdir()) < 400 * 2**20
 
 
+@pytest.mark.long
 def test_too_many_strata(tmp_path):
     file = tmp_path / "a.csv"
     file.write_text("s,p,o,batch\n" + "".join(f"{n},p,o,{n}\n" for n in range(graph.MAX_STRATA + 1)))

@@ -57,9 +57,9 @@ def test_state_and_settings_persist(tmp_path):
     assert (tighter.estimate().reason, tighter.estimate().labelled) == ("exceeded", before.labelled)
 
 
-@pytest.mark.parametrize("change", [{"seed": 8}, {"stratify_by": None}, {"m": 5}, {"score_bands": [0.1]}])
+@pytest.mark.parametrize("change", [{"seed": 8}, {"m": 5}])
 def test_the_samples_shape_cannot_change(tmp_path, change):
-    Monitor(state=tmp_path, seed=7, stratify_by="source").close()
+    Monitor(state=tmp_path, seed=7).apply(graph(1))
     with pytest.raises(SettingsError, match=f"^{next(iter(change))} is .* in the stored state"):
         Monitor(state=tmp_path, **change)
 

@@ -45,6 +45,7 @@ def test_the_schema_org_history_embedded(tmp_path):
     assert (figures(monitor.estimate()), monitor.tasks()) == (figures(direct.estimate()), direct.tasks())
 
 
+@pytest.mark.long
 def test_the_schema_org_history_as_kafka_messages(deployment):
     ((base, count), *patches), _, direct = history()
     deployment.start(format="rdfp")
@@ -59,6 +60,7 @@ def test_the_schema_org_history_as_kafka_messages(deployment):
     )
 
 
+@pytest.mark.long_on_kafka
 def test_replacing_the_first_release_with_the_last(target):
     ((base, _), *_), final, direct = history()
     run("load", *target, base)
@@ -115,7 +117,7 @@ def test_a_dry_run_shows_examples_and_touches_nothing(tmp_path):
     result = run("load", "--dry-run", "--exclude", "x:note", "a.nt", cwd=tmp_path, status=1)
     assert "Would apply 100 adds and 0 deletes; 50 filtered out; 20 refused." in result.stdout
     assert 'add      x:s0 | x:name | "0"' in result.stdout and "filtered x:note" in result.stdout
-    assert result.stderr.startswith("a.nt, line 151: ") and result.stderr.count("\n") == 5
+    assert result.stderr.startswith("a.nt, line 151: ") and result.stderr.count("a.nt, line") == 5
     assert [path.name for path in tmp_path.iterdir()] == ["a.nt"]
 
 

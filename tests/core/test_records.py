@@ -17,7 +17,7 @@ ID = triple_id("a", "b", "c")
         ({"s": "a"}, "p is missing"),
         ({"s": "a", "p": "b", "op": "delete"}, "both p and o, or neither"),
         ({**T, "op": "upsert"}, "op: unknown value 'upsert'"),
-        ({**T, "o": 7}, "o: expected text, got a whole number"),
+        ({**T, "o": [7]}, "o: expected text, got a list"),
         ({**T, "s": ""}, "s: expected text that is not empty"),
         ({**T, "score": "high"}, "score: expected a number"),
         ({**T, "score": float("inf")}, "score: "),
@@ -52,7 +52,7 @@ def test_other_spellings_of_a_delta():
     ("record", "cause"),
     [
         ({"id": ID}, "missing field `verdict`"),
-        ({"id": ID, "verdict": "maybe"}, "got 'maybe'"),
+        ({"id": ID, "verdict": "x"}, "got 'x'"),
         ({"id": "4.2E+15", "verdict": "wrong"}, "not a triple id"),
         ({"s": "a", "verdict": "wrong"}, "needs an id, or s, p and o"),
         ({"id": ID, "verdict": "wrong", "time": True}, "ISO 8601"),

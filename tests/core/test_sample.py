@@ -119,6 +119,7 @@ def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
     monkeypatch.setattr(MemoryStore, "scan", lambda self, *args: scans.append(args[0]) or scan(self, *args))
     rng, settings = random.Random(9), Settings(seed=9)
     reference, systems = Reference(settings), [System(settings, 1), System(settings, 4)]
+    scans.clear()
     adds = [Delta(f"e{rng.randrange(9000)}", "p", str(i)) for i in range(40_000)]
     step(reference, systems, adds)
     assert keys.TRIPLE not in scans
@@ -153,6 +154,7 @@ def test_an_emptied_graph_leaves_no_rows_behind():
         keys.ACTIVITY,
         keys.POOL_DEPTH,
         keys.UNUSED_PREDICATES,
+        keys.SHARD_SHAPE,
     }
 
 

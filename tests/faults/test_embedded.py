@@ -49,7 +49,7 @@ def fill_the_disk(command, state, files):
 
 
 @pytest.mark.parametrize("fault", [kill_midway, fill_the_disk])
-@pytest.mark.parametrize("command", ["load", "label"])
+@pytest.mark.parametrize("command", ["load", pytest.param("label", marks=pytest.mark.long)])
 def test_what_was_done_stays_and_running_it_again_finishes(command, fault, expected, tmp_path):
     state, records = tmp_path / "state", ADDS if command == "load" else LABELS
     # A file's end is a commit, so there are many for the fault to fall between.

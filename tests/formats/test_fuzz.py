@@ -13,23 +13,29 @@ from datetime import date
 
 import openpyxl
 import pytest
-from kgacc.formats.label_studio import labels_in
+from pyoxigraph import RdfFormat, parse, serialize
 
 from kgacc import Monitor, RecordError, StateError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import DELTAS, LABELS
+from kgacc.core.names.choice import naming_predicates
 from kgacc.core.records import Delta, Label, parse_label
 from kgacc.core.reports import Request
+from kgacc.core.settings import Settings
 from kgacc.formats import layouts
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.deltas import DeltaParser
 from kgacc.formats.files import read_records
 from kgacc.formats.message import DeltaMessages, decode_message
 from kgacc.formats.output import to_json
+from kgacc.formats.rows import ASIDES
+from kgacc.formats.tools import argilla, label_studio
 from streams.kafka import wire
 from streams.registry import avro
 
 from ..streams.test_registry import AVRO, avro_bytes
+from .test_graph_formats import APOC_CSV, APOC_JSON, LIGHTRAG
+from .test_label_tools import FIRST_VERSION, FLAT, NESTED
 
 SCALE = int(os.environ.get("KGACC_TEST_FUZZ", "1"))
 T = {"s": "é", "p": "p", "o": "o", "op": "add", "source": "a", "score": 0.5, "graph": "g", "cause": "audit"}
@@ -48,6 +54,29 @@ MESSAGES = {
     "nt": TRIPLES,
     "ttl": TURTLE,
     "rdfp": PATCH,
+    "tsv": '?s\t?p\t?o\n<x:a>\t<x:b>\t"c"@en\n_:b\t<x:b>\t1.5\n',
+    "trig": TURTLE + "x:g { x:a x:b [] }",
+    "rdfxml": serialize(parse(TRIPLES, RdfFormat.N_TRIPLES), format=RdfFormat.RDF_XML).decode(),
+    "jsonld": json.dumps(
+        {"@context": {"x": "http://x/", "b": {"@id": "x:b"}}, "@id": "x:a", "b": [1, {"@list": ["c"]}]}
+    ),
+    "srj": json.dumps(
+        {"results": {"bindings": [{at: {"type": "literal", "value": "a", "xml:lang": "en"} for at in "spo"}]}}
+    ),
+    "graphml": LIGHTRAG % ("Ada", "Engine"),
+    "neo4j": json.dumps(
+        [
+            *APOC_JSON,
+            {
+                "event": {
+                    "elementId": "1",
+                    "eventType": "n",
+                    "operation": "u",
+                    "state": {"after": APOC_JSON[0]},
+                }
+            },
+        ]
+    ),
     "debezium": json.dumps({"payload": {"op": "u", "before": T, "after": T}}),
     "wikidata": json.dumps(
         {"entity_id": "Q1", "operation": "diff", "rdf_added_data": CHANGE, "rdf_deleted_data": CHANGE}
@@ -118,14 +147,27 @@ def read_file(data, name, layout, parse):
     for row in read_records(io.BufferedReader(io.BytesIO(data)), name, layout, Decoding()):
         if isinstance(row[-1], RecordError):
             raise row[-1]
-        records += parse(row[-1])
+        records += [] if isinstance(row[-1], ASIDES) else parse(row[-1])
     return records
 
 
 @pytest.mark.parametrize("format_", MESSAGES)
 def test_messages(format_):
     decoding = Decoding(format=format_, include=("*",) * (format_ == "wikidata"))
-    carry(DELTAS, survivors(DeltaMessages(decoding).decode, MESSAGES[format_].encode()))
+    carry(
+        DELTAS,
+        survivors(DeltaMessages(decoding, naming_predicates(Settings())).decode, MESSAGES[format_].encode()),
+    )
+
+
+@pytest.mark.parametrize(
+    "valid",
+    [APOC_CSV, json.dumps({"id": 1, "triples": [T, ["a", "b", 1]]}), 's\tp\to\na\tb\t"\nc\td\t3"\n'],
+    ids=["apoc", "lists", "tabs"],
+)
+def test_files(valid):
+    parser = DeltaParser(Decoding(), naming=naming_predicates(Settings()))
+    carry(DELTAS, survivors(lambda data: read_file(data, "a", layouts.DELTAS, parser), valid.encode()))
 
 
 def test_labels_in_messages():
@@ -150,12 +192,18 @@ ANNOTATION = {
         ("a.csv", "s,p,o,verdict,time,seconds\na,b,c,wrong,2026-01-02,5\n"),
         ("a.json", json.dumps([LABEL, LABEL], indent=1)),
         ("a.json", json.dumps([{"data": {"kgacc_id": "t" + "0" * 30, **T}, "annotations": [ANNOTATION]}])),
+        ("a.json", json.dumps([FLAT, NESTED, FIRST_VERSION])),
     ],
-    ids=["sheet", "json", "label studio"],
+    ids=["sheet", "json", "label studio", "argilla"],
 )
 def test_labels_in_files(name, valid):
+    def tool(record):
+        return argilla if argilla.recognises(record) else label_studio
+
     def parse(record):
-        return list(map(parse_label, labels_in(record) if isinstance(record, dict) else [record]))
+        return list(
+            map(parse_label, tool(record).labels_in(record) if isinstance(record, dict) else [record])
+        )
 
     carry(LABELS, survivors(lambda data: read_file(data, name, layouts.LABELS, parse), valid.encode()))
 

@@ -148,7 +148,8 @@ LIGHTRAG = """<?xml version='1.0' encoding='utf-8'?>
 <graph edgedefault="undirected">
 <node id="Ada"><data key="d0">A writer.&lt;SEP&gt;A countess.</data></node><node id="Engine"/>
 <edge source="%s" target="%s"><data key="d1">wrote on</data><data key="d3">2.0</data>
-<data key="d2">She wrote notes.&lt;SEP&gt;They were long.</data><data key="d4">a.txt&lt;SEP&gt;b.txt</data></edge>
+<data key="d2">She wrote notes.&lt;SEP&gt;They were long.</data>
+<data key="d4">a.txt&lt;SEP&gt;b.txt</data></edge>
 </graph></graphml>"""
 
 
@@ -175,7 +176,7 @@ APOC_JSON = [
         "end": {"id": "1", "properties": {"title": "London"}},
     },
 ]
-APOC_CSV = '"_id","_labels","name","_start","_end","_type","name"\n"0",":P","Ada",,,,\n"1",":C","London",,,,\n,,,"0","1","IN","x"'
+APOC_CSV = '_id,_labels,name,_start,_end,_type,name\n0,":P","Ada",,,,\n1,:C,London,,,,\n,,,0,1,IN,x'
 
 
 @pytest.mark.parametrize("text", [APOC_CSV, "\n".join(map(json.dumps, APOC_JSON))], ids=["csv", "json"])

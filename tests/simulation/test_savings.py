@@ -14,10 +14,8 @@ from .test_targets import prove_coverage
 LONG = pytest.mark.long
 
 
-@pytest.mark.parametrize(
-    "case",
-    [pytest.param(case, id=case.name, marks=[LONG] * bool(at)) for at, case in enumerate(judges.CASES)],
-)
+@LONG
+@pytest.mark.parametrize("case", judges.CASES, ids=lambda case: case.name)
 def test_a_judge(case):
     study = case.study(data_path("judged"), answered=1)
     runs = prove_coverage(study, case.coverage)

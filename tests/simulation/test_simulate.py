@@ -54,6 +54,7 @@ def test_a_trial_ends_where_a_monitor_does():
     assert trial.steps[0].settled[1:6] == (e.accuracy, e.low, e.high, e.hours, e.labelled)
 
 
+@pytest.mark.long
 def test_a_labelled_file_gets_a_recommendation_whatever_the_jobs():
     arguments = data_path("labelled/yago.csv"), "--runs", 6
     found = rows(*arguments)

@@ -65,6 +65,8 @@ def test_a_deployment_opens_whole_and_goes_on(deployment, disk, monkeypatch):
     assert ("restored" in worker.log) == (disk == "empty disk")
     # The forecast is made anew, and needs only some of the tasks that were open.
     kept = frozen["estimate"].keys() - {"pending", "labels_needed", "hours_needed"}
+    for stratum in estimate["strata"]:
+        assert (stratum.pop("floor"), stratum.pop("decision")) == (None, None)
     assert {name: estimate[name] for name in kept} == {name: frozen["estimate"][name] for name in kept}
     assert estimate["ghosts"] > 40 and estimate["gold"] == 14 and len(estimate["strata"]) == 3
     assert set() < {task.id for task in deployment.tasks()} <= set(frozen["tasks"])

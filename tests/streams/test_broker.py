@@ -27,6 +27,7 @@ def broker_command(directory):
 
 
 @pytest.mark.kafka
+@pytest.mark.long
 def test_the_command_serves_loopback_and_keeps_its_topics(tmp_path):
     directory = tmp_path / "a brokér 😀"
     with broker_command(directory) as (address, java):

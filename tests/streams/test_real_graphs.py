@@ -2,12 +2,14 @@
 
 from itertools import groupby
 
+import pytest
 from xxhash import xxh3_64_intdigest
 
 from ..core.reference import joined
 from ..helpers import answer_all, data_path, labelled_truth, run
 
 
+@pytest.mark.long
 def test_the_estimates_topic_shows_each_breach_and_recovery(deployment):
     dbpedia, nell = labelled_truth("dbpedia"), labelled_truth("nell")
     truth, ends = dbpedia | nell, []

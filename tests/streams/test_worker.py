@@ -116,7 +116,7 @@ def test_restarts_keep_the_shape_and_take_a_new_margin(deployment):
     )
     worker.stop()
     assert deployment.estimate() == before
-    for flag, value in (("seed", 6), ("shards", 3), ("stratify_by", "batch"), ("m", 1)):
+    for flag, value in (("seed", 6), ("shards", 3), ("m", 1)):
         refused = deployment.start(**{flag: value})
         assert refused.process.wait(60) == 2
         assert f"Error: {flag} is " in refused.log

@@ -80,6 +80,7 @@ def test_wrong_triples_slices_marks_and_the_report(with_settings, serve, visit):
         assert server.call(path, status=400)["error"]
 
 
+@pytest.mark.long_on_kafka
 def test_a_new_batch_is_named_and_the_budget_has_a_command(with_settings, serve, visit):
     server = serve(*with_settings(stratify_by="batch", epsilon=0.1, budget_hours=1.5))
     batches = [f"https://{name}.example/resource/latest" for name in "abcdefghijkl"]
@@ -94,6 +95,7 @@ def test_a_new_batch_is_named_and_the_budget_has_a_command(with_settings, serve,
     expect(page.locator("#advice code")).to_contain_text(re.compile(r"--budget-hours [2-9]"))
 
 
+@pytest.mark.long_on_kafka
 def test_a_blocked_chart_a_zoom_and_a_lost_server(target, serve, visit):
     server = serve(*target)
     server.call("/api/deltas", graph(300))
@@ -186,6 +188,7 @@ def tls_proxy(port):
         yield listener.getsockname()[1]
 
 
+@pytest.mark.long_on_kafka
 def test_signing_in_to_two_servers_one_behind_tls(target, serve, visit, tmp_path):
     run("load", *target, "-", input=json.dumps(graph(20)))
     first, second = (

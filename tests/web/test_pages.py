@@ -4,12 +4,14 @@ import json
 import re
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from ..helpers import graph, run, running, wait_for
 from .labeller import answer, current, sign_in, stored
 
 
+@pytest.mark.long_on_kafka
 def test_labelling_by_keyboard_until_the_status_is_ok(target, serve, visit):
     server = serve(*target)
     dashboard = visit(server.url)
@@ -71,6 +73,7 @@ def test_corrections_and_a_lost_connection(target, serve, visit):
     wait_for(lambda: stored(target) == before | {(first, "a"): "wrong", (offline, "a"): "unsure"})
 
 
+@pytest.mark.long
 def test_two_labellers_share_the_work_and_their_agreement_shows(embedded, serve, visit):
     run("load", *embedded, "-", input=json.dumps(graph(400)))
     server = serve(*embedded, "--double-share", "30%")
@@ -139,6 +142,7 @@ def test_the_demo_leaves_the_labelling_to_a_visitor(visit):
     assert demo.returncode == 0
 
 
+@pytest.mark.long_on_kafka
 def test_recall_shows_on_the_dashboard_and_in_the_metrics(target, serve, visit):
     def load(records, *flags):
         run("load", *target, *flags, "-", input=json.dumps(records))

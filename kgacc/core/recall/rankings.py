@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from ..errors import RecordError
-from ..records import DELTA_FIELDS, Delta, field_name, known_fields, optional_score, parse_delta
+from ..records import DELTA_FIELDS, Delta, field_name, known_fields, optional_score, parse_delta, parse_score
 from ..spellings import squeezed
 
 _FIELDS = DELTA_FIELDS | {"query", "item"}
@@ -98,7 +98,8 @@ def _other_columns(keys: tuple[Any, ...]) -> dict[str, Any]:
 
 
 def _number(value: Any) -> float | None:
-    return None if value is None else optional_score(value)
+    """NaN is more likely a fault of the ranker than a score left out."""
+    return None if value is None else (parse_score if str(value).lower() == "nan" else optional_score)(value)
 
 
 def _grade(value: object) -> float | None:

@@ -77,9 +77,10 @@ def _longest_iri(context: dict[str, object]) -> int:
     iris = {k: v.get("@id") if isinstance(v, dict) else v for k, v in context.items()}
     longest = 0
     for iri in iris.values():
-        length = 0
-        while isinstance(iri, str) and iri and length <= TERM_LENGTH:
-            length += len(iri)
-            iri = None if (prefix := iri.partition(":")[0]) == iri == iris.get(prefix) else iris.get(prefix)
+        length, used = 0, set[str]()
+        while isinstance(iri, str) and length <= TERM_LENGTH:
+            length += len(iri) + 1
+            iri = None if (prefix := iri.partition(":")[0]) in used else iris.get(prefix)
+            used.add(prefix)
         longest = max(longest, length)
     return longest

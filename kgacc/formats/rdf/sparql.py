@@ -57,7 +57,8 @@ def json_solutions(data: IO[bytes]) -> Iterator[dict[str, str]]:
     """pyoxigraph's own reader ends at the first dirty IRI, and real endpoints have them."""
     source = _Metered(data)
     try:
-        for binding in ijson.items(source, "results.bindings.item"):
+        # Without use_float, a whole number of thousands of digits ends the process.
+        for binding in ijson.items(source, "results.bindings.item", use_float=True):
             source.silent = 0
             yield {variable(name): _term(value) for name, value in binding.items()}
     except RecordError:

@@ -172,7 +172,7 @@ def _find_header(source: _Lines, layout: Layout, decoding: Decoding) -> _Table |
         raise RecordError(NOT_TEXT)
     raise RecordError(
         f"no header row with the columns {layout.expected}; the file starts with {first[:80]!r}. "
-        + (guess or "If it has no header, give --no-header, and if it is not a table, --format")
+        + (guess or "If it has none, give --no-header. If it is not a table, give --format")
     )
 
 
