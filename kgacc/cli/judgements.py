@@ -10,6 +10,7 @@ from ..core.inputs import JUDGEMENTS
 from ..core.judging.record import Judgement, parse_judgement
 from ..core.records import field_name
 from ..core.settings import Settings
+from ..core.spellings import MISSING_WORDS
 from ..formats import layouts
 from ..formats.decoding import Decoding
 from ..formats.words import count
@@ -28,10 +29,11 @@ def take_judgements(target: Target, files: Sequence[str], decoding: Decoding, by
         if not isinstance(record, dict):
             return [parse_judgement(record)]
         said = {field_name(name): value for name, value in record.items()}
-        judgement = parse_judgement({**said, "by": said.get("by") or by})
         # As on a sheet of labels, a blank cell leaves its task open.
         cells = [said[name] for name in ("probability", "verdict") if name in said] or [said.get("label")]
-        return [] if all(cell == "" for cell in cells) else [judgement]
+        if all(isinstance(cell, str) and cell.strip().lower() in MISSING_WORDS for cell in cells):
+            return []
+        return [parse_judgement({**said, "by": said.get("by") or by})]
 
     with target.open(create=True) as runner:
         feed: Feed[Judgement] = Feed(layouts.JUDGEMENTS, parse, lambda batch: runner.apply(JUDGEMENTS, batch))

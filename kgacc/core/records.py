@@ -318,7 +318,7 @@ def converted(fields: dict[str, Any], kind: type[R]) -> R:
 
 
 def parse_score(score: str | float, field: str = "score") -> float:
-    text = str(score).strip()
+    text = unicodedata.normalize("NFKC", str(score)).strip()
     if _THOUSANDS.fullmatch(text):
         raise RecordError(f"{field}: {text!r} could be a decimal or thousands: write it with a point")
     with suppress(ValueError):

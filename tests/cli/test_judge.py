@@ -231,7 +231,7 @@ def test_a_graph_that_takes_no_judge_says_how_to_start(tmp_path):
 
 def test_a_sheet_for_the_judge(state):
     rows = list(csv.DictReader(io.StringIO(run("tasks", "--judge", "--format", "csv", *state).stdout)))
-    cells = ["0,875", " 90 %", "1", "", "likely"]
+    cells = ["0,875", " 90 %", "１", "n/a", "likely"]
     sheet = "ID;Probability\n" + "".join(
         f"{row['id']};{cell}\n" for row, cell in zip(rows, cells, strict=False)
     )
