@@ -1,8 +1,9 @@
 """Slices and thresholds as people read them in a terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ..core.reports import Gloss
 from ..core.results import Slice, Threshold
 from ..formats.words import interval, percent
 from .text import ROWS_SHOWN, columns, more, plain
@@ -11,12 +12,15 @@ _FEW = "too few labels"
 _KINDS_SHOWN = 3
 
 
-def slice_table(by: str, slices: Sequence[Slice], confidence: float) -> list[str]:
+def slice_table(
+    by: str, slices: Sequence[Slice], glosses: Mapping[str, Gloss], confidence: float
+) -> list[str]:
     rows = [[plain(by), "share", "accuracy", "interval", "labelled", "likely wrong", ""]]
     for one in slices[:ROWS_SHOWN]:
         wrong = "unknown" if one.wrong is None else f"{one.wrong:,}"
         note = "; ".join(filter(None, [_FEW * (not one.enough), _kinds(Counter(one.kinds), _KINDS_SHOWN)]))
-        rows.append([plain(one.name), *_figures(one), wrong, note])
+        called = glosses.get(one.name, Gloss()).name
+        rows.append([plain(f"{called} ({one.name})" if called else one.name), *_figures(one), wrong, note])
     lines = [*columns(rows, left=(0, 3, 6)), *more(slices)]
     if kinds := sum((Counter(one.kinds) for one in slices), Counter[str]()):
         lines += ["", f"Kinds of error: {_kinds(kinds, ROWS_SHOWN)}."]

@@ -39,9 +39,7 @@ def change(comparison: Comparison) -> str:
     if not comparison.changed:
         return "The graph has not changed"
     word = "Better" if comparison.low > 0 else "Worse" if comparison.high < 0 else "No clear change"
-    middle, low, high = (_points(x) for x in (comparison.difference, comparison.low, comparison.high))
+    figures = comparison.difference, comparison.low, comparison.high
+    digits = 1 if max(map(abs, figures)) >= 0.005 else 3
+    middle, low, high = (f"{100 * x:+.{digits}f}" for x in figures)
     return f"{word}: {middle} points ({low} to {high})"
-
-
-def _points(difference: float) -> str:
-    return f"{100 * difference:+.{1 if abs(difference) >= 0.0005 or not difference else 3}f}"

@@ -41,6 +41,7 @@ def test_the_owner_s_next_questions(target, tmp_path):
     assert re.search(
         r"^ *0.2 +100.0% .*\n.*0.5 ", run("estimate", "--thresholds", *target).stdout, re.MULTILINE
     )
+    assert "<script>born in (p0)" in run("estimate", "--by", "predicate", *target).stdout
     assert run("compare", "<b>v1", *target).stdout.startswith("Worse: -")
 
     run("report", page := tmp_path / "r.html", "--title", "<u>ours", *target)
