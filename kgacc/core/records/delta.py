@@ -1,0 +1,136 @@
+"""A change to the graph."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from ..errors import RecordError
+from ..spellings import (
+    may_name_a_triple,
+)
+from ..tags import read_tags, tag_key
+from .fields import (
+    TERM_LENGTH,
+    Evidence,
+    Score,
+    Tag,
+    Term,
+    Value,
+    converted,
+    field_name,
+    known_fields,
+    object_as_text,
+    optional_score,
+)
+
+AUDIT = "audit"
+
+
+class Delta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    s: Term
+    p: Term | None = None
+    o: Value | None = None
+    op: Literal["add", "delete"] = "add"
+    source: Tag | None = None
+    batch: Tag | None = None
+    score: Score | None = None
+    evidence: Evidence | None = None
+    graph: Annotated[str, Meta(max_length=TERM_LENGTH)] | None = None
+    cause: Tag | None = None
+    tags: dict[str, str] | None = None
+    # Unless `o` is stored as it is, a stored object with this spelling or numeric value stands for it.
+    like: Value | None = None
+
+
+class Naming(Delta):
+    """A label triple that a filter keeps out of the audit. It only names its subject."""
+
+
+# What Debezium adds to a row that it has flattened.
+FLATTENED = frozenset({"__op", "__deleted"})
+DELTA_FIELDS = frozenset(Delta.__struct_fields__) - {"like"}
+_decode_delta = msgspec.json.Decoder(Delta).decode
+
+
+def parse_delta(record: object) -> Delta:
+    try:
+        delta = msgspec.convert(record, Delta)
+    except msgspec.ValidationError:
+        delta = _loosely(record)
+    if delta.tags is not None:
+        delta.tags = read_tags(delta.tags) or None
+    if delta.p is None or delta.o is None:
+        if delta.op == "add":
+            raise RecordError(f"an add needs s, p and o, and {'p' if delta.p is None else 'o'} is missing")
+        if delta.p is not None or delta.o is not None:
+            raise RecordError("a delete needs both p and o, or neither to delete the whole entity")
+    return delta
+
+
+def _loosely(record: object) -> Delta:
+    fields = known_fields(record, DELTA_FIELDS | FLATTENED)
+    assert isinstance(record, Mapping)
+    others = {name: record[key] for key in record if (name := field_name(key)) not in fields}
+    if isinstance(op := fields.get("op"), str):
+        fields["op"] = op.strip().lower()
+    for tag in ("source", "batch"):
+        if type(fields.get(tag)) is int:
+            fields[tag] = str(fields[tag])
+    object_as_text(fields)
+    if isinstance(score := fields.get("score"), str | float):
+        fields["score"] = optional_score(score)
+    tags = read_tags(fields.pop("tags", None))
+    if columns := {key: value for name, value in others.items() if (key := tag_key(name))}:
+        tags = read_tags(columns | tags)
+    if not FLATTENED.isdisjoint(fields):
+        _unflatten(fields)
+    if fields.get("op") == "delete" and fields.keys().isdisjoint("po") and "s" in fields:
+        unknown = {k: v for k, v in others.items() if v is not None and not tag_key(k)}
+        if may_name_a_triple(unknown):
+            raise RecordError(
+                f"this would delete the whole entity, but has {', '.join(unknown)[:100]}, which kgacc "
+                "does not know: name them p and o, as --columns does, or leave them out"
+            )
+    delta = converted(fields, Delta)
+    delta.tags = tags
+    return delta
+
+
+def _unflatten(fields: dict[str, Any]) -> None:
+    op, deleted = (str(fields.pop(name, "")).strip().lower() for name in ("__op", "__deleted"))
+    if op == "u":
+        raise RecordError(
+            "a flattened update does not say which triple it replaces: drop Debezium's "
+            "ExtractNewRecordState, and give --format debezium"
+        )
+    if op == "d" or deleted == "true":
+        if not fields.get("p") or "o" not in fields:
+            raise RecordError("this flattened delete does not give its triple: set REPLICA IDENTITY FULL")
+        fields["op"] = "delete"
+
+
+def exact_delta(json: str | bytes) -> Delta | None:
+    """The quick way for one whole triple, spelled as the schema has it. Leave the rest to `parse_delta`."""
+    try:
+        delta = _decode_delta(json)
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    return None if delta.p is None or delta.o is None else delta if delta.tags is None else parse_delta(delta)
+
+
+def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
+    """`exact_delta` for many at once. None unless it would take every one."""
+    try:
+        deltas = list(map(_decode_delta, texts))
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    odd = [delta for delta in deltas if delta.p is None or delta.o is None or delta.tags is not None]
+    return (
+        None
+        if any(delta.p is None or delta.o is None for delta in odd)
+        else list(map(parse_delta, deltas))
+        if odd
+        else deltas
+    )

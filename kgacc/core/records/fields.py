@@ -1,0 +1,89 @@
+"""What all records share: their fields' limits, names and numbers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from ..errors import RecordError, explain
+from ..spellings import (
+    MISSING_WORDS,
+)
+
+# In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
+TERM_LENGTH, EVIDENCE_LENGTH = 4096, 16384
+Term = Annotated[str, Meta(min_length=1, max_length=TERM_LENGTH)]
+Value = Annotated[str, Meta(max_length=65536)]
+Tag = Annotated[str, Meta(max_length=1024)]
+Evidence = Annotated[str, Meta(max_length=EVIDENCE_LENGTH)]
+Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
+ALIASES = {"subject": "s", "predicate": "p", "object": "o"}
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+R = TypeVar("R")
+
+
+def field_name(name: object) -> str:
+    name = str(name).strip().lower()
+    return ALIASES.get(name, name)
+
+
+def object_as_text(fields: dict[str, Any]) -> None:
+    """Extractors give years and amounts as numbers."""
+    if isinstance(o := fields.get("o"), int | float) and (isinstance(o, int) or math.isfinite(o)):
+        fields["o"] = msgspec.json.encode(o).decode()
+
+
+def shortened(text: str, most: int) -> str | None:
+    text = text.strip()
+    return (text if len(text) <= most else text[: most - 1] + "…") or None
+
+
+def parse_all(records: Iterable[object], parse: Callable[[object], R]) -> list[R]:
+    """Parse every record, or raise for the first bad one."""
+    parsed: list[R] = []
+    for record in records:
+        try:
+            parsed.append(parse(record))
+        except RecordError as error:
+            raise RecordError(f"record {len(parsed) + 1}: {error}") from None
+    return parsed
+
+
+def known_fields(record: object, known: frozenset[str]) -> dict[str, Any]:
+    if not isinstance(record, Mapping):
+        raise RecordError(f"expected an object with named fields, got {record!r:.60}")
+    fields: dict[str, Any] = {}
+    for key, value in record.items():
+        name = field_name(key)
+        if name in known and value is not None and fields.setdefault(name, value) is not value:
+            if fields[name] == value:
+                continue
+            raise RecordError(f"{name} is given twice, with different values")
+    return fields
+
+
+def converted(fields: dict[str, Any], kind: type[R]) -> R:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise RecordError(explain(error)) from None
+
+
+def parse_score(score: str | float, field: str = "score") -> float:
+    text = unicodedata.normalize("NFKC", str(score)).strip()
+    if THOUSANDS.fullmatch(text):
+        raise RecordError(f"{field}: {text!r} could be a decimal or thousands: write it with a point")
+    with suppress(ValueError):
+        if math.isfinite(number := float(text.replace(",", ".").removesuffix("%"))):
+            return number / 100 if text.endswith("%") else number
+    raise RecordError(f"{field}: expected a number, got {score!r:.60}")
+
+
+def optional_score(score: str | float) -> float | None:
+    return None if isinstance(score, str) and score.strip().lower() in MISSING_WORDS else parse_score(score)

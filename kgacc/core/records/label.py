@@ -1,0 +1,167 @@
+"""One labeller's verdict on one triple."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from ..errors import RecordError
+from ..identity import TRIPLE_ID, triple_id
+from ..spellings import (
+    CORRECT_WORDS,
+    LABELLER_NAMES,
+    UNSURE_WORDS,
+    WRONG_WORDS,
+    squeezed,
+)
+from .fields import (
+    THOUSANDS,
+    Evidence,
+    Tag,
+    Term,
+    Value,
+    converted,
+    known_fields,
+    object_as_text,
+)
+
+Verdict = Literal["correct", "wrong", "unsure"]
+ANONYMOUS = "anonymous"
+VERDICTS: dict[str, Verdict] = {
+    **dict.fromkeys(CORRECT_WORDS, "correct"),
+    **dict.fromkeys(WRONG_WORDS, "wrong"),
+    **dict.fromkeys(UNSURE_WORDS, "unsure"),
+}
+_DURATION = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
+_LAST_SECOND = 253_402_300_799  # of the year 9999
+
+
+class Label(msgspec.Struct, omit_defaults=True):
+    """After parsing, `id` is set, and the terms are set only if they are that id's.
+
+    A retraction has no verdict. Without an id, it is for all of its labeller's verdicts.
+    """
+
+    verdict: Verdict | None = None
+    id: str = ""
+    s: Term | None = None
+    p: Term | None = None
+    o: Value | None = None
+    by: Tag = ANONYMOUS
+    time: float | None = None
+    kind: Tag | None = None
+    comment: Evidence | None = None
+    correction: Value | None = None
+    seconds: float | None = None
+    retract: bool = False
+
+
+LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
+
+
+def parse_verdict(said: object) -> Verdict:
+    if (verdict := VERDICTS.get(str(said).strip().lower())) is None:
+        raise RecordError(
+            f"verdict: expected correct, wrong or unsure (or 1/0, true/false), got {said!r:.60}"
+        )
+    return verdict
+
+
+def parse_label(record: object) -> Label:
+    fields = known_fields(record, LABEL_FIELDS)
+    if "by" not in fields and isinstance(record, Mapping) and (by := labeller_in(record)):
+        fields["by"] = by
+    if type(fields.get("by")) is int:
+        fields["by"] = str(fields["by"])
+    object_as_text(fields)
+    said = fields.get("verdict", fields.get("label"))
+    if fields.get("retract") is True:
+        if said is not None or "by" not in fields:
+            raise RecordError("a retraction needs `by`, and has no verdict")
+    elif said is None:
+        raise RecordError("missing field `verdict`")
+    else:
+        fields["verdict"] = parse_verdict(said)
+    if "time" in fields:
+        fields["time"] = _seconds(fields["time"])
+    _read_notes(fields)
+    label = converted(fields, Label)
+    label.by = label.by.strip() or ANONYMOUS
+    by_terms = id_of_terms(label.s, label.p, label.o)
+    is_about_all = label.retract and fields.keys().isdisjoint(("id", "s", "p", "o"))
+    label.id = "" if is_about_all else checked_id(label.id, by_terms, "label")
+    if label.id != by_terms:
+        # The id wins, because spreadsheets rewrite terms such as 007.
+        label.s = label.p = label.o = None
+    return label
+
+
+def labeller_in(record: Mapping[Any, Any]) -> str | None:
+    """Under another name than `by`."""
+    given = {
+        squeezed(str(key)): str(value).strip()
+        for key, value in record.items()
+        if isinstance(value, str | int)
+    }
+    return next((given[name][:1024] for name in LABELLER_NAMES if given.get(name)), None)
+
+
+def id_of_terms(s: str | None, p: str | None, o: str | None) -> str | None:
+    return None if s is None or p is None or o is None else triple_id(s, p, o)
+
+
+def checked_id(given: str, by_terms: str | None, noun: str) -> str:
+    if not (id_ := given.strip().lower() or by_terms):
+        raise RecordError(f"a {noun} needs an id, or s, p and o")
+    if not TRIPLE_ID.fullmatch(id_):
+        raise RecordError(
+            f"id: {given!r:.60} is not a triple id (t and 30 hex digits); "
+            "copy it from the task again, or leave it out and give s, p and o"
+        )
+    return id_
+
+
+def _read_notes(fields: dict[str, Any]) -> None:
+    """Labels could always carry these names with any value, and no verdict is refused for its notes."""
+    for name, most in (("kind", 1024), ("comment", 16384), ("correction", 65536)):
+        note = fields.pop(name, "")
+        text = note if isinstance(note, str) else msgspec.json.encode(note, enc_hook=str).decode()
+        # A correction that is cut short would be another wrong triple.
+        if text.strip() and (name != "correction" or len(text) <= most):
+            fields[name] = text if name == "correction" else text.strip()[:most]
+    if (seconds := _duration(str(fields.pop("seconds", "")))) is not None:
+        fields["seconds"] = seconds
+    fields["retract"] = fields.get("retract") is True
+
+
+def _duration(text: str) -> float | None:
+    text = "".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix("s")
+    if THOUSANDS.fullmatch(text):
+        return None
+    text = text.replace(",", ".")
+    if clock := _DURATION.fullmatch(text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+    with suppress(ValueError):
+        if 0 <= (seconds := float(text)) < 1e9:
+            return seconds
+    return None
+
+
+def _seconds(time: object) -> float:
+    seconds = -1.0
+    with suppress(ValueError, OverflowError):
+        if isinstance(time, str):
+            time = float(time) if time.replace(".", "", 1).isdigit() else datetime.fromisoformat(time.strip())
+        if isinstance(time, datetime):
+            seconds = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+        elif isinstance(time, int | float) and not isinstance(time, bool):
+            seconds = float(time)
+    if not 0 <= seconds <= _LAST_SECOND:
+        raise RecordError(
+            f"time: expected ISO 8601 (2026-12-25T09:30:00Z) or seconds since 1970, got {time!r:.60}"
+        )
+    return seconds
