@@ -1,6 +1,7 @@
 """What a shard agent and the evaluator agent share: one owned partition, processed exactly once."""
 
 import asyncio
+import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,8 @@ from .context import Context
 _QUEUED_RECORDS = 8
 # Intakes send a heartbeat every two seconds, so after this long the stage looks at its topic itself.
 _QUIET_SECONDS = 10
+# A rebalance beside a frozen broker can leave Faust silent for good. The stage then looks this often.
+_UNAIDED_SECONDS = 0.2
 # Heartbeats alone are committed this often, which keeps a disk from looking stale.
 _IDLE_COMMIT_SECONDS = 60
 # Reporting and evaluating take at most this share of the time.
@@ -52,7 +55,7 @@ class Stage(ABC):
         self.name = f"{self.role} {partition}"
         self.ready = False
         self._queue: asyncio.Queue[tuple[int, bytes]] = asyncio.Queue(_QUEUED_RECORDS)
-        self._closed = False
+        self._closed = self._is_unaided = False
 
     def prepare(self, rows: Store) -> Iterable[None]:
         """Long work on the restored store, which yields wherever it may be committed."""
@@ -132,20 +135,27 @@ class Stage(ABC):
         return Progress.after(first, self.input)
 
     async def _process(self) -> None:
-        self._unpublished, self._publish_at = True, 0.0
+        self._unpublished, self._publish_at, look_at = True, 0.0, time.monotonic() + _QUIET_SECONDS
         while self._deployment == self.context.deployment:
             await self._publish_if_due()
             with suppress(TimeoutError):
-                wait = (
-                    max(0.001, self._publish_at - time.monotonic()) if self._unpublished else _QUIET_SECONDS
-                )
+                due = min(look_at, self._publish_at) if self._unpublished else look_at
                 record = None
-                async with asyncio.timeout(wait):
+                async with asyncio.timeout(max(0.001, due - time.monotonic())):
                     record = await self._queue.get()
             if record:
                 await self._take(*record)
-            elif not self._unpublished:
-                await self._read_up_to(None)
+                self._is_unaided, look_at = False, time.monotonic() + _QUIET_SECONDS
+            elif time.monotonic() >= look_at:
+                await self._look()
+                look_at = time.monotonic() + (_UNAIDED_SECONDS if self._is_unaided else _QUIET_SECONDS)
+
+    async def _look(self) -> None:
+        before = self.progress.next_offset
+        await self._read_up_to(None)
+        if self.progress.next_offset > before and not self._is_unaided:
+            self._is_unaided = True
+            log.warning("%s: Faust has fallen silent, so the stage reads its topic itself", self.name)
 
     async def _take(self, offset: int, value: bytes) -> None:
         """The source topic has no gaps of its own, so a gap is something that Faust skipped."""
@@ -158,7 +168,8 @@ class Stage(ABC):
     async def _read_up_to(self, end: int | None) -> None:
         source = TopicPartition(self.context.topics[self.source], self.partition)
         async for records in self.context.cluster.read(source, self.progress.next_offset, end):
-            log.info(
+            log.log(
+                logging.DEBUG if self._is_unaided else logging.INFO,
                 "%s: reading %s again from %d to %d",
                 self.name,
                 source.topic,

@@ -1,9 +1,11 @@
 import base64
 import json
 import os
+import sys
 import urllib.request
 
 import psutil
+import pytest
 from confluent_kafka import Producer
 
 from kgacc import Monitor
@@ -163,3 +165,16 @@ def test_it_runs_on_its_defaults_in_any_folder_and_ignores_fausts_variables(depl
         assert "1 triple" in run("estimate", *deployment.flags).stdout
     assert worker.returncode == 0
     assert [path.name for path in folder.iterdir()] == ["kgacc-worker"]
+
+
+@pytest.mark.waits
+def test_the_stages_go_on_if_faust_falls_silent_for_good(deployment):
+    silenced = (
+        "import asyncio; from streams.worker.stages import Stages; "
+        "Stages.process = lambda *_: asyncio.sleep(0); from kgacc.cli import main; main()"
+    )
+    worker = deployment.start(launcher=[sys.executable, "-c", silenced], shards=1)
+    for round_ in range(1, 4):
+        deployment.apply([{"s": str(round_), "p": "p", "o": "o"}])
+        assert deployment.estimate().triples == round_
+    assert (worker.log.count("Faust has fallen silent"), worker.log.count(" again from ")) == (2, 2)
