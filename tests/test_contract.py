@@ -57,8 +57,8 @@ def settings():
     params=[
         "memory",
         "directory",
-        pytest.param(1, id="kafka-1", marks=[pytest.mark.kafka, pytest.mark.long]),
-        pytest.param(4, id="kafka-4", marks=pytest.mark.kafka),
+        pytest.param(1, id="kafka-1", marks=pytest.mark.kafka),
+        pytest.param(4, id="kafka-4", marks=[pytest.mark.kafka, pytest.mark.long]),
     ]
 )
 def runner(request, tmp_path, settings):

@@ -62,6 +62,8 @@ async def join(context: Context, wishes: Wishes) -> None:
                 found = await provisioner.ensure(
                     {kind: n for kind, n in wanted.items() if kind not in spare_topics(joined.settings)}
                 )
+                # One can have been made again since the first look.
+                check_same(topics, joined.known, found)
                 configs = await provisioner.configure(found)
                 faults = [*config_faults(topics, configs), *growth_faults(topics, joined.known, found)]
                 enforce([*faults, *partition_faults(topics, found, joined.shards)], context.accepted)

@@ -117,7 +117,7 @@ def test_on_kafka_one_restarted_worker_changes_the_strata_for_all(deployment):
         graph(1500, 0.9, source="a") + graph(700, 0.5, "x", source="b"),
         Monitor(stratify_by="source"),
     )
-    first = deployment.start(seed=5).wait_ready()
+    first = deployment.start(seed=5, shards=1).wait_ready()
     other = deployment.start("b", seed=0).wait_ready()
     deployment.apply(adds)
     asked = answer_all(deployment)

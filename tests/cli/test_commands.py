@@ -24,6 +24,7 @@ def estimate(*flags, **options):
     return json.loads(run("estimate", "--json", *flags, **options).stdout)
 
 
+@pytest.mark.long_on_kafka
 def test_a_real_graph_from_load_to_ok(target, tmp_path):
     truth, sheet = labelled_truth("nell"), tmp_path / "sheet.csv"
     assert "1,860 adds and 0 deletes" in run("load", *target, data_path("labelled/nell.csv")).stdout

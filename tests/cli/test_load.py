@@ -36,6 +36,7 @@ def history():
     return list(zip(steps, counts, strict=True)), final, direct
 
 
+@pytest.mark.long
 def test_the_schema_org_history_embedded(tmp_path):
     steps, _, direct = history()
     monitor = Monitor(state=tmp_path)

@@ -148,6 +148,7 @@ def test_fixes_in_a_hub_whose_row_takes_several_pieces(cause, tmp_path, monkeypa
         assert correct_triples(monitor.estimate()) == pytest.approx(correct_triples(before))
 
 
+@pytest.mark.long
 def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_path, monkeypatch):
     """Each round replaces a fifth of the graph, has it audited, and corrects what was found."""
 

@@ -65,6 +65,7 @@ def test_live_figures_equal_offline_ones_after_every_step(tmp_path, monkeypatch,
     )
 
 
+@pytest.mark.long
 def test_live_figures_on_kafka_survive_a_kill_and_a_wiped_disk(deployment):
     rng, gold, triples = random.Random(0), {}, {}
     for disk in "aab":

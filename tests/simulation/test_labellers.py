@@ -30,6 +30,7 @@ def test_a_lone_labeller_is_stopped_early_with_what_could_be_judged(votes):
 
 
 @pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.long
 def test_whole_sheets_cost_little_more_than_single_tasks(change):
     single, whole = (
         [after_change(change, Recipe(0.8, 600), seed, share) for seed in range(8)] for share in (0.001, 1)

@@ -68,6 +68,7 @@ def test_a_labelled_file_gets_a_recommendation_whatever_the_jobs():
     )
 
 
+@pytest.mark.long
 def test_strata_and_scenarios_are_compared_and_drawn(tmp_path):
     small = "--entities", 200, "--runs", 2, "--epsilon", 0.1
     strata = rows(*small, "--compare", "strata", "--plot", tmp_path / "a.svg")
@@ -98,7 +99,7 @@ def test_strata_and_scenarios_are_compared_and_drawn(tmp_path):
         ("--accuracy nan", "", 2, "--accuracy"),
         ("--assist judge", "", 2, "needs --judge"),
         ("--judge model", "", 2, "two shares"),
-        ("- --judge model", "s,p,o,label\na,b,c,1\n", 1, "no probabilities in a column 'model'"),
+        ("- --judge model", "s,p,o,label,model\na,b,c,1,\n", 1, "no probabilities in a column 'model'"),
         ("--plot a.doc", "", 2, ".png"),
     ],
 )

@@ -41,15 +41,7 @@ def study_of(case):
     return case.study(data_path("labelled"))
 
 
-QUICK = (
-    "DBpedia",
-    "YAGO",
-    "accuracy 0.99, clustered",
-    "real clean-up",
-    "audit-unmarked",
-    "correct",
-    "flag-unmarked",
-)
+QUICK = ("DBpedia", "YAGO", "correct")
 
 
 def param(name, *values):

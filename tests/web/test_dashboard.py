@@ -43,6 +43,7 @@ def with_settings(request, tmp_path):
     return start
 
 
+@pytest.mark.long_on_kafka
 def test_wrong_triples_slices_marks_and_the_report(with_settings, serve, visit):
     target = with_settings(epsilon=0.06)
     server = serve(*target)

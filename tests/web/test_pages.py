@@ -44,6 +44,7 @@ def test_labelling_by_keyboard_until_the_status_is_ok(target, serve, visit):
     assert dashboard.evaluate(drawn) == before
 
 
+@pytest.mark.long_on_kafka
 def test_corrections_and_a_lost_connection(target, serve, visit):
     run("load", *target, "-", input=json.dumps([d for d in graph(300) if d["p"] in ("p0", "p1", "p2")]))
     server = serve(*target)
@@ -118,6 +119,7 @@ def test_users_text_stays_text_and_iris_are_readable(embedded, serve, visit, tmp
     assert dashboard.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.long
 def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, serve, visit):
     page = visit(serve(*deployment.flags).url)
     expect(page.locator("#empty")).to_contain_text("kgacc worker --broker")
