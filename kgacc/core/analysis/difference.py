@@ -60,13 +60,14 @@ def difference(
         elif state != WRONG:
             middle, low, high = middle + weight * new.mean, low + min(0, weight), high + max(0, weight)
     anchors = len(old.errors.keys() | new.errors.keys())
-    half = quantile(settings.confidence, max(1, anchors - 1)) * sqrt(_variance(old, new))
+    down, up = _margins(old, new, quantile(settings.confidence, max(1, anchors - 1)))
     most = changed_share(then, now)
-    middle, low, high = (round(min(most, max(-most, x)), 12) + 0.0 for x in (middle, low - half, high + half))
+    middle, low, high = (round(min(most, max(-most, x)), 12) + 0.0 for x in (middle, low - down, high + up))
     return middle, low, high
 
 
-def _variance(old: _Side, new: _Side) -> float:
+def _margins(old: _Side, new: _Side, t: float) -> tuple[float, float]:
+    """How far the interval reaches down and up."""
     terms, doubt = defaultdict[float, float](float), 0.0
     for sign, side, other in ((-1, old, new), (1, new, old)):
         sizes = Counter(draw.group for draw, _, _ in side.errors.values())
@@ -76,7 +77,11 @@ def _variance(old: _Side, new: _Side) -> float:
             if priority not in other.errors:
                 doubt += weight**2 / sizes[draw.group] / 2
     one_draw = max((1 / len(side.errors) for side in (old, new) if side.errors), default=0)
-    return sum(x * x for x in terms.values()) + doubt + one_draw**2 + abs(new.lost - old.lost)
+    variance = sum(x * x for x in terms.values()) + doubt + one_draw**2 + abs(new.lost - old.lost)
+    # Few draws of a bad batch understate both its effect and the variance, so lean as Wilson's interval does.
+    lean = t**2 * sum(x**3 for x in terms.values()) / (2 * variance) if variance else 0
+    half, far = t * sqrt(variance), abs(lean) + sqrt(t**2 * variance + lean**2)
+    return (far, half) if lean < 0 else (half, far)
 
 
 def _value(draw: Weighted, state_of: StateOf, unknown: float) -> float:
