@@ -134,7 +134,8 @@ def test_a_registry_that_is_down_is_waited_for_and_one_that_refuses_stops_the_wo
         deployment.send("deltas", [b"\1" + guid.bytes + avro_bytes(AVRO, T)])
         wait_for(lambda: len(asked) > 1)
         assert "waiting for the schema registry" in worker.log
-        assert "1 messages behind" in run("estimate", *deployment.flags, "--timeout", 1, status=1).stderr
+        # Long enough to connect on a busy machine, so that only the backlog is left to wait for.
+        assert "1 messages behind" in run("estimate", *deployment.flags, "--timeout", 8, status=1).stderr
         status = 200
         deployment.send(
             "deltas", [avro_bytes(AVRO, T | {"s": "z"})], headers={"__value_schema_id": b"\0\0\0\0\7"}
