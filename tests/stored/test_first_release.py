@@ -62,9 +62,11 @@ def test_its_worker_stops_beside_a_new_one_and_cannot_come_back(old, deployment)
     deployment.label(labels)
     monitor.label(labels)
     new = deployment.start("b")
-    both(ADDS[1::2])
+    both(ADDS[1::4])
     assert first.process.wait(90) == 1
     assert "has format version 2" in first.log and "upgrade kgacc" in first.log
+    # The old evaluator may have answered for all that came before it stopped. These only the new one sees.
+    both(ADDS[3::4])
     assert figures(deployment.estimate()) == figures(monitor.estimate())
     new.stop()
 
