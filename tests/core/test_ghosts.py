@@ -63,6 +63,33 @@ def test_a_real_clean_up_raises_the_estimate(cause):
     assert monitor.estimate().high == 1
 
 
+@pytest.mark.parametrize("change", ["clean-up", "growth"])
+def test_a_change_to_the_whole_graph_while_a_sheet_is_out_is_no_fix(change):
+    adds = graph(3000, 0.8)
+    for seed in range(4):
+        monitor = Monitor(seed=seed)
+        monitor.apply(adds)
+        monitor.label(verdicts(monitor.tasks()))
+        sheet = monitor.tasks()
+        if change == "clean-up":
+            monitor.apply(deletes([d for d in adds if d["o"] == "wrong"]))
+        else:
+            monitor.apply({"s": f"e{e}", "p": "new", "o": "wrong"} for e in range(3000))
+        monitor.label(verdicts(sheet))
+        assert (len(sheet) > 30, monitor.estimate().ghosts, monitor.estimate().repairs) == (True, 0, 0)
+
+
+def test_fixes_made_from_a_sheet_before_it_is_handed_in_are_noticed():
+    monitor = Monitor()
+    monitor.apply(ADDS)
+    monitor.label(verdicts(monitor.tasks()))
+    sheet = monitor.tasks()
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for task in sheet for t in task.triples if t.o == "wrong"]
+    monitor.apply(deletes(wrong))
+    monitor.label(verdicts(sheet))
+    assert monitor.estimate().ghosts == len(wrong) > 3
+
+
 def test_cleaning_one_closely_sampled_stratum_makes_no_ghosts():
     bad = graph(100, 0.3, prefix="b", source="bad")
     monitor = Monitor(stratify_by="source", margins={"bad": 0.08})

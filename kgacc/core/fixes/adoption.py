@@ -36,14 +36,19 @@ class Adoption:
         return any(map(self._is_flagged, self._labels.of_entity(id_)))
 
     def _fixes(self, added: bool) -> list[Hit]:
-        hits = []
+        """Each prefix stands for the whole graph, so weights from both in one test would count it twice."""
+        used, asked = [], []
         for subject, entity in self._tracked.active():
             if entity.changes and (labelled := self._labels.of_entity(entity.changes[0].row.id)):
-                hits += [
-                    Hit(subject, change, change.weight if added or change.row.id in labelled else 0.0)
-                    for change in entity.changes
-                    if change.added == added
-                ]
+                for change in entity.changes:
+                    if change.added == added:
+                        weights = change.weights if added or change.row.id in labelled else (0.0, 0.0)
+                        used.append(Hit(subject, change, weights[0]))
+                        asked.append(Hit(subject, change, weights[1]))
+        found = self._singled_out(used, added) + (self._singled_out(asked, added) if asked != used else [])
+        return list({id(hit.change): hit for hit in found}.values())
+
+    def _singled_out(self, hits: Sequence[Hit], added: bool) -> list[Hit]:
         windows = self._state.windows
         found = suspicious(windows, hits, added, self._m)
         findings = {
@@ -52,12 +57,11 @@ class Adoption:
         }
         # Entities found all correct are mostly hit by chance, so they need evidence of their own.
         clean = suspicious(windows, [hit for hit in found if not findings[hit.subject]], added, self._m)
-        found = [
+        return [
             *(hit for hit in found if findings[hit.subject]),
             *clean,
             *believed(windows, hits, added, self._m),
         ]
-        return list({id(hit.change): hit for hit in found}.values())
 
     def _beyond_churn(self, hits: Sequence[Hit], triples: int) -> list[Hit]:
         """Unflagged triples are fixes only if they left much faster than the graph's in general."""

@@ -16,6 +16,8 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
     """`weights` are from before the change."""
     marked, emptied = now.mark not in (0, entity.listing.mark), not now.rows
     stands_for = entity.scale() if emptied else 1.0
+    used, asked = weights
+    was_hub = emptied and (used.draws or asked.draws) >= _HUB_DRAWS
     pending = {(change.row.id, change.added): change for change in entity.changes}
     booked = defaultdict[str, float](float)
     for old, new in list(entity.compare(now)):
@@ -28,7 +30,7 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
             if new:
                 entity.repairs[row.id] = new
             continue
-        weight = weights.used.get(row.id, 0.0) if is_old else None
+        weight = used.members.get(row.id, 0.0) if is_old else None
         booked[group] += weight or 0.0
         if new and (undone := pending.get((row.id, False))) and undone.row.stratum == new.stratum:
             del pending[row.id, False]
@@ -37,12 +39,11 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
                 add.row, pending[row.id, True] = new, add
         elif not old:
             is_marked = marked and window.of(True, True) > 0
-            pending[row.id, True] = Change(row, True, window.number, is_marked, weights.entity)
-        elif not (new and new.stratum == old.stratum) and not (emptied and weights.draws >= _HUB_DRAWS):
+            pending[row.id, True] = Change(row, True, window.number, is_marked, (used.entity, asked.entity))
+        elif not (new and new.stratum == old.stratum) and not was_hub:
             is_marked = marked and window.of(False, True) > 0
-            change = Change(
-                row, False, window.number, is_marked, weights.members.get(row.id, 0.0), weight, stands_for
-            )
+            own = used.members.get(row.id, 0.0), asked.members.get(row.id, 0.0)
+            change = Change(row, False, window.number, is_marked, own, weight, stands_for)
             pending.setdefault((row.id, False), change)
     state.ledger.book_sampled(booked)
     entity.listing, entity.changes = now, list(pending.values())

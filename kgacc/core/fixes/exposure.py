@@ -36,13 +36,19 @@ class Reach(msgspec.Struct, array_like=True):
     deletes: int
 
 
-class Weights(NamedTuple):
-    """By id, the members of an entity's draws, and those of them that the estimate used."""
+class Within(NamedTuple):
+    """An entity within one prefix: the weights of its draws' members by id, and its own."""
 
     members: dict[str, float]
-    used: dict[str, float]
     entity: float
     draws: int
+
+
+class Weights(NamedTuple):
+    """Within the draws that the estimate used, and within those and the open tasks together."""
+
+    used: Within
+    asked: Within
 
 
 class Exposure(msgspec.Struct, array_like=True):
@@ -89,19 +95,27 @@ class Exposure(msgspec.Struct, array_like=True):
         by_stratum: defaultdict[str, list[Listed]] = defaultdict(list)
         for row in entity.sampled():
             by_stratum[row.stratum].append(row)
-        members, used, rate, draws, scale = {}, {}, 0.0, 0, entity.scale()
-        for name, rows in by_stratum.items():
-            if reach := self.groups.get(self.group_of(name)):
-                is_used = rows[0].priority <= reach.used.cutoff
-                prefix = reach.used if is_used else reach.asked
-                if anchors := bisect_right(rows, prefix.cutoff, key=attrgetter("priority")):
-                    weight = 1 / _chance_of_member(round(len(rows) * scale), m, prefix.rate)
-                    own = {row.id: weight for row in rows[: anchors * m]}
-                    members.update(own)
-                    used.update(own if is_used else {})
-                    rate, draws = max(rate, prefix.rate), draws + anchors
+        strata = [
+            (rows, reach)
+            for name, rows in by_stratum.items()
+            if (reach := self.groups.get(self.group_of(name)))
+        ]
+        scale = entity.scale()
         size = scale * sum(map(len, by_stratum.values()))
-        return Weights(members, used, 1 / (1 - (1 - rate) ** size) if rate else 0.0, draws)
+        return Weights(
+            _within([(rows, reach.used) for rows, reach in strata], size, scale, m),
+            _within([(rows, reach.asked) for rows, reach in strata], size, scale, m),
+        )
+
+
+def _within(strata: list[tuple[list[Listed], Prefix]], size: float, scale: float, m: int) -> Within:
+    members, rate, draws = {}, 0.0, 0
+    for rows, prefix in strata:
+        if anchors := bisect_right(rows, prefix.cutoff, key=attrgetter("priority")):
+            weight = 1 / _chance_of_member(round(len(rows) * scale), m, prefix.rate)
+            members.update({row.id: weight for row in rows[: anchors * m]})
+            rate, draws = max(rate, prefix.rate), draws + anchors
+    return Within(members, 1 / (1 - (1 - rate) ** size) if rate else 0.0, draws)
 
 
 def _prefixes(_: Basis, tally: Tally, last_asked: float) -> tuple[Prefix, Prefix]:

@@ -36,7 +36,7 @@ def settle_ghosts(
                     matchmaker.match(subject, ghost)
                     live.update((row.id, row) for row in [ghost.partner] if row)
                 elif follow(ghost, now, era):
-                    booked[group] += weights.used.get(id_, 0.0)
+                    booked[group] += weights.used.members.get(id_, 0.0)
             if (again := entity.repairs.get(id_)) and (
                 again.stratum == ghost.row.stratum or not ghost.is_sampled
             ):
@@ -51,7 +51,7 @@ def expire_ghosts(tracked: TrackedRows, state: State, labels: Labels, m: int) ->
         return
     wrong: defaultdict[str, list[tuple[int, float, str, Ghost]]] = defaultdict(list)
     for subject, entity in tracked.active():
-        used = state.exposure.weigh(entity, m).used if entity.ghosts else {}
+        used = state.exposure.weigh(entity, m).used.members if entity.ghosts else {}
         for id_, ghost in entity.ghosts.items():
             if ghost.is_sampled and labels.verdict(id_) == WRONG:
                 entry = xxh3_64_intdigest(id_.encode(), 1), used.get(id_, 0.0), subject, ghost
@@ -68,7 +68,7 @@ def expire_ghosts(tracked: TrackedRows, state: State, labels: Labels, m: int) ->
 
 
 def _expire(entity: Tracked, ghost: Ghost, state: State, labels: Labels, m: int) -> None:
-    used, ghost.lost = state.exposure.weigh(entity, m).used, 0.0
+    used, ghost.lost = state.exposure.weigh(entity, m).used.members, 0.0
     if used.pop(ghost.row.id, None):
         size = min(m, len(used) + 1)
         others = (size - 1) * sum(labels.verdict(id_) == WRONG for id_ in used) / max(1, len(used))

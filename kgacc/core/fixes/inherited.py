@@ -29,7 +29,7 @@ def take_over(store: Store, tracked: TrackedRows, merged: Merged, labels: Labels
             continue
         if presence == "live":
             if listing.covers(row):
-                entity.changes.append(Change(row, False, window, bool(listing.mark), weight))
+                entity.changes.append(Change(row, False, window, bool(listing.mark), (weight, weight)))
         elif presence == "marked" or statuses.get(row.id) == "ghost":
             # Its source and batch were not kept.
             kin = next((mate.kin for mate in listing.rows if mate.stratum == row.stratum), 0)

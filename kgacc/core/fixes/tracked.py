@@ -19,14 +19,15 @@ _PIECE_BYTES = 400_000
 class Change(msgspec.Struct, array_like=True):
     """A triple that left its stratum or was added, and that has not been taken for a fix.
 
-    `weight` is how many triples of the graph it stood for, and `booked` what the ledger made of it.
+    `weights` say how many triples of the graph it stood for, within each prefix of `Weights`.
+    `booked` is what the ledger made of it.
     """
 
     row: Listed
     added: bool
     window: int
     marked: bool
-    weight: float
+    weights: tuple[float, float]
     booked: float | None = None
     # Above 1 if its entity went whole, with triples that were not listed.
     stands_for: float = 1.0

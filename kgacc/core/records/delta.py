@@ -7,9 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from ..errors import RecordError
-from ..spellings import (
-    may_name_a_triple,
-)
+from ..spellings import may_name_a_triple
 from ..tags import read_tags, tag_key
 from .fields import (
     TERM_LENGTH,
@@ -111,26 +109,19 @@ def _unflatten(fields: dict[str, Any]) -> None:
         fields["op"] = "delete"
 
 
-def exact_delta(json: str | bytes) -> Delta | None:
-    """The quick way for one whole triple, spelled as the schema has it. Leave the rest to `parse_delta`."""
-    try:
-        delta = _decode_delta(json)
-    except (msgspec.DecodeError, UnicodeError):
-        return None
-    return None if delta.p is None or delta.o is None else delta if delta.tags is None else parse_delta(delta)
-
-
-def exact_deltas(texts: Iterable[bytes]) -> list[Delta] | None:
-    """`exact_delta` for many at once. None unless it would take every one."""
+def exact_deltas(texts: Iterable[str | bytes]) -> list[Delta] | None:
+    """The quick way for whole triples that are spelled as the schema has it. None unless all are."""
     try:
         deltas = list(map(_decode_delta, texts))
     except (msgspec.DecodeError, UnicodeError):
         return None
-    odd = [delta for delta in deltas if delta.p is None or delta.o is None or delta.tags is not None]
-    return (
-        None
-        if any(delta.p is None or delta.o is None for delta in odd)
-        else list(map(parse_delta, deltas))
-        if odd
-        else deltas
-    )
+    for delta in deltas:
+        if delta.p is None or delta.o is None:
+            return None
+        if delta.tags is not None:
+            delta.tags = read_tags(delta.tags) or None
+    return deltas
+
+
+def exact_delta(text: str | bytes) -> Delta | None:
+    return deltas[0] if (deltas := exact_deltas((text,))) else None

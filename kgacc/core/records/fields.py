@@ -11,9 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from ..errors import RecordError, explain
-from ..spellings import (
-    MISSING_WORDS,
-)
+from ..spellings import MISSING_WORDS
 
 # In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
 TERM_LENGTH, EVIDENCE_LENGTH = 4096, 16384
