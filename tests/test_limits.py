@@ -109,6 +109,7 @@ BOMBS = {
         "a transaction is over",
     ),
     "zeros.json.gz": (lambda: repeated("[", "0,", 10**8), "10,000 rows are bad"),
+    "listed.json.gz": (lambda: repeated('{"triples": [', "0,", 10**8), "over 5,000,000 items"),
     "cells.xlsx": (lambda: workbook(["<row>", *["<c/>" * 10**6] * 20, "</row>"], "x"), "over 70,000 parts"),
     "string.xlsx": (lambda: workbook([], ["x" * 2**20] * 300), "unpacks to over"),
     "reused.xlsx": (lambda: workbook([ROW % n for n in range(60_000)], [LONG[:32_000]]), "200 times"),
@@ -127,7 +128,15 @@ BOMBS = {
     ),
     "deep.jsonld": (lambda: '{"x:p":' * 900 + "1" + "}" * 900, "nested over 255"),
 }
-SLOW = ("open.rdfp.gz", "string.xlsx", "reused.xlsx", "reused.parquet", "tag.srx.gz", "shorter-prefix.ttl")
+SLOW = (
+    "listed.json.gz",
+    "open.rdfp.gz",
+    "string.xlsx",
+    "reused.xlsx",
+    "reused.parquet",
+    "tag.srx.gz",
+    "shorter-prefix.ttl",
+)
 
 
 @pytest.mark.parametrize(

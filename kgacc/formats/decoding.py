@@ -48,19 +48,23 @@ class Decoding(msgspec.Struct, frozen=True, omit_defaults=True):
                 return field
         return "" if name in self.columns else name
 
-    def renamed(self, record: object, document: object = None) -> object:
-        """A path that leads nowhere in the record is tried in the `document` that holds it."""
+    def found_in(self, document: object) -> dict[str, object]:
+        """By field, what the `named` paths lead to."""
+        found = {field: at(document, column) for field, column in self.named.items()}
+        return {field: value for field, value in found.items() if value is not ABSENT}
+
+    def renamed(self, record: object, inherited: Mapping[str, object] | None = None) -> object:
+        """A field whose path leads nowhere in the record is `inherited` from the document that holds it."""
         if not (self.columns and isinstance(record, Mapping)):
             return record
         fields = {self.field_of(column): value for column, value in record.items()}
         fields.pop("", None)
         for field, column in self.columns.items():
             if field not in fields:
-                found = (
-                    (text,) if (text := _constant(column)) else (at(x, column) for x in (record, document))
-                )
-                if (value := next((x for x in found if x is not ABSENT), ABSENT)) is not ABSENT:
+                if (value := _constant(column) or at(record, column)) is not ABSENT:
                     fields[field] = value
+                elif inherited and field in inherited:
+                    fields[field] = inherited[field]
         return fields
 
 

@@ -11,6 +11,7 @@ from ..core.records import Delta, Naming, field_name, parse_delta
 from ..core.tags import merged_tags
 from .decoding import Decoding
 from .feeds import debezium, neo4j, wikidata
+from .json.spooling import Spooled
 from .layouts import DELTAS, TERMS
 
 EXAMPLES = 5
@@ -121,7 +122,7 @@ def _hint(record: object) -> str:
     if hint := DELTAS.hint([field_name(name) for name in names]):
         return f". Try {hint}"
     if isinstance(record, dict) and "s" not in map(field_name, names):
-        if lists := [name for name, value in record.items() if value and isinstance(value, list)]:
+        if lists := [name for name, value in record.items() if value and isinstance(value, list | Spooled)]:
             return (
                 f". If {lists[0][:60]} lists the triples, give it as --records, and their keys as --columns"
             )

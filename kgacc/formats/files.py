@@ -13,9 +13,9 @@ from pyoxigraph import RdfFormat
 from ..core.errors import RecordError
 from ..core.records import exact_delta
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
-from .documents import read_documents
 from .feeds import debezium, wikidata
-from .jsonfile import read_json
+from .json.documents import read_documents
+from .json.file import read_json
 from .layouts import DELTAS, Layout
 from .rdf.jsonld import read_jsonld
 from .rdf.patch import read_patch

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -13,11 +13,11 @@ from ..core.errors import RecordError
 from ..core.records import Delta, exact_delta, parse_all, parse_delta
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
 from .deltas import DeltaParser, as_naming
-from .documents import as_record, records_in
 from .feeds import debezium
 from .feeds.connect import unwrapped
 from .files import read_records
-from .jsonvalue import load
+from .json.documents import as_record, records_in
+from .json.value import load
 from .layouts import DELTAS
 from .rows import MAX_MESSAGE_RECORDS, collect
 
@@ -108,7 +108,7 @@ class DeltaMessages:
         return [delta for deltas in parsed for delta in deltas]
 
 
-def _records(document: object, decoding: Decoding) -> list[object]:
+def _records(document: object, decoding: Decoding) -> Iterable[object]:
     records = records_in(document, decoding)
     return [as_record(document, decoding)] if records is None else records
 

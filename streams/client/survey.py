@@ -68,14 +68,14 @@ class Survey:
                     await self.find_topics()
 
     async def await_topics(self) -> None:
-        self._session.waiting_for = (
-            f"a worker to create the topics {self.topics['*']}: is `kgacc worker` running?"
-        )
         while True:
             await self.refresh()
             self.check()
             if all([self.has(kind) for kind in _TO_READ]):  # noqa: C419
                 return
+            self._session.waiting_for = (
+                f"a worker to create the topics {self.topics['*']}: is `kgacc worker` running?"
+            )
             await asyncio.sleep(0.1)
 
     def check(self) -> None:

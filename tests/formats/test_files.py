@@ -6,7 +6,7 @@ import pytest
 
 from kgacc import RecordError
 from kgacc.core.records import Delta
-from kgacc.formats import jsonfile
+from kgacc.formats.json import spooling, window
 
 from .reading import read
 
@@ -74,12 +74,61 @@ def test_bad_json_lines_are_named_and_the_rest_kept(name):
 
 @pytest.mark.parametrize("block", [7, 64, 2**20])
 def test_an_array_streams_with_line_numbers(block, monkeypatch):
-    monkeypatch.setattr(jsonfile, "_BLOCK", block)
+    monkeypatch.setattr(window, "_BLOCK", block)
     records = [{**record, "extra": [{"nested": 1}]} for record in OBJECTS * 20]
     text = json.dumps([*records, {"s": "x"}, *records], indent=1)
     good, bad = read(text, "a.json")
     assert (good, list(bad)) == (CLEAN * 40, [text[: text.index('"x"')].count("\n")])
     assert "cut short" in next(iter(read(json.dumps(OBJECTS)[:-1], "a.json")[1].values()))
+
+
+@pytest.fixture
+def short_limits(monkeypatch):
+    for module, name, limit in [
+        (window, "MAX_LINE", 2000),
+        (window, "_BLOCK", 7),
+        (spooling, "MAX_LINE", 2000),
+        (spooling, "_SHORT_LIST_BYTES", 100),
+    ]:
+        monkeypatch.setattr(module, name, limit)
+
+
+FOUND = [{"s": f"e{n}", "p": 'says "é"', "o": 10**9 + n / 2} for n in range(300)]
+
+
+@pytest.mark.usefixtures("short_limits")
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    ("document", "records"),
+    [
+        ({"nodes": list(range(10**9, 10**9 + 900)), "triples": FOUND, "none": [], "seen": True}, None),
+        ({"result": {"edges": FOUND, "others": {}}}, "result.edges"),
+    ],
+)
+def test_a_document_too_long_to_hold_gives_its_list_and_what_follows_it(document, records, indent):
+    text = json.dumps(document | {"urls": ["wiki"]}, indent=indent) + '\n{"s": "after", "p": "p", "o": "o"}\n'
+    good, bad = read(text, "a.json", records=records, columns={"source": "urls[0]"})
+    expected = [(x["s"], x["p"], str(x["o"]), "wiki") for x in FOUND]
+    assert [(d.s, d.p, d.o, d.source) for d in good[:300]] == expected
+    assert (len(good), len(bad)) == ((300, 1) if records else (301, 0))
+
+
+@pytest.mark.usefixtures("short_limits")
+@pytest.mark.parametrize(
+    ("end", "cause"),
+    [
+        ("", "may be cut short"),
+        (', {"s": oops}]}', "not valid JSON"),
+        ('], "facts": [["a", "b", "c"]]}', "each hold triples"),
+        (f'], "text": "{"x" * 9000}"}}', "longer than"),
+        ('], "a": ' + '{"a": ' * 300, "nested over 255"),
+    ],
+    ids=range(5),
+)
+def test_a_long_document_with_a_fault_gives_nothing(end, cause, monkeypatch):
+    monkeypatch.setattr(spooling, "MAX_LINE", 20_000)
+    good, bad = read(json.dumps({"triples": FOUND})[:-2] + end, "a.json")
+    assert (good, cause in bad[1]) == ([], True), bad
 
 
 def test_columns_can_have_other_names():

@@ -62,13 +62,8 @@ def _gives_triple(row: dict[str, Any], columns: Any, decoding: Decoding) -> bool
     if not (row.get("s") and row.get("p")) or row.get("o") in (None, _UNAVAILABLE):
         return False
     blank = {decoding.field_of(name) for name, value in columns.items() if value in (0, "")}
-    others = {decoding.field_of(name) for name, value in columns.items() if value is not None} - {
-        "s",
-        "p",
-        "o",
-        "id",
-        "graph",
-    }
+    others = {decoding.field_of(name) for name, value in columns.items() if value is not None}
+    others -= {"s", "p", "o", "id", "graph"}
     return "o" not in blank or not ("p" in blank or others) or not others <= blank
 
 

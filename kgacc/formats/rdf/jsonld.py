@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode, RdfFormat, parse
 from ...core.errors import RecordError
 from ...core.records import TERM_LENGTH
 from ..decoding import Decoding
-from ..jsonvalue import load
+from ..json.value import load
 from ..rows import NOT_TEXT, Notice, Rows, is_text
 from .blanks import Blanks
 from .statements import as_statement, cause

@@ -11,7 +11,7 @@ from ...core.errors import RecordError
 from ...core.names.choice import text_of
 from ...core.records import field_name
 from ..decoding import Decoding
-from ..documents import read_documents
+from ..json.documents import read_documents
 from ..layouts import Layout
 from ..rows import MAX_LINE, Rows
 from ..xmlguard import XmlGuard

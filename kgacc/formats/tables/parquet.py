@@ -10,7 +10,7 @@ from typing import IO, Any
 from ...core.errors import KgaccError, RecordError
 from ...core.records import field_name
 from ..decoding import Decoding
-from ..documents import read_documents
+from ..json.documents import read_documents
 from ..layouts import Layout
 from ..rows import MAX_LINE, Rows, bounded
 from ..seekable import seekable

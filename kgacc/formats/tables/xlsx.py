@@ -52,14 +52,7 @@ def _check_parts(archive: zipfile.ZipFile) -> None:
         if name.endswith((".xml", ".rels")) and not re.search(
             "calcchain|pivot|drawing|comments|external", name
         ):
-            most = (
-                MAX_UNPACKED_BYTES
-                if "sheets/" in name
-                else MAX_TEXTS_BYTES
-                if "strings" in name
-                else MAX_PART_BYTES
-            )
-            if part.file_size > most:
+            if part.file_size > (most := _most_bytes(name)):
                 raise RecordError(f"its {part.filename[:80]} unpacks to over {most:,} bytes: {_AS_CSV}")
             with archive.open(part) as xml:
                 guard = XmlGuard(xml, "row", "si")
@@ -70,6 +63,12 @@ def _check_parts(archive: zipfile.ZipFile) -> None:
                     raise RecordError(
                         f"not a readable xlsx workbook: in {part.filename[:80]}, {error}"
                     ) from None
+
+
+def _most_bytes(part: str) -> int:
+    if "sheets/" in part:
+        return MAX_UNPACKED_BYTES
+    return MAX_TEXTS_BYTES if "strings" in part else MAX_PART_BYTES
 
 
 def _sheets(book: Any, layout: Layout, decoding: Decoding) -> Rows:

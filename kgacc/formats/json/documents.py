@@ -1,14 +1,15 @@
 """From JSON documents and Parquet's rows to records: lists are unpacked, and keys renamed and checked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
-from ..core.errors import RecordError
-from ..core.records import field_name
-from .decoding import Decoding, at
-from .feeds import neo4j
-from .layouts import TERMS, Layout
-from .rows import Absent, Rows, place, text_size
+from ...core.errors import RecordError
+from ...core.records import field_name
+from ..decoding import Decoding, at
+from ..feeds import neo4j
+from ..layouts import TERMS, Layout
+from ..rows import Absent, Rows, place, text_size
+from .spooling import Spooled
 
 _LIST_NAMES = frozenset({"triples", "triplets", "relations", "relationships", "edges", "facts"})
 # How far to look for the columns that an option names before any record is taken.
@@ -16,28 +17,28 @@ _AHEAD_RECORDS, _AHEAD_TEXT = 10_000, 2**24
 _SHAPES_KEPT = 1000
 
 
-def records_in(document: object, decoding: Decoding) -> list[object] | None:
+def records_in(document: object, decoding: Decoding) -> Iterable[object] | None:
     """The document's list of records, if it has one and is none itself."""
     if decoding.records:
-        if not isinstance(found := at(document, decoding.records), list | None):
+        if not isinstance(found := at(document, decoding.records), list | Spooled | None):
             raise RecordError(f"there is no list at {decoding.records!r:.60}: check --records")
-        return [_record(item, document, decoding) for item in found or ()]
+        return _records(found or (), document, decoding)
     if isinstance(document, list) and document and all(map(_is_bare_triple, document)):
-        return [_record(item, None, decoding) for item in document]
+        return _records(document, None, decoding)
     if not isinstance(document, dict) or any(decoding.field_of(key) in TERMS for key in document):
         return None
-    lists = {
-        key: [_record(item, document, decoding) for item in value]
-        for key, value in document.items()
-        if isinstance(value, list) and (_is_triple(value[0], decoding) if value else key in _LIST_NAMES)
-    }
-    if len(full := [key for key, items in lists.items() if items]) > 1:
+    lists = {key: value for key, value in document.items() if isinstance(value, list | Spooled)}
+    full = [key for key, items in lists.items() if items and _is_triple(next(iter(items)), decoding)]
+    if len(full) > 1:
         raise RecordError(f"{' and '.join(full)[:100]} each hold triples: name one with --records")
-    return list(chain.from_iterable(lists.values())) if lists else None
+    if full:
+        return _records(lists[full[0]], document, decoding)
+    return () if any(not lists[key] for key in _LIST_NAMES.intersection(lists)) else None
 
 
-def as_record(value: object, decoding: Decoding) -> object:
-    return _record(value, None, decoding)
+def _records(items: Iterable[object], document: object, decoding: Decoding) -> Iterator[object]:
+    inherited = decoding.found_in(document)
+    return (as_record(item, decoding, inherited) for item in items)
 
 
 def _is_bare_triple(value: object) -> bool:
@@ -47,14 +48,14 @@ def _is_bare_triple(value: object) -> bool:
 
 
 def _is_triple(value: object, decoding: Decoding) -> bool:
-    record = _record(value, None, decoding)
+    record = as_record(value, decoding)
     return isinstance(record, dict) and {*map(field_name, record)} >= TERMS
 
 
-def _record(value: object, document: object, decoding: Decoding) -> object:
+def as_record(value: object, decoding: Decoding, inherited: Mapping[str, object] | None = None) -> object:
     if isinstance(value, list) and _is_bare_triple(value):
         value = dict(zip("123" if TERMS & decoding.named.keys() else "spo", value, strict=True))
-    if isinstance(record := decoding.renamed(value, document), dict):
+    if isinstance(record := decoding.renamed(value, inherited), dict):
         # Graphs for machine learning number their entities and relations.
         numbers = {k: str(v) for k, v in record.items() if type(v) is int and field_name(k) in ("s", "p")}
         return record | numbers if numbers else record

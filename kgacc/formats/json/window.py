@@ -1,4 +1,4 @@
-"""Reads JSON objects and arrays of them a record at a time, in any layout. JSON Lines is one such."""
+"""Takes one JSON value after another from a text."""
 
 import json
 import re
@@ -7,22 +7,23 @@ from typing import TextIO
 
 import orjson
 
-from ..core.errors import RecordError
-from .feeds.connect import unwrapped
-from .jsonvalue import load
-from .rows import MAX_LINE, NOT_TEXT, Rows, is_text
+from ...core.errors import RecordError
+from ..feeds.connect import unwrapped
+from ..rows import MAX_LINE, NOT_TEXT, Rows, is_text
+from .value import load
 
 # Decodes a line straight into its record, or gives None.
 Exact = Callable[[str], object]
 
 _BLOCK = 2**20
 _SMALL_RECORD = 4096
-_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+_LONGEST_WORD = 16
+_NUMBER_CUT = re.compile(r"[-+.\deE]{1,400}")
 # orjson cannot say where a value ends, and the standard decoder lets through what JSON forbids.
 _find_end = json.JSONDecoder().raw_decode
 
 
-class _Window:
+class Window:
     """The unread text. It takes a line at a time, so that a quiet pipe holds nothing back."""
 
     def __init__(self, source: TextIO) -> None:
@@ -63,57 +64,38 @@ class _Window:
         return True
 
 
-def read_json(source: TextIO, exact: Exact | None = None) -> Rows:
-    window, in_array = _Window(source), False
-    while window.at < len(window.text) or window.read_more():
-        yield from window.whole_lines(exact)
-        text, at = window.text, window.at
-        if not text:
-            break
-        if (gap := _BETWEEN_RECORDS.match(text, at)) and gap.end() > at:
-            window.move_to(gap.end())
-        elif text[at] == ("]" if in_array else "["):
-            in_array = not in_array
-            window.at += 1
-        else:
-            indent = at - text.rfind("\n", 0, at) - 1
-            yield (line := window.line), (record := _take_value(window))
-            if isinstance(record, _BrokenError):
-                # Deeper lines belong to the broken record.
-                if not window.skip_to(re.compile(rf"\n[ \t]{{0,{min(indent, 99)}}}(?=[{{\[\]])")):
-                    in_array = False
-                    window.move_to(len(window.text))
-                if window.line > line + 1:
-                    yield (
-                        line + 1,
-                        RecordError(f"skipped to line {window.line - 1}, as part of the broken record"),
-                    )
-    if in_array:
-        yield window.line, RecordError("the file ends before its array does: it may be cut short")
-
-
-class _BrokenError(RecordError):
+class BrokenError(RecordError):
     """A value whose end cannot be found."""
 
 
-def _take_value(window: _Window) -> object:
+class TooLongError(BrokenError):
+    def __init__(self) -> None:
+        super().__init__(f"a record is longer than {MAX_LINE:,} characters")
+
+
+def take_value(window: Window) -> object:
     while True:
         text, at = window.text, window.at
         try:
             end = _find_end(text, at)[1]
         except json.JSONDecodeError as error:
-            unfinished = not text.endswith("\n") or not text[error.pos :].strip()
-            if len(text) - at > MAX_LINE:
-                return _BrokenError(f"a record is longer than {MAX_LINE:,} characters")
+            # The parser places an error at the start of the string, word or escape that was cut.
+            in_token = error.msg.startswith("Unterminated") or len(text) - error.pos < _LONGEST_WORD
+            unfinished = (in_token and not text.endswith("\n")) or not text[error.pos :].strip()
+            if unfinished and len(text) - at > MAX_LINE:
+                return TooLongError()
             if not (unfinished and window.read_more()):
                 cause = (
                     f"not valid JSON ({error.msg.removesuffix(' at')}), so the rest of the line was not read"
                 )
-                return _BrokenError(cause if is_text(text[at : at + 80]) else NOT_TEXT)
+                return BrokenError(cause if is_text(text[at : at + 80]) else NOT_TEXT)
         except (ValueError, RecursionError):
-            return _BrokenError("not valid JSON: nested too deeply, or with too long a number")
+            return BrokenError("not valid JSON: nested too deeply, or with too long a number")
         else:
-            window.move_to(end)
+            # A number may go on in the next block.
+            if _NUMBER_CUT.fullmatch(text, at) and window.read_more():
+                continue
+            window.move_to(window.at + end - at)
             return _load(text[at:end])
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from ..core.errors import RecordError
+from ...core.errors import RecordError
 
 # orjson reads deeper than it writes, and than Python can print or compare.
 MAX_DEPTH = 255

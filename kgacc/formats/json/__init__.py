@@ -1,0 +1,1 @@
+"""JSON files in any layout, and the records in their documents."""
