@@ -57,10 +57,13 @@ def label(
     unmatched: list[str] = []
     unsigned: dict[str, object] = {}
     overruled: set[str] = set()
+    unfinished = 0
 
     def parse(record: object) -> list[Label]:
+        nonlocal unfinished
         if not isinstance(record, dict):
             return [parse_label(record)]
+        unfinished += argilla.may_hold_drafts(record)
         labels = []
         for said in (argilla if argilla.recognises(record) else label_studio).labels_in(record):
             verdicts = [value for name, value in said.items() if field_name(name) in ("verdict", "label")]
@@ -93,6 +96,12 @@ def label(
         click.echo(
             f"Note: on {count(len(overruled), 'triple')}, rows without a labeller disagree, and only "
             "the last counts. If a column tells labellers apart, give --columns by=COLUMN.",
+            err=True,
+        )
+    if unfinished:
+        click.echo(
+            f"Note: Argilla has {count(unfinished, 'answered record')} as pending, and this export does not "
+            "say which responses are drafts, so all count. Its flat export, to_list(flatten=True), does.",
             err=True,
         )
     if unmatched:

@@ -13,7 +13,7 @@ from pyoxigraph import RdfFormat
 from ..core.errors import RecordError
 from ..core.records import exact_delta
 from .decoding import EVENT_FORMATS, FORMATS, JSON_FORMATS, Decoding
-from .feeds import debezium, wikidata
+from .feeds import debezium, neo4j, wikidata
 from .json.documents import read_documents
 from .json.file import read_json
 from .layouts import DELTAS, Layout
@@ -135,6 +135,8 @@ def _decoded(rows: Rows, encoding: str) -> Rows:
 
 
 def _read_text(text: TextIO, format_: str, layout: Layout, decoding: Decoding, live: bool) -> Rows:
+    if format_ == "neo4j":
+        return ((where, part) for where, whole in read_json(text) for part in neo4j.parts(whole) or [whole])
     if format_ in EVENT_FORMATS:
         return read_json(cast(TextIO, wikidata.EventLines(text)) if format_ == "wikidata" else text)
     if format_ in JSON_FORMATS:

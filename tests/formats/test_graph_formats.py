@@ -167,6 +167,7 @@ def test_lightrag_s_edges_are_the_same_either_way_round(tmp_path):
 
 
 APOC_JSON = [
+    {"type": "node", "id": "2"},
     {"type": "node", "id": "0", "labels": ["Person"], "properties": {"name": "Ada", "born": 1815}},
     {
         "type": "relationship",
@@ -178,9 +179,29 @@ APOC_JSON = [
 ]
 APOC_CSV = '_id,_labels,name,_start,_end,_type,name\n0,":P","Ada",,,,\n1,:C,London,,,,\n,,,0,1,IN,x'
 
+BARE, ADA, EDGE = APOC_JSON
+APOC = {
+    "csv": APOC_CSV,
+    "csv with types": "_id:id,_labels:label,name,_start:id,_end:id,_type:label,name"
+    + APOC_CSV[APOC_CSV.index("\n") :],
+    "lines": "\n".join(map(json.dumps, APOC_JSON)),
+    "one document": json.dumps({"nodes": [BARE, ADA], "rels": [EDGE]}),
+    "ids as keys": json.dumps({"nodes": {"2": BARE, "0": ADA}, "rels": {"5": EDGE}}),
+    "a query": json.dumps({"s": ADA, "p": EDGE}),
+    "a path": json.dumps({"p": {"length": 1, "rels": [EDGE], "nodes": [ADA]}}),
+}
 
-@pytest.mark.parametrize("text", [APOC_CSV, "\n".join(map(json.dumps, APOC_JSON))], ids=["csv", "json"])
-def test_apoc(text, tmp_path):
+
+def test_a_query_that_returns_no_relationship_is_refused(tmp_path):
+    row = json.dumps({"a": ADA, "type(r)": "IN", "b": BARE})
+    assert "1 refused" in run("load", "-", input=row, cwd=tmp_path, status=1).stdout
+
+
+@pytest.mark.parametrize("name", APOC)
+def test_apoc(name, tmp_path):
+    text = APOC[name]
+    if "csv" not in name:
+        assert live(applied((text, "a.json"), format="neo4j")) == {("0", "IN", "1")}
     monitor, _ = loaded(tmp_path, "--name-predicates", "none", "-", input=text)
     assert (live(monitor), monitor.tasks()[0].names) == ({("0", "IN", "1")}, {"0": "Ada", "1": "London"})
     assert loaded(tmp_path, "--gold", "-", input=text)[0].estimate().gold == 1

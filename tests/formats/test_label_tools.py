@@ -58,6 +58,12 @@ def test_argilla(record, tmp_path):
     assert labels(path) == EXPECTED
 
 
+@pytest.mark.parametrize("status", ["pending", "completed"])
+def test_argilla_s_nested_export_hides_drafts_and_kgacc_says_so(status, tmp_path):
+    said = run("label", "-", input=json.dumps({**NESTED, "status": status}), cwd=tmp_path)
+    assert ("Stored 2 labels" in said.stdout, "drafts" in said.stderr) == (True, status == "pending")
+
+
 def test_argilla_s_parquet(tmp_path):
     pq.write_table(pa.Table.from_pylist([FLAT]), path := tmp_path / "train.parquet")
     assert labels(path) == EXPECTED

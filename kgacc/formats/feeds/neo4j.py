@@ -1,6 +1,6 @@
 """APOC's exports and Neo4j's change events. Relationships are triples, and nodes give names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...core.errors import RecordError
@@ -13,19 +13,38 @@ _ATTRIBUTES = ("source", "batch", "score", "evidence")
 _ADDS, _DELETES = ("c", "create", "u", "update"), ("d", "delete")
 
 
-def recognises(record: object) -> bool:
-    if not isinstance(record, dict) or not {"s", "subject"}.isdisjoint(map(field_name, record)):
+def parts(document: object) -> Iterable[object] | None:
+    """The events, nodes and relationships of a document of Neo4j's, and None for any other."""
+    if not isinstance(document, dict):
+        return None
+    if any(field_name(key) == "s" and not isinstance(value, dict) for key, value in document.items()):
+        return None
+    if _is_element(document) or (isinstance(event := document.get("event"), dict) and "eventType" in event):
+        return [document]
+    # A query's row, a path, or the whole graph as one document.
+    has_triples = any(element["type"] == "relationship" for element in _elements(document))
+    return _elements(document) if has_triples else None
+
+
+def _is_element(value: dict[str, Any]) -> bool:
+    if value.get("type") not in ("node", "relationship"):
         return False
-    is_event = isinstance(event := record.get("event"), dict) and "eventType" in event
-    return is_event or (
-        record.get("type") in ("node", "relationship")
-        and not {"labels", "start", "properties"}.isdisjoint(record)
-    )
+    return value.keys() == {"type", "id"} or not {"labels", "start", "properties"}.isdisjoint(value)
 
 
-def changes(record: Any) -> list[object]:
-    if record is None:
-        return []
+def _elements(value: object) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and _is_element(value):
+        yield value
+    elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _elements(inner)
+
+
+def changes(document: object) -> list[object]:
+    return [] if document is None else [x for part in parts(document) or [document] for x in _of_part(part)]
+
+
+def _of_part(record: Any) -> list[object]:
     try:
         return _of_event(record["event"]) if "event" in record else _of_export(record)
     except RecordError:

@@ -73,12 +73,11 @@ def _unpacked(documents: Rows, layout: Layout, decoding: Decoding) -> Rows:
             yield where, document
             continue
         try:
-            if layout.holds_graphs and not decoding.columns and neo4j.recognises(document):
-                yield from ((where, change) for change in neo4j.changes(document))
-            elif (layout.holds_graphs or decoding.records) and (
-                records := records_in(document, decoding)
-            ) is not None:
+            has_lists = layout.holds_graphs or decoding.records
+            if has_lists and (records := records_in(document, decoding)) is not None:
                 yield from ((f"{place(where)}, item {n}", record) for n, record in enumerate(records, 1))
+            elif layout.holds_graphs and not decoding.columns and (parts := neo4j.parts(document)):
+                yield from ((where, change) for part in parts for change in neo4j.changes(part))
             else:
                 yield where, as_record(document, decoding)
         except RecordError as error:

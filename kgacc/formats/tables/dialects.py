@@ -29,10 +29,10 @@ class SparqlHeader(Header):
 class ApocHeader(Header):
     """Nodes' properties stand before `_start`, and relationships' after `_type`."""
 
-    def __init__(self, cells: Sequence[str], layout: Layout) -> None:
+    def __init__(self, cells: Sequence[str], keys: Sequence[str], layout: Layout) -> None:
         super().__init__([""] * len(cells), layout, Decoding())
-        self._keys, self._first = cells, cells.index("_start")
-        self._titles, self.shortest = "".join(cells).replace(" ", ""), cells.index("_type") + 1
+        self._keys, self._first = keys, keys.index("_start")
+        self._titles, self.shortest = "".join(cells).replace(" ", ""), keys.index("_type") + 1
 
     def record(self, cells: Sequence[str]) -> object:
         pairs = list(zip(self._keys, cells, strict=False))
@@ -46,8 +46,10 @@ def header_of(cells: Sequence[str], separator: str, layout: Layout, decoding: De
     if layout.holds_graphs:
         if separator == "\t" and len(cells) > 1 and all(cell.startswith("?") for cell in cells):
             return SparqlHeader.of([variable(cell[1:]) for cell in cells], layout, decoding)
-        if {"_start", "_end", "_type"} <= {*cells} and not decoding.columns:
-            return ApocHeader(cells, layout)
+        # With useTypes, a title is such as `_start:id`.
+        keys = [cell.partition(":")[0] for cell in cells]
+        if {"_start", "_end", "_type"} <= {*keys} and not decoding.columns:
+            return ApocHeader(cells, keys, layout)
     return Header.of(cells, layout, decoding)
 
 

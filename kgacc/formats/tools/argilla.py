@@ -26,6 +26,12 @@ def recognises(record: dict[str, Any]) -> bool:
     return "responses" in record and isinstance(record.get("fields"), dict)
 
 
+def may_hold_drafts(record: dict[str, Any]) -> bool:
+    """Its nested export gives no response a status. Only a record's own status shows that work is left."""
+    given = record.get("responses")
+    return record.get("status") == "pending" and isinstance(given, dict) and any(given.values())
+
+
 def labels_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     answers = defaultdict[str, dict[str, object]](dict)
     try:

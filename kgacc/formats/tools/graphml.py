@@ -75,7 +75,7 @@ def _edge(
         "p": shortened(p, TERM_LENGTH),
         "o": o,
         "score": values.get("score") or values.get("weight"),
-        "source": next(iter(parts("file_path")), None),
+        "source": next(iter(parts("source") or parts("file_path")), None),
         "evidence": shortened("\n".join(parts("evidence") or parts("description")), EVIDENCE_LENGTH),
     }
     given = {**values, "source": s, "target": o}
