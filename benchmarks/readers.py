@@ -92,16 +92,17 @@ WRITERS = {
         "</graph></graphml>",
     ),
     "apoc.jsonl": text('{"type": "relationship", "label": "$p", "start": {"id": "$s"}, "end": {"id": "$o"}}'),
-    "events.debezium": text(f'{{"op": "c", "before": null, "after": {RECORD}}}'),
+    "debezium.jsonl": text(f'{{"op": "c", "before": null, "after": {RECORD}}}'),
 }
 
 
 def read(path: Path, triples: int) -> tuple[float, float]:
     """Processor seconds and peak MiB."""
     WRITERS[path.name](path, ((f"e{n // 9}", f"p{n % 50}", f"v{n}") for n in range(triples)))
+    flags = ["--format", "debezium"] if path.stem == "debezium" else []
     # Through GNU time, since a child of this process would count its parent's peak too.
     done = subprocess.run(
-        ["time", "-f", "%U %S %M", *KGACC, "load", "--dry-run", path],
+        ["time", "-f", "%U %S %M", *KGACC, "load", "--dry-run", path, *flags],
         capture_output=True,
         text=True,
         check=False,

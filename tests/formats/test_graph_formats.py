@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from contextlib import contextmanager, suppress
 from datetime import date
 from decimal import Decimal
@@ -17,7 +18,8 @@ import pyarrow.parquet as pq
 import pytest
 from pyoxigraph import QueryResultsFormat, RdfFormat, Store, parse, serialize
 
-from kgacc import Monitor
+from kgacc import Monitor, RecordError
+from kgacc.formats.rdf import jsonld
 from streams.broker import free_port
 
 from ..helpers import answering, data_path, run, wait_for
@@ -72,6 +74,32 @@ def test_sparql_results_give_the_same_terms(format_):
 def test_named_graphs_and_anonymous_nodes_replay_alike(name, text):
     [delta], _ = read(text, name)
     assert (read(text, name)[0], delta.graph, delta.s != delta.o) == ([delta], "x:g", True)
+
+
+@pytest.mark.parametrize("shape", ["array", "graph", "named graph", "node"])
+def test_long_json_ld_is_read_in_pieces(shape, monkeypatch):
+    nodes = [{"@id": f"x:{n}", "x:p": [{"x:q": n}, {"@id": "_:shared"}]} for n in range(2000)]
+    context = {"@context": {"x": "http://ex.org/"}}
+    documents = {
+        "array": nodes,
+        "graph": {"@graph": nodes, **context},
+        "named graph": {"@graph": nodes, "@id": "x:g", **context},
+        "node": {"@graph": nodes, "x:p": 1},
+    }
+    whole, _ = read(text := json.dumps(documents[shape]), "a.jsonld")
+    monkeypatch.setattr(jsonld, "MAX_CHARACTERS", 999)
+    monkeypatch.setattr(jsonld, "_PIECE_BYTES", 5000)
+    if shape == "node":
+        with pytest.raises(RecordError, match="convert it to N-Quads"):
+            read(text, "a.jsonld")
+        return
+
+    def outline(deltas):
+        named = Counter(re.sub(r"_:n\w+", "[]", f"{d.s} {d.p} {d.o} {d.graph}") for d in deltas)
+        return named, len({term for d in deltas for term in (d.s, d.o)})
+
+    pieces, bad = read(text, "a.jsonld")
+    assert (len(pieces), bad, outline(pieces)) == (6000, {}, outline(whole))
 
 
 def test_nothing_is_fetched_and_nothing_cut_short_passes(tmp_path):

@@ -25,7 +25,6 @@ def read_json(source: TextIO, exact: Exact | None = None) -> Rows:
             in_array = not in_array
             window.at += 1
         else:
-            indent = at - text.rfind("\n", 0, at) - 1
             line, record = window.line, take_value(window)
             if isinstance(record, TooLongError) and text[at] == "{":
                 with TemporaryFile() as spool:
@@ -34,6 +33,7 @@ def read_json(source: TextIO, exact: Exact | None = None) -> Rows:
                 yield line, record
             if isinstance(record, BrokenError):
                 # Deeper lines belong to the broken record.
+                indent = at - text.rfind("\n", 0, at) - 1
                 if not window.skip_to(re.compile(rf"\n[ \t]{{0,{min(indent, 99)}}}(?=[{{\[\]])")):
                     in_array = False
                     window.move_to(len(window.text))

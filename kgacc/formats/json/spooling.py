@@ -47,6 +47,10 @@ class LongDocument:
         except RecordError as error:
             return BrokenError(f"{error}, on line {self._window.line}")
 
+    @property
+    def is_last(self) -> bool:
+        return not self._next_character()
+
     def _value(self, depth: int) -> object:
         if depth > MAX_DEPTH:
             raise RecordError(TOO_DEEP)

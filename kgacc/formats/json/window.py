@@ -26,9 +26,9 @@ _find_end = json.JSONDecoder().raw_decode
 class Window:
     """The unread text. It takes a line at a time, so that a quiet pipe holds nothing back."""
 
-    def __init__(self, source: TextIO) -> None:
+    def __init__(self, source: TextIO, start: str = "") -> None:
         self._source = source
-        self.text, self.at, self.line = "", 0, 1
+        self.text, self.at, self.line = start, 0, 1
 
     def read_more(self) -> bool:
         parts = [self.text[self.at :]]
