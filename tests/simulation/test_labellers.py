@@ -22,7 +22,8 @@ def test_the_students_reach_ok(votes):
 
 
 def test_a_lone_labeller_is_stopped_early_with_what_could_be_judged(votes):
-    for end in (audit(votes, seed, alone=True) for seed in range(8)):
+    # In the last two, entities that are drawn again give verdicts far beyond the first sheet.
+    for end in (audit(votes, seed, alone=True) for seed in (*range(8), 25, 82)):
         assert (end.status, end.hours < 6) == ("stalled", True)
         assert (
             "Of those that could be judged" in end.stalled_because and "second person" in end.stalled_because

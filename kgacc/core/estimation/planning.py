@@ -78,14 +78,14 @@ def plan(basis: Basis, tallies: Sequence[Tally], goal: Goal) -> Plan:
 
 
 def work(basis: Basis, chosen: Plan, goal: Goal, most: int) -> Work:
-    """Ask for at most this many draws beyond each group's reach."""
+    """Ask for at most this many draws, and for none that is further than that beyond its group's reach."""
     forecasts, needed = chosen
     tallies = [forecast.tally for forecast in forecasts]
     wanted = Selection.of([])
     if needed:
         horizons = [min(n, tally.answers.reach + most) for n, tally in zip(needed, tallies, strict=True)]
         require(tallies, horizons)
-        wanted = select(basis, forecasts, horizons, goal.unmet, MAX_OPEN_TASKS)
+        wanted = select(basis, forecasts, horizons, goal.unmet, min(most, MAX_OPEN_TASKS))
     if not wanted.total:
         nearby = [
             min(tally.limit, tally.answers.reach + GAP) if goal.overall or short else 0
