@@ -78,6 +78,30 @@ def test_its_worker_stops_beside_a_new_one_and_cannot_come_back(old, deployment)
     assert figures(deployment.estimate()) == figures(monitor.estimate())
 
 
+LIST_NAMES = """
+import inspect, json, kgacc, kgacc.metrics
+from kgacc.cli import cli
+
+names = [*kgacc.__all__, *(f"metrics.{name}" for name in kgacc.metrics.__all__)]
+for command in cli.commands.values():
+    for option in command.params:
+        flags = [*option.opts, *option.secondary_opts, *filter(None, [option.envvar])]
+        names += [f"{command.name} {x}" for x in (*flags, *getattr(option.type, "choices", ()))]
+for function in (*filter(inspect.isfunction, vars(kgacc.Monitor).values()), kgacc.metrics.evaluate):
+    if function.__name__ == "__init__" or not function.__name__.startswith("_"):
+        names += [f"{function.__name__} {x}" for x in enumerate(inspect.signature(function).parameters)]
+print(json.dumps(names))
+"""
+
+
+def test_every_name_argument_and_option_is_still_there(old):
+    first = old[-1].replace("c.main()", "c") + LIST_NAMES
+    before, now = (
+        set(json.loads(subprocess.check_output([sys.executable, "-c", code]))) for code in (first, LIST_NAMES)
+    )
+    assert (len(before) > 300, before - now, "judge --url" in now - before) == (True, set(), True)
+
+
 def test_results_are_built_and_hashed_as_they_were():
     triple = kgacc.Triple("t", "s", "p", "o", None)
     stratum = kgacc.Stratum("all", 1, None, 0.0, 1.0, None, False)
