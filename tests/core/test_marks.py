@@ -33,6 +33,14 @@ def test_the_difference_is_that_of_the_estimates_and_known_better(monitor, tmp_p
     assert found.changed == pytest.approx(1 - then.triples / now.triples)
 
 
+def test_a_few_draws_of_a_bad_batch_reach_further_down_than_up(monitor):
+    monitor.apply(graph(300, 0.1, "new"))
+    answer_all(monitor)
+    difference, low, high = figures(found := monitor.compare("before"))
+    assert -found.changed < low
+    assert difference - low > 1.2 * (high - difference)
+
+
 def test_other_labels_or_strata_are_no_change_of_the_graph(monitor, tmp_path):
     monitor.label({**d, "verdict": "wrong"} for d in ADDS[:5000])
     monitor.apply(deletes(ADDS[:900]) + ADDS[:900])

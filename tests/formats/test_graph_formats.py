@@ -212,6 +212,7 @@ APOC = {
     "csv": APOC_CSV,
     "csv with types": "_id:id,_labels:label,name,_start:id,_end:id,_type:label,name"
     + APOC_CSV[APOC_CSV.index("\n") :],
+    "csv by hand": "_Type, Name, _End, _ID, _Start, x\n, Ada, , 0, , x\n, London, , 1, , x\nIN, , 1, , 0, x",
     "lines": "\n".join(map(json.dumps, APOC_JSON)),
     "one document": json.dumps({"nodes": [BARE, ADA], "rels": [EDGE]}),
     "ids as keys": json.dumps({"nodes": {"2": BARE, "0": ADA}, "rels": {"5": EDGE}}),

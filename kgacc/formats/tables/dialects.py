@@ -13,6 +13,8 @@ from ..rdf.sparql import as_record, variable
 from ..rdf.statements import parse_lines
 from .header import Header
 
+_APOC_EDGE = {"_start", "_end", "_type"}
+
 
 class SparqlHeader(Header):
     """Its cells are terms as in Turtle, and their quotes are part of them."""
@@ -27,19 +29,18 @@ class SparqlHeader(Header):
 
 
 class ApocHeader(Header):
-    """Nodes' properties stand before `_start`, and relationships' after `_type`."""
+    """A row is a node or a relationship. Each has columns of its own, which can share a title."""
 
     def __init__(self, cells: Sequence[str], keys: Sequence[str], layout: Layout) -> None:
         super().__init__([""] * len(cells), layout, Decoding())
-        self._keys, self._first = keys, keys.index("_start")
-        self._titles, self.shortest = "".join(cells).replace(" ", ""), keys.index("_type") + 1
+        self._keys, self._titles = keys, "".join(cells).replace(" ", "")
+        self.shortest = max(map(keys.index, _APOC_EDGE)) + 1
 
     def record(self, cells: Sequence[str]) -> object:
-        pairs = list(zip(self._keys, cells, strict=False))
-        node, edge = ({k: v for k, v in part if v} for part in (pairs[: self._first], pairs[self._first :]))
-        if "_id" in node and not edge:
-            return neo4j.names(node["_id"], node)
-        return neo4j.relationship(edge.get("_start"), edge.get("_type"), edge.get("_end"), edge)
+        given = {key: cell.strip() for key, cell in zip(self._keys, cells, strict=False) if cell.strip()}
+        if "_id" in given and given.keys().isdisjoint(_APOC_EDGE):
+            return neo4j.names(given["_id"], given)
+        return neo4j.relationship(given.get("_start"), given.get("_type"), given.get("_end"), given)
 
 
 def header_of(cells: Sequence[str], separator: str, layout: Layout, decoding: Decoding) -> Header | None:
@@ -47,8 +48,8 @@ def header_of(cells: Sequence[str], separator: str, layout: Layout, decoding: De
         if separator == "\t" and len(cells) > 1 and all(cell.startswith("?") for cell in cells):
             return SparqlHeader.of([variable(cell[1:]) for cell in cells], layout, decoding)
         # With useTypes, a title is such as `_start:id`.
-        keys = [cell.partition(":")[0] for cell in cells]
-        if {"_start", "_end", "_type"} <= {*keys} and not decoding.columns:
+        keys = [cell.partition(":")[0].strip(' "').lower() for cell in cells]
+        if {*keys} >= _APOC_EDGE and not decoding.columns:
             return ApocHeader(cells, keys, layout)
     return Header.of(cells, layout, decoding)
 
