@@ -107,6 +107,18 @@ def test_marked_fixes_are_picked_out_of_a_large_unrelated_change():
     assert after.low < right / after.triples < after.high
 
 
+@CAUSES
+@pytest.mark.parametrize("act", ["delete", "flag"])
+def test_a_triple_that_joined_an_entity_already_shown_is_fixed_like_any_other(cause, act):
+    monitor = Monitor(stratify_by="source")
+    monitor.apply(ADDS[::2])
+    monitor.apply(ADDS[1::2])
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(monitor) if t.o == "wrong"]
+    change = {"op": "delete"} if act == "delete" else {"source": "flagged"}
+    monitor.apply({**d, **change, "cause": cause} for d in wrong)
+    assert monitor.estimate().ghosts == len(wrong)
+
+
 def test_a_clean_up_after_fixes_raises_the_estimate():
     monitor, wrong, _ = audited()
     monitor.apply(deletes(wrong, cause="audit"))

@@ -32,6 +32,10 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
             continue
         weight = used.members.get(row.id, 0.0) if is_old else None
         booked[group] += weight or 0.0
+        stays = new is not None and (old is None or new.stratum == old.stratum)
+        if old and not stays and row.id in asked.members:
+            # It has been drawn since it came, so its going may be a fix, and does not just undo its add.
+            pending.pop((row.id, True), None)
         if new and (undone := pending.get((row.id, False))) and undone.row.stratum == new.stratum:
             del pending[row.id, False]
         elif (add := pending.pop((row.id, True), None)) and old:
@@ -40,7 +44,7 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
         elif not old:
             is_marked = marked and window.of(True, True) > 0
             pending[row.id, True] = Change(row, True, window.number, is_marked, (used.entity, asked.entity))
-        elif not (new and new.stratum == old.stratum) and not was_hub:
+        elif not stays and not was_hub:
             is_marked = marked and window.of(False, True) > 0
             own = used.members.get(row.id, 0.0), asked.members.get(row.id, 0.0)
             change = Change(row, False, window.number, is_marked, own, weight, stands_for)
