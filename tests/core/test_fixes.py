@@ -108,15 +108,24 @@ def test_marked_fixes_are_picked_out_of_a_large_unrelated_change():
 
 
 @CAUSES
-@pytest.mark.parametrize("act", ["delete", "flag"])
-def test_a_triple_that_joined_an_entity_already_shown_is_fixed_like_any_other(cause, act):
-    monitor = Monitor(stratify_by="source")
-    monitor.apply(ADDS[::2])
-    monitor.apply(ADDS[1::2])
-    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(monitor) if t.o == "wrong"]
-    change = {"op": "delete"} if act == "delete" else {"source": "flagged"}
-    monitor.apply({**d, **change, "cause": cause} for d in wrong)
-    assert monitor.estimate().ghosts == len(wrong)
+@pytest.mark.parametrize("whole_entities", [False, True])
+@pytest.mark.parametrize("change", [{"op": "delete"}, {"source": "flagged"}], ids=["delete", "flag"])
+def test_fixes_do_not_depend_on_the_pieces_that_the_graph_came_in(cause, whole_entities, change):
+    # With one predicate, any add could pass for the correction of a wrong triple.
+    adds = [{**d, "p": "has", "o": f"{d['o']} {d['p']}"} for d in ADDS[:4000]]
+    results = []
+    for pieces in (1, 3):
+        monitor = Monitor(stratify_by="source")
+        for piece in range(pieces):
+            monitor.apply(adds[piece::pieces])
+        asked = answer_all(monitor, lambda t: "wrong" if "wrong" in t.o else "correct")
+        wrong = {(t.s, t.o) for t in asked if "wrong" in t.o}
+        subjects = {s for s, _ in wrong if whole_entities}
+        fixed = [d for d in adds if (d["s"], d["o"]) in wrong or d["s"] in subjects]
+        monitor.apply({**d, **change, "cause": cause} for d in fixed)
+        results.append(figures(monitor.estimate()))
+    assert results[0].ghosts >= len(wrong) > 30
+    assert results[1] == results[0]
 
 
 def test_a_clean_up_after_fixes_raises_the_estimate():

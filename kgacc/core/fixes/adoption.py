@@ -120,7 +120,7 @@ class Adoption:
         """An add beside a wrong ghost with the same predicate is its repair."""
         hits = []
         for subject, entity in self._tracked.active():
-            if entity.ghosts and (adds := [change for change in entity.changes if change.added]):
+            if entity.ghosts and (adds := [change for change in entity.changes if change.may_replace]):
                 hits += [Hit(subject, change, 0.0) for change in _pair(entity, adds)]
         return hits
 

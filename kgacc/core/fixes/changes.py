@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from ..labels.labels import Labels
+from ..labels.votes import WRONG
 from ..reports import Listing
 from .evidence import Window
 from .exposure import Weights
@@ -32,22 +34,31 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
             continue
         weight = used.members.get(row.id, 0.0) if is_old else None
         booked[group] += weight or 0.0
-        stays = new is not None and (old is None or new.stratum == old.stratum)
-        if old and not stays and row.id in asked.members:
-            # It has been drawn since it came, so its going may be a fix, and does not just undo its add.
-            pending.pop((row.id, True), None)
+        # A triple's going may be a fix however lately it came, so it does not just cancel its add.
+        add = pending.pop((row.id, True), None)
         if new and (undone := pending.get((row.id, False))) and undone.row.stratum == new.stratum:
             del pending[row.id, False]
-        elif (add := pending.pop((row.id, True), None)) and old:
-            if new:
-                add.row, pending[row.id, True] = new, add
         elif not old:
             is_marked = marked and window.of(True, True) > 0
             pending[row.id, True] = Change(row, True, window.number, is_marked, (used.entity, asked.entity))
-        elif not stays and not was_hub:
+        elif new and new.stratum == old.stratum:
+            if add:
+                add.row, pending[row.id, True] = new, add
+        elif not was_hub:
             is_marked = marked and window.of(False, True) > 0
             own = used.members.get(row.id, 0.0), asked.members.get(row.id, 0.0)
             change = Change(row, False, window.number, is_marked, own, weight, stands_for)
             pending.setdefault((row.id, False), change)
     state.ledger.book_sampled(booked)
     entity.listing, entity.changes = now, list(pending.values())
+
+
+def note_replacements(entity: Tracked, window: int, labels: Labels) -> None:
+    """An add that came before any sign of a fault is just part of the graph, whatever goes later."""
+    if adds := [change for change in entity.changes if change.added and change.window == window]:
+        faulty = [change.row for change in entity.changes if not change.added]
+        faulty += [ghost.row for ghost in entity.ghosts.values()]
+        faulty += [row for row in entity.listing.rows if labels.verdict(row.id) == WRONG]
+        predicates = {row.predicate for row in faulty}
+        for add in adds:
+            add.may_replace = add.row.predicate in predicates

@@ -13,7 +13,7 @@ from ..reports import Activity, Member, Spare
 from ..storage import keys
 from ..storage.store import Store, encode, get
 from .adoption import Adoption
-from .changes import record
+from .changes import note_replacements, record
 from .evidence import Window, combined, extended
 from .exposure import Exposure, Weights
 from .ghosts import expire_ghosts, forget_dormant, settle_ghosts
@@ -142,6 +142,7 @@ class Fixes:
             entity = tracked[subject]
             before[subject] = state.exposure.weigh(entity, self._m)
             record(entity, merged.listings[subject], before[subject], window, state, merged.era)
+            note_replacements(entity, window.number, self._labels)
             window.quiet &= all(change.window != window.number for change in entity.changes)
         tracked.dirty.update(changed)
         if inherits:

@@ -31,6 +31,8 @@ class Change(msgspec.Struct, array_like=True):
     booked: float | None = None
     # Above 1 if its entity went whole, with triples that were not listed.
     stands_for: float = 1.0
+    # An add whose entity, when it came, had a wrong or deleted triple with the same predicate.
+    may_replace: bool = False
 
 
 class Ghost(msgspec.Struct, array_like=True):
