@@ -107,17 +107,27 @@ def test_marked_fixes_are_picked_out_of_a_large_unrelated_change():
     assert after.low < right / after.triples < after.high
 
 
+def in_pieces(adds):
+    return [adds[piece::3] for piece in range(3)]
+
+
+def from_another_source_first(adds):
+    return [[{**d, "source": "flagged"} if at % 3 else d for at, d in enumerate(adds)], adds]
+
+
 @CAUSES
-@pytest.mark.parametrize("whole_entities", [False, True])
+@pytest.mark.parametrize(
+    ("history", "whole_entities"), [(in_pieces, False), (in_pieces, True), (from_another_source_first, False)]
+)
 @pytest.mark.parametrize("change", [{"op": "delete"}, {"source": "flagged"}], ids=["delete", "flag"])
-def test_fixes_do_not_depend_on_the_pieces_that_the_graph_came_in(cause, whole_entities, change):
+def test_fixes_do_not_depend_on_how_the_graph_came_to_be(cause, history, whole_entities, change):
     # With one predicate, any add could pass for the correction of a wrong triple.
     adds = [{**d, "p": "has", "o": f"{d['o']} {d['p']}"} for d in ADDS[:4000]]
     results = []
-    for pieces in (1, 3):
+    for steps in ([adds], history(adds)):
         monitor = Monitor(stratify_by="source")
-        for piece in range(pieces):
-            monitor.apply(adds[piece::pieces])
+        for step in steps:
+            monitor.apply(step)
         asked = answer_all(monitor, lambda t: "wrong" if "wrong" in t.o else "correct")
         wrong = {(t.s, t.o) for t in asked if "wrong" in t.o}
         subjects = {s for s, _ in wrong if whole_entities}

@@ -1,6 +1,7 @@
 """Turns the difference between two listings of an entity into pending changes."""
 
 from collections import defaultdict
+from operator import attrgetter
 
 from ..labels.labels import Labels
 from ..labels.votes import WRONG
@@ -20,7 +21,8 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
     stands_for = entity.scale() if emptied else 1.0
     used, asked = weights
     was_hub = emptied and (used.draws or asked.draws) >= _HUB_DRAWS
-    pending = {(change.row.id, change.added): change for change in entity.changes}
+    adds = {change.row.id: change for change in entity.changes if change.added}
+    lefts = {(change.row.id, change.row.stratum): change for change in entity.changes if not change.added}
     booked = defaultdict[str, float](float)
     for old, new in list(entity.compare(now)):
         row = old or new
@@ -35,22 +37,23 @@ def record(entity: Tracked, now: Listing, weights: Weights, window: Window, stat
         weight = used.members.get(row.id, 0.0) if is_old else None
         booked[group] += weight or 0.0
         # A triple's going may be a fix however lately it came, so it does not just cancel its add.
-        add = pending.pop((row.id, True), None)
-        if new and (undone := pending.get((row.id, False))) and undone.row.stratum == new.stratum:
-            del pending[row.id, False]
-        elif not old:
-            is_marked = marked and window.of(True, True) > 0
-            pending[row.id, True] = Change(row, True, window.number, is_marked, (used.entity, asked.entity))
+        add = adds.pop(row.id, None)
+        is_back = new is not None and lefts.pop((row.id, new.stratum), None) is not None
+        if not old:
+            if not is_back:
+                is_marked = marked and window.of(True, True) > 0
+                adds[row.id] = Change(row, True, window.number, is_marked, (used.entity, asked.entity))
         elif new and new.stratum == old.stratum:
             if add:
-                add.row, pending[row.id, True] = new, add
-        elif not was_hub:
+                add.row, adds[row.id] = new, add
+        # A move back only undoes the first one, unless the triple has been drawn where it went.
+        elif not was_hub and (not is_back or row.id in asked.members):
             is_marked = marked and window.of(False, True) > 0
             own = used.members.get(row.id, 0.0), asked.members.get(row.id, 0.0)
-            change = Change(row, False, window.number, is_marked, own, weight, stands_for)
-            pending.setdefault((row.id, False), change)
+            lefts[row.id, row.stratum] = Change(row, False, window.number, is_marked, own, weight, stands_for)
     state.ledger.book_sampled(booked)
-    entity.listing, entity.changes = now, list(pending.values())
+    entity.listing = now
+    entity.changes = sorted([*adds.values(), *lefts.values()], key=attrgetter("window"))
 
 
 def note_replacements(entity: Tracked, window: int, labels: Labels) -> None:
