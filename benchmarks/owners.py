@@ -1,6 +1,6 @@
 """Holds the interval to its targets under owners who act on the findings. Prints the table in docs/fixes.md.
 
-usage: python -m benchmarks.owners [--runs N]
+usage: python -m benchmarks.owners [--runs N] [--only TEXT]
 """
 
 import argparse
@@ -44,17 +44,20 @@ def two_rounds(summary: Summary) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
-    runs = parser.parse_args().runs
+    parser.add_argument("--only", default="")
+    given = parser.parse_args()
     print(
         "| `--scenario` | the owner | 1 to 3 triples | unmarked | 1 to 18 triples | unmarked |\n"
         + "|---" * 6
         + "|"
     )
     for name, act in OWNERS.items():
+        if given.only not in name:
+            continue
         cells = []
         for sizes in SIZES:
             for scenario in (name, f"{name}-unmarked"):
-                summaries = case(scenario, sizes).study(None).run(runs) if scenario in SCENARIOS else []
+                summaries = case(scenario, sizes).study(None).run(given.runs) if scenario in SCENARIOS else []
                 cells.append("".join(f"{s.coverage:.3f}, {two_rounds(s):.2f}" for s in summaries))
         print(f"| `{name}` | {act} | {' | '.join(cells)} |", flush=True)
 
