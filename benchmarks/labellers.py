@@ -17,13 +17,13 @@ from kgacc import Estimate, Monitor
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
-from kgacc.simulation.trial import Reading, Terms, Trial
+from kgacc.simulation.trial import Measurement, Terms, Trial
 
 CHANGES = ("doubled", "half deleted", "a new stratum")
 Votes = dict[Terms, dict[str, str]]
 
 
-def after_change(change: str, recipe: Recipe, seed: int, answered: float) -> Reading:
+def after_change(change: str, recipe: Recipe, seed: int, answered: float) -> Measurement:
     """What it takes to get back to `ok`, for a labeller who does this share of the tasks between looks."""
     rng = np.random.default_rng(seed)
     trial = Trial(

@@ -1,65 +1,118 @@
-"""Holds the interval to its targets under owners who act on the findings. Prints the table in docs/fixes.md.
+"""Holds the interval to its targets while owners change the graph. Prints the tables in docs/fixes.md.
 
-usage: python -m benchmarks.owners [--runs N] [--only TEXT]
+usage: python -m benchmarks.owners [--runs N] [--jobs N] [--only TEXT]
 """
 
 import argparse
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
 
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
-from kgacc.simulation.scenarios import SCENARIOS
+from kgacc.simulation.judges import Rates
+from kgacc.simulation.study import Study
 from kgacc.simulation.summary import Summary
 
-from .coverage import Case
-
-OWNERS = {
-    "audit": "deletes the wrong triples",
-    "correct": "replaces them by the right ones",
-    "append": "adds the right ones beside them",
-    "entities": "deletes their entities",
-    "flag": "gives them another source and score",
-    "approve": "does that to the correct ones",
-    "merge": "merges their entities into others",
-    "predicate": "deletes the predicate of one finding",
-    "undo": "corrects them, and takes that back",
-    "correct-cleanup": "corrects them, then cleans the whole graph",
-    "correct-churn": "corrects them while the graph turns over",
-}
-SIZES = ((1, 3), (1, 18))
+COVERAGE = 0.94
+GRAPH = Recipe(0.85, 5000, (1, 3))
+LARGE_ENTITIES = Recipe(0.85, 1050, (1, 18))
+SMALL_GRAPH = Recipe(0.85, 300, (1, 3))
+BY_SOURCE = {"stratify_by": "source"}
 
 
-def case(scenario: str, sizes: tuple[int, int]) -> Case:
-    settings = Settings(stratify_by="source" if scenario.startswith(("flag", "approve")) else None)
-    name = f"{scenario}, entities of up to {sizes[1]}"
-    return Case(name, Recipe(0.8, sizes=sizes), 0.94, Design(settings), scenario, rises="cleanup" in scenario)
+@dataclass(frozen=True)
+class Case:
+    """`costs` has the most that a round may cost: by default, and where it matters with `ask_deleted`."""
+
+    scenario: str
+    words: str
+    costs: tuple[float, ...]
+    graph: Recipe = GRAPH
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def study(self, ask_deleted: bool = False) -> Study:
+        settings = Settings(ask_deleted=ask_deleted, **self.settings)
+        judge = Rates(0.95, 0.1) if settings.assist else None
+        return Study(self.graph, [Design(settings)], self.scenario, answered=1, judge=judge)
 
 
-def two_rounds(summary: Summary) -> float:
-    """Their hours, as a share of the first evaluation's."""
-    fresh, first, second = (step.hours for step in summary.steps[:3])
-    return (first + second) / fresh
+FIXES = [
+    Case("audit-unmarked", "deletes the wrong triples", (0.1,)),
+    Case("correct", "replaces them by the right ones, with a cause", (0.1,)),
+    Case("correct-unmarked", "does that without a cause", (0.1,)),
+    Case("at-once", "does that right after each verdict", (0.1,)),
+    Case("append-unmarked", "adds the right ones beside them", (0.1,)),
+    Case("entities-unmarked", "deletes their entities", (0.1,)),
+    Case("flag-unmarked", "moves them to another stratum", (0.1,), settings=BY_SOURCE),
+    Case("approve-unmarked", "does that to the correct ones", (0.1,), settings=BY_SOURCE),
+    Case("merge-unmarked", "merges their entities into others", (0.1,)),
+    Case("undo-unmarked", "corrects them, and takes that back", (0.1,)),
+]
+MIXED = [
+    Case("growth", "10% growth, no fixes", (0.25,)),
+    Case("correct-growth", "corrections, 10% growth", (0.25,)),
+    Case("churn", "10% churn, no fixes", (0.3,)),
+    Case("churn-in-pieces", "that in eight pieces", (0.3,)),
+    Case("churn-of-errors", "5% churn that takes wrong triples four times as often", (1.1, 0.7)),
+    Case("audit-light-churn", "findings deleted, 2% churn", (1.1, 0.25)),
+    Case("audit-churn", "findings deleted, 10% churn", (1.1, 0.7)),
+    Case("audit-churn-in-pieces", "that in eight pieces", (1.1, 0.7)),
+    Case("third-churn", "a third of them deleted, 10% churn", (1.1, 0.7)),
+    Case("tenth-churn", "a tenth of them deleted, 10% churn", (1.1, 0.7)),
+    Case("entities-churn", "their entities deleted, 10% churn", (1.1, 0.7)),
+    Case("correct-churn", "marked corrections, 10% churn", (1.1, 0.7)),
+    Case("at-once-churn", "corrections after each verdict, 5% churn", (1.1, 0.7)),
+    Case("audit-cleanup-churn", "marked deletes, 30% of all errors cleaned up, 5% churn", (1.1, 0.7)),
+    Case("correct-cleanup", "corrections, then 20% of all errors cleaned up", (1.1, 0.7)),
+    Case("predicate-unmarked", "the predicate of one finding deleted", (1.1, 0.7)),
+    Case("sparing-churn", "30% churn that spares what was found correct", (1.1, 1.1)),
+]
+OTHER_GRAPHS = [
+    Case("third-churn", "600 triples", (1.1, 0.7), SMALL_GRAPH),
+    Case("sparing-churn", "600 triples", (1.1,), SMALL_GRAPH),
+    Case("third-churn", "1 to 18 triples an entity", (1.1, 0.7), LARGE_ENTITIES),
+    Case("churn", "1 to 18 triples an entity", (0.3,), LARGE_ENTITIES),
+    Case("third-churn", "4 strata", (1.1, 0.7), settings=BY_SOURCE),
+    Case("third-churn", "18 strata", (1.1, 0.7), settings={"stratify_by": "predicate"}),
+    Case("third-churn", "a judge", (1.1, 0.7), settings={"assist": "judge"}),
+    Case(
+        "doubted-unmarked",
+        "a judge, and the owner deletes what it doubted",
+        (1.1,),
+        settings={"assist": "judge"},
+    ),
+]
+CASES = [*FIXES, *MIXED, *OTHER_GRAPHS]
+
+
+def cost(summary: Summary) -> float:
+    """A round's hours, as a share of the first evaluation's."""
+    return fmean(step.hours for step in summary.steps[1:]) / summary.steps[0].hours
+
+
+def cell(summary: Summary, most: float) -> str:
+    """Figures that miss their target are bold."""
+    coverage, share = f"{summary.coverage:.3f}", f"{cost(summary):.2f}"
+    coverage = f"**{coverage}**" if summary.coverage < COVERAGE else coverage
+    return f"{coverage} ± {summary.coverage_error:.3f}, {f'**{share}**' if float(share) > most else share}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--jobs", type=int)
     parser.add_argument("--only", default="")
     given = parser.parse_args()
-    print(
-        "| `--scenario` | the owner | 1 to 3 triples | unmarked | 1 to 18 triples | unmarked |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name, act in OWNERS.items():
-        if given.only not in name:
-            continue
-        cells = []
-        for sizes in SIZES:
-            for scenario in (name, f"{name}-unmarked"):
-                summaries = case(scenario, sizes).study(None).run(given.runs) if scenario in SCENARIOS else []
-                cells.append("".join(f"{s.coverage:.3f}, {two_rounds(s):.2f}" for s in summaries))
-        print(f"| `{name}` | {act} | {' | '.join(cells)} |", flush=True)
+    print("| `--scenario` | each round | by default | with `ask_deleted` |\n|---|---|---|---|")
+    for case in CASES:
+        if given.only in f"{case.scenario} {case.words}":
+            cells = [
+                cell(case.study(bool(asking)).run(given.runs, given.jobs)[0], most)
+                for asking, most in enumerate(case.costs)
+            ]
+            print(f"| `{case.scenario}` | {case.words} | {' | '.join([*cells, ''][:2])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from .core.errors import RecordError, SettingsError
 from .core.recall.hits import Hits, best_first, cells, f1, places
 from .core.recall.rankings import Rankings
 from .core.records import parse_all
-from .core.reports import Cell
+from .core.sampling.reports import Cell
 from .core.settings import DEFAULT_KS
 
 __all__ = ["Metrics", "PredicateRecall", "evaluate"]

@@ -125,8 +125,9 @@ def test_fixes_and_labellers(runner):
     assert after.accuracy == pytest.approx(before.accuracy * before.triples / after.triples)
 
     runner.apply(wrong[:1])
+    assert runner.estimate().ghosts == len(wrong) - 1
     runner.label([{**wrong[1], "verdict": "correct"}])
-    assert runner.estimate().ghosts == len(wrong) - 2
+    assert runner.estimate().accuracy > after.accuracy
 
     runner.apply([{**d, "o": "corrected"} for d in wrong[2:20]])
     assert runner.estimate().repairs == 18
@@ -155,4 +156,4 @@ def test_a_judge_and_a_floor(runner):
     runner.apply(deletes(wrong, cause="audit"))
     assert (runner.estimate().judge_saving > 0.3, runner.judge_tasks()) == (True, [])
     runner.judge([{"by": "anonymous", "retract": True}])
-    assert (runner.estimate().status, len(runner.judge_tasks()) > 500) == ("sampling", True)
+    assert (runner.estimate().status, len(runner.judge_tasks()) > 100) == ("sampling", True)

@@ -10,20 +10,25 @@ from typing import Any
 import click
 
 from ..core.errors import KgaccError, SettingsError
-from .analysing import compare, mark, report
-from .demo import demo
-from .exporting import export
-from .gate import check
-from .judging import judge
-from .labelling import label
-from .loading import load
-from .reading import estimate, settings, tasks
-from .scoring import metrics
-from .services import broker, worker
-from .serving import serve
-from .simulate import simulate
+from .commands.broker import broker
+from .commands.check import check
+from .commands.compare import compare
+from .commands.demo import demo
+from .commands.estimate import estimate
+from .commands.export import export
+from .commands.judge import judge
+from .commands.label import label
+from .commands.load import load
+from .commands.mark import mark
+from .commands.metrics import metrics
+from .commands.report import report
+from .commands.serve import serve
+from .commands.settings import settings
+from .commands.simulate import simulate
+from .commands.tasks import tasks
+from .commands.topics import topics
+from .commands.worker import worker
 from .text import plain
-from .topics import topics
 
 
 class _Commands(click.Group):

@@ -7,7 +7,7 @@ import click
 
 from ..core.errors import RecordError, SettingsError
 from ..core.inputs import JUDGEMENTS
-from ..core.judging.record import Judgement, parse_judgement
+from ..core.judge.record import Judgement, parse_judgement
 from ..core.records import field_name
 from ..core.settings import Settings
 from ..core.spellings import MISSING_WORDS

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from ..core.settings import Settings, setting_text
 
 Command = Callable[..., Any]
 DEFAULT_NAME = "kgacc"
+DIRECTORY = click.Path(file_okay=False, path_type=Path)
 _DEFAULTS = Settings()
 
 
@@ -94,6 +96,11 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "floor": ("SHARE|none", _or_none("none", share), "Label only until the graph is above or below this."),
     "stratum_floor": ("SHARE|none", _or_none("none", share), "A floor for each large stratum."),
     "floor_epsilon": ("NUMBER", float, "The margin at which an undecided floor counts as close."),
+    "ask_deleted": (
+        "true|false",
+        click.BOOL,
+        "After fixes, also ask about deleted triples, as of a past date.",
+    ),
 }
 
 
@@ -123,6 +130,28 @@ def setting_options(*, hidden: bool = False) -> Callable[[Command], Command]:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def layout_options(command: Command) -> Command:
+    command = option(
+        "--deltas-topic",
+        metavar="TOPIC",
+        help="Also read deltas from this topic of yours, which is never altered.",
+    )(command)
+    command = option(
+        "--partitions",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        default=1,
+        show_default=True,
+        help="Partitions of NAME.deltas, if it is new.",
+    )(command)
+    return option(
+        "--shards",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="Parts of the graph, fixed at the first start.  [default: 4]",
+    )(command)
 
 
 def output_options(*formats: str) -> Callable[[Command], Command]:

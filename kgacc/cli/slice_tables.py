@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..core.reports import Gloss
 from ..core.results import Slice, Threshold
+from ..core.sampling.reports import Gloss
 from ..formats.words import interval, percent
 from .text import ROWS_SHOWN, columns, more, plain
 

@@ -10,12 +10,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..core.errors import StateError
+from ..core.errors import SettingsError, StateError
 from ..core.settings import resolve
 from ..runners.embedded import Embedded
 from ..runners.protocol import Runner
 from ..runners.sqlite import FILE_NAME
-from .options import DEFAULT_NAME, Command, name_option, option, setting_options
+from .options import DEFAULT_NAME, Command, flag, name_option, option, setting_options
 
 _DEFAULT_STATE = Path("kgacc-state")
 
@@ -67,6 +67,17 @@ class Target:
             if self.broker and self.given and runner.settings() is None:
                 click.echo(
                     "Note: over --broker, settings take effect only when given to `kgacc worker`.", err=True
+                )
+            yield runner
+
+    @contextmanager
+    def open_as_stored(self) -> Iterator[Runner]:
+        """Open it for a command that cannot try out other settings."""
+        with self.open() as runner:
+            if runner.preview(self.given):
+                given = ", ".join(map(flag, self.given))
+                raise SettingsError(
+                    f"this goes by the stored settings: change them with `kgacc settings` ({given})"
                 )
             yield runner
 

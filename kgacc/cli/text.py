@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Labeller, Stratum
 from ..formats.words import count, decision, interval, judge_help, percent
 
+UNFINISHED = "Tasks are open, so intervals are wider than they will be."
 ROWS_SHOWN = 20
 
 

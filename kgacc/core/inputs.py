@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from .analysis.marks import Mark, parse_mark
 from .evaluator.evaluator import Evaluator
-from .judging.record import Judgement, parse_judgement
+from .judge.record import Judgement, parse_judgement
 from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
 from .results import LabelReceipt
 from .shard.gold import stored_gold

@@ -7,6 +7,8 @@ Status = Literal["empty", "sampling", "ok", "stalled"]
 Reason = Literal["exceeded", "restored", "changed"]
 Why = Literal["new", "unsure", "tie"]
 Decision = Literal["above", "below", "close", "undecided"]
+# `check` goes by the first of these that any floor has.
+WORST_FIRST: tuple[Decision | None, ...] = ("below", "undecided", "close", "above", None)
 Offsets = dict[str, dict[str, int]]
 
 # From this many unmatched deletes on, kgacc gives this advice.
@@ -37,6 +39,7 @@ class Task:
     names: dict[str, str] = field(default_factory=dict, hash=False)
     descriptions: dict[str, str] = field(default_factory=dict, hash=False)
     links: dict[str, str] = field(default_factory=dict, hash=False)
+    as_of: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +156,7 @@ class Comparison:
     low: float
     high: float
     changed: float
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

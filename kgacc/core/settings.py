@@ -2,15 +2,14 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Meta
 
 from .errors import SettingsError, explain
 from .records import WEB_LINK, Tag, Term
-from .reports import Shape
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000
@@ -36,6 +35,22 @@ Margin = Annotated[float, Meta(ge=0.001, lt=0.5)]
 Share = Annotated[float, Meta(ge=0.001, le=1)]
 Floor = Annotated[float, Meta(ge=0.001, le=0.999)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Shape(msgspec.Struct, array_like=True, frozen=True):
+    """The settings that decide which reservoirs exist, and what is drawn from them."""
+
+    seed: int
+    m: int
+    stratify_by: str | None
+    score_bands: tuple[float, ...]
+
+
+class Attributed(Protocol):
+    p: str
+    source: str | None
+    batch: str | None
+    score: float | None
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -67,6 +82,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     floor: Floor | None = None
     stratum_floor: Floor | None = None
     floor_epsilon: Margin = 0.02
+    ask_deleted: bool = False
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
@@ -101,6 +117,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         if at == 0:
             return f"<{edges[0]}"
         return f">={edges[-1]}" if at == len(edges) else f"{edges[at - 1]}..{edges[at]}"
+
+    def stratifier(self) -> Callable[[Attributed], str]:
+        """The function from a triple to the name of its stratum."""
+        by_setting: dict[str | None, Callable[[Attributed], str]] = {
+            None: lambda _: UNSTRATIFIED,
+            "source": lambda triple: triple.source or UNTAGGED,
+            "batch": lambda triple: triple.batch or UNTAGGED,
+            "predicate": lambda triple: triple.p,
+            "score": lambda triple: self.band(triple.score),
+        }
+        return by_setting[self.stratify_by]
 
     def margin(self, stratum: str, share: float) -> float | None:
         """The stratum's own margin, if it has one."""

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
-from ..core.evaluator.describing import iso_time
+from ..core.evaluator.estimates import iso_time
 from ..core.records import AUDIT, Delta, Label
 from .output import NOTE_COLUMNS, to_json, write_csv, write_json_lines
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Set
 from typing import NamedTuple
 
-from ..core.judging.record import JUDGEMENT_FIELDS, OPINION_FIELDS
+from ..core.judge.record import JUDGEMENT_FIELDS, OPINION_FIELDS
 from ..core.recall.rankings import OTHER_NAMES
 from ..core.records import DELTA_FIELDS, FLATTENED, LABEL_FIELDS, NAME_FIELDS
 from ..core.spellings import LABELLER_NAMES, looks_like, squeezed

@@ -60,6 +60,7 @@ def task_table(
             "task": task.id,
             **asdict(t),
             **legend_columns(task, t),
+            "as_of": task.as_of,
             "why": task.why,
             "answered": ", ".join(task.answered),
         }
@@ -67,7 +68,7 @@ def task_table(
         for t in task.triples
     ]
     legend = [f"{at}_{part}" for part in ("name", "description", "link") for at in "spo"]
-    used = [column for column in legend if any(row[column] for row in rows)]
+    used = [column for column in (*legend, "as_of") if any(row[column] for row in rows)]
     header = ["task", "id", "s", "p", "o", *used, "evidence", answer]
     header += [*NOTE_COLUMNS, "why", "answered"] if notes else []
     return header, ([row.get(column) for column in header] for row in rows)

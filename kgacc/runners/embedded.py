@@ -10,21 +10,20 @@ from typing import Any
 import msgspec
 
 from ..core.errors import StateError
-from ..core.evaluator.describing import is_notable
+from ..core.evaluator.estimates import is_notable, stored_estimate
 from ..core.evaluator.evaluator import Evaluator
 from ..core.evaluator.refusals import Refusals, stored_refusals
-from ..core.evaluator.stored import stored_estimate
 from ..core.evaluator.tasks import stored_tasks
 from ..core.inputs import Input, R, ShardInput
 from ..core.labels.archive import Archive
 from ..core.labels.labels import stored_standing
+from ..core.migrations.steps import is_current, migrate_some
 from ..core.pipeline import Pipeline
 from ..core.records import Label
 from ..core.results import Estimate, LabelReceipt, Task
 from ..core.settings import Settings, resolve
 from ..core.shard.shard import Shard
 from ..core.storage import keys
-from ..core.storage.migrations import is_current, migrate_some
 from ..core.storage.store import MemoryStore, get
 from ..core.storage.stored_settings import read_settings, settings_record
 from .protocol import Preview

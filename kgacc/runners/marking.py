@@ -1,11 +1,11 @@
 """Sets or removes a mark, on either runner."""
 
-from ..core.analysis.marks import Mark, Moment
+from ..core.analysis.marks import Mark, StoredMark
 from ..core.inputs import MARKS
 from .protocol import Runner
 
 
-def put_mark(runner: Runner, mark: Mark) -> Moment | None:
+def put_mark(runner: Runner, mark: Mark) -> StoredMark | None:
     """Returns the mark that had this name."""
     analysis = runner.state().analysis
     analysis.check(mark)

@@ -5,15 +5,14 @@ from typing import Self
 
 from ..core.analysis.analysis import Analysis
 from ..core.errors import StateError
+from ..core.evaluator.estimates import stored_estimate
 from ..core.evaluator.glossary import stored_glosses
 from ..core.evaluator.history import Point, stored_history
 from ..core.evaluator.refusals import Refusals
-from ..core.evaluator.stored import stored_analysis, stored_estimate
 from ..core.evaluator.tasks import stored_tasks
-from ..core.fixes.tracked import stored_removals
 from ..core.labels.archive import Archive
-from ..core.reports import Gloss
 from ..core.results import Estimate, Offsets, Task
+from ..core.sampling.reports import Gloss
 from ..core.settings import Settings
 from ..core.storage.store import Store
 
@@ -35,6 +34,7 @@ class State:
     @classmethod
     def read(cls, store: Store, settings: Settings) -> Self:
         estimate, labels = stored_estimate(store), Archive(store)
+        analysis = Analysis(store, estimate, labels, settings) if estimate else None
         return cls(
             estimate,
             stored_tasks(store),
@@ -42,8 +42,8 @@ class State:
             stored_history(store),
             stored_glosses(store),
             settings,
-            stored_removals(store, [(label.s, label.id) for label in labels.found_wrong if label.s]),
-            stored_analysis(store, estimate, labels, settings) if estimate else None,
+            {label.id for label in labels.found_wrong if analysis and label.id in analysis.departures},
+            analysis,
         )
 
     @property

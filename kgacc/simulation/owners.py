@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from xxhash import xxh3_64_intdigest
+
+from ..core.identity import triple_bytes
 from ..core.records import Delta
 from .graphs import Labelled
 from .judges import Terms
@@ -12,6 +15,18 @@ Act = Callable[[Trial, str | None], None]
 
 def delete(trial: Trial, cause: str | None) -> None:
     trial.delete(trial.found_wrong, cause)
+
+
+def delete_some(share: float, trial: Trial, cause: str | None) -> None:
+    """Delete about this share of the findings, picked blindly."""
+    seed = len(trial.labelled)
+    chosen = [x for x in trial.found_wrong if xxh3_64_intdigest(triple_bytes(*x), seed) < share * 2**64]
+    trial.delete(chosen, cause)
+
+
+def delete_doubted(trial: Trial, cause: str | None) -> None:
+    """Delete what the judge doubted, without waiting for people."""
+    trial.delete([triple for triple in dict.fromkeys(trial.doubted) if triple in trial.live], cause)
 
 
 def correct(trial: Trial, cause: str | None) -> None:
@@ -90,4 +105,5 @@ ACTS: dict[str, Act] = {
     "merge": merge,
     "predicate": delete_predicate,
     "undo": undo,
+    "doubted": delete_doubted,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import sqrt
 
-from ..core.estimation.interval import Rule, Sums, degrees_of_freedom, quantile, wilson
+from ..core.estimators.wilson import Rule, Sums, degrees_of_freedom, quantile, wilson
 
 # They may not stop sooner, by the usual rule of thumb for the normal approximation.
 FEWEST_LABELS = 30

@@ -12,7 +12,7 @@ import numpy as np
 from .designs import Design
 from .graphs import Labelled, Recipe
 from .judges import Judge
-from .scenarios import SCENARIOS
+from .scenarios import SCENARIOS, Owner
 from .summary import Summary, conclude, summarise
 from .trial import Step, Trial
 
@@ -24,7 +24,8 @@ _AFRESH_RUNS = 100
 class Study:
     graph: Labelled | Recipe
     designs: Sequence[Design]
-    scenario: str = "static"
+    # One of the SCENARIOS, or an owner of another kind.
+    scenario: str | Owner = "static"
     answered: float = 0.2
     judge: Judge | None = None
 
@@ -59,13 +60,16 @@ class Study:
         )
         loaded: dict[str, Trial] = {}
         results = []
+        scenario = SCENARIOS[self.scenario] if isinstance(self.scenario, str) else self.scenario
         for design in self.designs:
             trial = Trial(design, seed, self.answered, loaded.get(design.strata), self.judge)
             if not design.afresh or number < _AFRESH_RUNS:
                 if design.strata not in loaded:
                     trial.add(graph)
+                if isinstance(scenario, Owner):
+                    scenario.begin(trial)
                 trial.evaluate()
-                for _ in SCENARIOS[self.scenario](trial, recipe, np.random.default_rng(for_changes)):
+                for _ in scenario(trial, recipe, np.random.default_rng(for_changes)):
                     trial.evaluate()
                 if self.scenario == "static":
                     loaded[design.strata] = trial

@@ -7,7 +7,7 @@ from math import sqrt
 from statistics import fmean, pstdev
 
 from .designs import Design
-from .trial import Reading, Step
+from .trial import Measurement, Step
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _mean_and_error(values: Sequence[float]) -> tuple[float, float]:
     return fmean(values), pstdev(values) / sqrt(len(values))
 
 
-def _step_means(readings: Sequence[Reading]) -> StepMeans:
+def _step_means(readings: Sequence[Measurement]) -> StepMeans:
     known = [reading.accuracy for reading in readings if reading.accuracy is not None]
     truth, low, high, covers, hours = (
         fmean(getattr(reading, name) for reading in readings)

@@ -1,7 +1,6 @@
 """One run of one design: the product's shard and evaluator, a labeller who never errs, and the truth."""
 
-from collections.abc import Sequence
-from itertools import repeat
+from collections.abc import Callable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -9,15 +8,14 @@ from msgspec.structs import replace
 
 from ..core.analysis.analysis import Analysis
 from ..core.analysis.marks import Mark
-from ..core.estimation.interval import Sums, smoothed_wilson
+from ..core.estimators.wilson import Sums, smoothed_wilson
 from ..core.evaluator.evaluator import Evaluator
-from ..core.evaluator.stored import stored_analysis
 from ..core.inputs import DELTAS, MARKS
-from ..core.judging.record import Judgement
+from ..core.judge.record import Judgement
 from ..core.labels.archive import Archive
 from ..core.pipeline import Pipeline
 from ..core.records import Delta, Label
-from ..core.results import Decision, Estimate
+from ..core.results import Decision, Estimate, Task
 from ..core.shard.shard import Shard
 from ..core.storage.store import MemoryStore
 from .designs import Design
@@ -26,7 +24,7 @@ from .judges import Judge, Terms
 from .rules import FEWEST_LABELS, TEXTBOOK
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     """`hours`, `labels` and `rounds` of labelling are what this step added."""
 
     truth: float
@@ -46,8 +44,8 @@ class Reading(NamedTuple):
 class Step(NamedTuple):
     """The estimate right after a change, and once no more labels are asked for."""
 
-    pending: Reading
-    settled: Reading
+    pending: Measurement
+    settled: Measurement
 
 
 class Trial:
@@ -68,9 +66,13 @@ class Trial:
         self._settings = replace(design.settings, seed=seed)
         self._store: MemoryStore = loaded._store if loaded else MemoryStore()
         self.live: dict[Terms, bool] = loaded.live if loaded else {}
+        # Of the deleted triples too, which people may be asked about.
+        self.truth: dict[Terms, bool] = loaded.truth if loaded else {}
         self.sources: dict[str, str | None] = loaded.sources if loaded else {}
         self._shard = Shard(self._store, self._settings)
         self.steps: list[Step] = []
+        # What the owner does each time that verdicts have come, which is then right after each finding.
+        self.after_verdicts: Callable[[], None] | None = None
         self._start_evaluating()
 
     @property
@@ -82,7 +84,7 @@ class Trial:
         return self._pipeline.settle(0)
 
     def analysis(self) -> Analysis:
-        return stored_analysis(self._rows, self.estimate, Archive(self._rows), self._settings)
+        return Analysis(self._rows, self.estimate, Archive(self._rows), self._settings)
 
     def mark(self, mark: Mark) -> None:
         self._pipeline.apply(MARKS, [mark])
@@ -91,7 +93,9 @@ class Trial:
         if self._design.reference:
             graph = tagged(graph, self._design.reference)
         self.sources.update((d.s, d.source) for d in graph.deltas)
-        self.live.update(zip([(d.s, d.p or "", d.o or "") for d in graph.deltas], graph.correct, strict=True))
+        added = dict(zip([(d.s, d.p or "", d.o or "") for d in graph.deltas], graph.correct, strict=True))
+        self.live |= added
+        self.truth |= added
         self._pipeline.apply(DELTAS, graph.deltas)
 
     def delete(self, triples: Sequence[Terms], cause: str | None = None) -> None:
@@ -103,10 +107,14 @@ class Trial:
         """Give live triples other attributes."""
         self._pipeline.apply(DELTAS, deltas)
 
+    def settle(self) -> None:
+        """Let kgacc look at the changes so far, with nobody labelling."""
+        self._pipeline.settle(0)
+
     def evaluate(self) -> None:
         if self._design.afresh:
             self._start_evaluating()
-        truth = sum(self.live.values()) / max(1, len(self.live))
+        before = self._accuracy()
         evaluator = self._pipeline.evaluator
         first = self._pipeline.settle(0)
         estimate = self._judged(first)
@@ -114,15 +122,20 @@ class Trial:
         while tasks := evaluator.tasks:
             rounds += 1
             count = 1 if self._too_early() else ceil(self._answered * len(tasks) - 1e-9)
+            if self.after_verdicts:
+                count = next((n for n, task in enumerate(tasks[:count], 1) if self._has_error(task)), count)
             labels = []
             for t in (t for task in tasks[:count] for t in task.triples):
-                correct = self.labelled[t.s, t.p, t.o] = self.live[t.s, t.p, t.o]
+                correct = self.labelled[t.s, t.p, t.o] = self.truth[t.s, t.p, t.o]
                 labels.append(Label("correct" if correct else "wrong", t.id))
             evaluator.label(labels, 0)
+            if self.after_verdicts:
+                self._pipeline.settle(0)
+                self.after_verdicts()
             estimate = self._judged(self._pipeline.settle(0))
 
-        def reading(e: Estimate, rounds: int) -> Reading:
-            return Reading(
+        def reading(e: Estimate, truth: float, rounds: int) -> Measurement:
+            return Measurement(
                 truth,
                 e.accuracy,
                 e.low,
@@ -133,15 +146,22 @@ class Trial:
                 e.decision,
             )
 
-        self.steps.append(Step(reading(first, 0), reading(estimate, rounds)))
+        self.steps.append(Step(reading(first, before, 0), reading(estimate, self._accuracy(), rounds)))
+
+    def _accuracy(self) -> float:
+        return sum(self.live.values()) / max(1, len(self.live))
+
+    def _has_error(self, task: Task) -> bool:
+        return not all(self.truth[t.s, t.p, t.o] for t in task.triples)
 
     def _judged(self, estimate: Estimate) -> Estimate:
         evaluator, judge = self._pipeline.evaluator, self._judge
         while judge and estimate.unjudged:
             asked = {t.id: (t.s, t.p, t.o) for task in evaluator.judge_tasks for t in task.triples}
-            # A ghost is no longer live.
-            truths = [self.live.get(terms, self.labelled.get(terms, False)) for terms in asked.values()]
-            answers = map(judge, asked.values(), truths, repeat(self._settings.seed))
+            answers = [judge(terms, self.truth[terms], self._settings.seed) for terms in asked.values()]
+            self.doubted += [
+                x for x, p in zip(asked.values(), answers, strict=True) if p is not None and p < 0.5
+            ]
             evaluator.judge(list(map(Judgement, asked, answers)), 0)
             estimate = self._pipeline.settle(0)
         return estimate
@@ -151,6 +171,7 @@ class Trial:
         self._rows = MemoryStore()
         self._pipeline = Pipeline([self._shard], Evaluator(self._rows, self._settings, rule=rule))
         self.labelled: dict[Terms, bool] = {}
+        self.doubted: list[Terms] = []
 
     def _too_early(self) -> bool:
         return (

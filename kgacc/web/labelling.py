@@ -67,7 +67,9 @@ class LabellingRoutes:
         state = await self._state()
         triples = self._dispatcher.take(state, asked.by, asked.unsent, time.monotonic(), asked.skipped)
         rows = [msgspec.to_builtins(triple) for triple in triples]
+        dates = {triple.id: task.as_of for task in state.tasks if task.as_of for triple in task.triples}
         for row in rows:
+            row["as_of"] = dates.get(row["id"])
             # Someone who has not judged it yet must not learn that it is in doubt.
             if asked.by in state.labels.votes.get(row["id"], ()):
                 row["again"] = state.labels.doubtful.get(row["id"])

@@ -4,7 +4,7 @@ from heapq import nlargest
 from math import ceil
 from typing import Any
 
-from ..core.estimation.assessment import BUDGET_SPENT
+from ..core.evaluator.assessment import BUDGET_SPENT
 from ..runners.view import State
 
 _WRONG_SHOWN = 100

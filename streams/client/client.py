@@ -9,15 +9,15 @@ from typing import Any
 from aiokafka.errors import TopicAuthorizationFailedError
 
 from kgacc.core.errors import SettingsError, StateError
+from kgacc.core.evaluator.estimates import stored_estimate
 from kgacc.core.evaluator.refusals import Refusals
-from kgacc.core.evaluator.stored import stored_estimate
 from kgacc.core.inputs import LABELS, Input, R, ShardInput
 from kgacc.core.labels.archive import Archive
 from kgacc.core.labels.labels import Labels
+from kgacc.core.migrations.steps import migrated
 from kgacc.core.records import Label
 from kgacc.core.results import Estimate, LabelReceipt, Task
 from kgacc.core.settings import Settings, resolve, setting_text
-from kgacc.core.storage.migrations import migrated
 from kgacc.formats.decoding import Decoding
 from kgacc.runners.sqlite import scratch_store
 from kgacc.runners.view import State, View, messages_behind

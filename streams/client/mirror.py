@@ -5,8 +5,8 @@ from contextlib import suppress
 import orjson
 
 from kgacc.core.evaluator.refusals import REFUSALS_KEPT, Refusal, Refusals
+from kgacc.core.migrations.steps import migrated
 from kgacc.core.settings import Settings
-from kgacc.core.storage.migrations import migrated
 from kgacc.core.storage.store import MemoryStore
 from kgacc.runners.view import State
 

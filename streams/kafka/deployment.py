@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from aiokafka import TopicPartition
 
+from kgacc.core.migrations.old_settings import by_release
 from kgacc.core.settings import Settings
 from kgacc.core.storage import versions
 from kgacc.core.storage.stored_settings import read_settings, settings_record
@@ -16,13 +17,8 @@ from .continuity import Known
 from .topics import REBUILD, Topics
 
 DEFAULT_SHARDS = 4
-# Clients of the first release refuse any other `format`, and any other name among the `settings`.
+# Clients of the first release refuse any other.
 _FORMAT = 1
-_FIRST_SETTINGS = frozenset({
-    "epsilon", "confidence", "seed", "stratify_by", "score_bands", "m", "pool_share", "stratum_epsilon",
-    "large_share", "margins", "unsure", "budget_hours", "entity_seconds", "triple_seconds",
-    "publish_changes", "recall_k",
-})  # fmt: skip
 
 
 class _Envelope(msgspec.Struct):
@@ -43,6 +39,7 @@ class _Record(_Envelope):
     settings: dict[str, Any]
     decoding: Decoding = Decoding()
     later_settings: dict[str, Any] = {}
+    added_settings: dict[str, Any] = {}
     rows_version: int = 1
     wire_version: int = 1
     wiring: Wiring = Wiring()
@@ -67,8 +64,7 @@ class Deployment:
         return Topics(name, self.wiring.deltas_topic)
 
     def encode(self) -> bytes:
-        later = settings_record(self.settings)
-        first = {name: later.pop(name) for name in list(later) if name in _FIRST_SETTINGS}
+        first, later, added = by_release(settings_record(self.settings))
         return msgspec.json.encode(
             _Record(
                 _FORMAT,
@@ -77,6 +73,7 @@ class Deployment:
                 first,
                 self.decoding,
                 later,
+                added,
                 self.rows_version,
                 self.wire_version,
                 self.wiring,
@@ -102,13 +99,14 @@ async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | No
                 own.append(record)
     if not own:
         return None
-    # A worker of the first release writes only what it knows.
+    # An earlier release writes only what it knows.
     last = own[-1]
     later = next((record for record in reversed(own) if record.later_settings), last)
+    added = next((record.added_settings for record in reversed(own) if record.added_settings), {})
     return Deployment(
         last.id,
         last.shards,
-        read_settings(last.settings | later.later_settings, topic),
+        read_settings(last.settings | later.later_settings | added, topic),
         last.decoding,
         max(record.rows_version for record in own),
         max(record.wire_version for record in own),

@@ -7,13 +7,13 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from kgacc.core.reports import Report, updated
+from kgacc.core.sampling.reports import Report, updated
 
 from .cluster import RECORD_BYTES
 from .wire import Marks, ReportPart, encode
 
 T = TypeVar("T")
-_SPARSE = ("entities", "listings", "watched", "names")
+_SPARSE = ("draws", "anchors", "listings", "names")
 
 
 class Placed(NamedTuple):
@@ -30,6 +30,8 @@ class _Changes(msgspec.Struct):
     offsets: Marks
     base: int | None
     removed: dict[str, list[str]]
+    # A stratum's anchors are many, so of those too only the changes are sent.
+    removed_anchors: dict[str, list[str]] = {}
 
 
 class Sender:
@@ -46,6 +48,10 @@ class Sender:
             changes.base, last = self._last
             fields = {name: _difference(getattr(last, name), getattr(report, name)) for name in _SPARSE}
             changes.report = replace(report, **{name: new for name, (new, _) in fields.items()})
+            for name, anchors in changes.report.anchors.items():
+                changes.report.anchors[name], changes.removed_anchors[name] = _difference(
+                    last.anchors.get(name, {}), anchors
+                )
             changes.removed = {name: gone for name, (_, gone) in fields.items()}
         data = msgspec.msgpack.encode(changes)
         self._last = (digest := xxh3_64_intdigest(data)), report
@@ -83,8 +89,12 @@ class Receiver:
         report = changes.report
         if changes.base is not None:
             base, last = self._last.get(part.shard, (None, None))
-            if base != changes.base:
+            if last is None or base != changes.base:
                 raise MissedError
+            for name, gone in changes.removed_anchors.items():
+                report.anchors[name] = updated(
+                    last.anchors.get(name, {}), report.anchors[name] | dict.fromkeys(gone)
+                )
             for name in _SPARSE:
                 own = getattr(report, name) | dict.fromkeys(changes.removed[name])
                 setattr(report, name, updated(getattr(last, name), own) if own else getattr(last, name))

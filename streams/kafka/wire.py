@@ -9,15 +9,16 @@ from kgacc.core.errors import RecordError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import Input
 from kgacc.core.records import Delta, Naming
-from kgacc.core.reports import Request
+from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.versions import check_version
 from kgacc.formats.deltas import as_naming
 
 from .cluster import RECORD_BYTES
+from .migrations import current_record
 from .topics import ALL_INPUTS
 
 # A worker writes this version, and reads the packs of every earlier one.
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 # A position is a message's offset shifted by this, plus the record's index within the message.
 INDEX_BITS = 20
 
@@ -81,17 +82,8 @@ class _AnyVersion(msgspec.Struct):
     type: str
 
 
-class _FirstVersion(_AnyVersion):
-    partition: int = 0
-    start: int = 0
-    end: int = 0
-    positions: list[int] = []
-    records: msgspec.Raw = msgspec.Raw()
-
-
 Record = Pack | ShardRequest | ReportPart | Rejections | Fence
 
-_FIRST_TAGS = {"DeltaPack": "deltas", "GoldPack": "gold", "LabelPack": "labels"}
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Rejections | Fence).decode
 
@@ -109,11 +101,12 @@ def encode(record: Record) -> bytes:
 def decode(value: bytes, topic: str) -> Record:
     """Raises a RecordError for what no kgacc wrote."""
     try:
-        data = memoryview(value)[1:]
-        if value[0] != WIRE_VERSION:
-            old = msgspec.msgpack.decode(data, type=_FirstVersion if value[0] == 1 else _AnyVersion)
-            check_version(value[0], WIRE_VERSION, f"a record in {topic}")
-        record = _decode(data) if value[0] == WIRE_VERSION else _from_first_version(old)
+        version, data = value[0], memoryview(value)[1:]
+        if version != WIRE_VERSION:
+            # Only what looks like one of kgacc's records can be of a later version.
+            msgspec.msgpack.decode(data, type=_AnyVersion)
+            check_version(version, WIRE_VERSION, f"a record in {topic}")
+        record: _Packed | Record = _decode(data if version == WIRE_VERSION else current_record(version, data))
         if not isinstance(record, _Packed):
             return record
         kind = ALL_INPUTS[record.input]
@@ -125,13 +118,6 @@ def decode(value: bytes, topic: str) -> Record:
     if len(records) != len(record.positions):
         raise RecordError("not one of kgacc's records (its positions do not fit)")
     return Pack(kind, record.partition, record.start, record.end, record.positions, records)
-
-
-def _from_first_version(old: Any) -> _Packed | Fence:
-    """Earlier reports and requests are passed over: a new evaluator asks every shard anew."""
-    if old.type not in _FIRST_TAGS:
-        return Fence()
-    return _Packed(_FIRST_TAGS[old.type], old.partition, old.start, old.end, old.positions, old.records)
 
 
 def encode_pack(pack: Pack) -> Iterator[bytes]:

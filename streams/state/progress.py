@@ -1,7 +1,6 @@
 """The state row, which says what a stage has done. The consumer group's offsets do not."""
 
 from bisect import bisect_left
-from typing import Self
 
 import msgspec
 
@@ -9,14 +8,6 @@ from kgacc.core.errors import StateError
 
 from ..kafka.cluster import log
 from ..kafka.wire import INDEX_BITS, Marks, Pack, Rejections
-
-
-class FirstProgress(msgspec.Struct):
-    """The row of wire version 1. Its marks are for the stage's main input, and under ~partition for gold."""
-
-    next_offset: int = 0
-    marks: dict[int, int] = {}
-    versions: dict[int, int] = {}
 
 
 class Progress(msgspec.Struct):
@@ -29,13 +20,6 @@ class Progress(msgspec.Struct):
     rejections: dict[str, int] = {}
     # For the evaluator, the ids of the topics that it has published to.
     outputs: dict[str, str] = {}
-
-    @classmethod
-    def after(cls, first: FirstProgress, main_input: str) -> Self:
-        marks: Marks = {}
-        for lane, mark in first.marks.items():
-            marks.setdefault("gold" if lane < 0 else main_input, {})[max(lane, ~lane)] = mark
-        return cls(first.next_offset, marks, first.versions)
 
     def offsets(self) -> Marks:
         return {

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 
-from kgacc.core.evaluator.describing import is_notable
+from kgacc.core.evaluator.estimates import is_notable
 from kgacc.core.evaluator.evaluator import Evaluator, Outcome
 from kgacc.core.evaluator.refusals import Refusals
 from kgacc.core.inputs import EvaluatorInput
-from kgacc.core.reports import Request
 from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Offsets, Task
+from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.store import Store
 from kgacc.formats.output import to_json
 

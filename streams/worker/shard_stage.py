@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 
 from kgacc.core.inputs import ShardInput
 from kgacc.core.records import Delta
-from kgacc.core.reports import Request
+from kgacc.core.sampling.reports import Request
 from kgacc.core.shard.graph import TOO_MANY_STRATA
 from kgacc.core.shard.restratifying import restratify
 from kgacc.core.shard.shard import Shard

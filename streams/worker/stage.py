@@ -12,14 +12,14 @@ import msgspec
 from aiokafka import TopicPartition
 
 from kgacc.core.errors import RecordError
+from kgacc.core.migrations.steps import is_current, migrate_some
 from kgacc.core.storage import keys
-from kgacc.core.storage.migrations import is_current, migrate_some
 from kgacc.core.storage.store import Store, encode
 
-from ..kafka import wire
+from ..kafka import migrations, wire
 from ..kafka.cluster import STUCK_SECONDS, keep_running, log
 from ..state.changelog import Output
-from ..state.progress import FirstProgress, Progress
+from ..state.progress import Progress
 from ..state.table import Table, TableRows
 from .context import Context
 
@@ -125,14 +125,11 @@ class Stage(ABC):
                 self.ready = False
 
     async def _stored_progress(self) -> Progress:
-        if row := self.table.get(keys.PROGRESS):
-            return msgspec.msgpack.decode(row, type=Progress)
-        first = msgspec.msgpack.decode(self.table.get(keys.FIRST_PROGRESS, encode({})), type=FirstProgress)
-        # A worker of wire version 1 checks no version in the table. It is left a state row that leads
-        # straight to a record which it refuses, so that it stops before it applies anything.
-        fence = await self.send(self.source, wire.encode(wire.Fence()), self.partition)
-        self.table[keys.FIRST_PROGRESS] = encode(FirstProgress(fence.offset))
-        return Progress.after(first, self.input)
+        if not (row := self.table.get(keys.PROGRESS)):
+            row = migrations.current_progress(self.table.get(migrations.FIRST_PROGRESS), self.input)
+            fence = await self.send(self.source, wire.encode(wire.Fence()), self.partition)
+            self.table[migrations.FIRST_PROGRESS] = migrations.barring_progress(fence.offset)
+        return msgspec.msgpack.decode(row, type=Progress)
 
     async def _process(self) -> None:
         self._unpublished, self._publish_at, look_at = True, 0.0, time.monotonic() + _QUIET_SECONDS

@@ -13,9 +13,9 @@ from math import log
 
 import pytest
 
-from kgacc.core.judging.record import parse_judgement
-from kgacc.judge.chat import completions_url
-from kgacc.judge.reply import NonsenseError, probability
+from kgacc.core.judge.record import parse_judgement
+from kgacc.llm.chat import completions_url
+from kgacc.llm.reply import NonsenseError, probability
 
 from ..helpers import answering, data_path, run, running, wait_for
 

@@ -50,6 +50,17 @@ class Reference:
     def checksum(self):
         return f"{sum(xxh3_64_intdigest(joined(triple)) for triple in self.live) % 2**64:016x}"
 
+    def subjects(self, names, order):
+        """The subject of each anchor of these strata, in an order that follows an alarm."""
+
+        def position(triple):
+            key = xxh3_64_intdigest(joined(triple), self.settings.seed)
+            if key / 2**64 <= order.passed:
+                return xxh3_64_intdigest(key.to_bytes(8), order.number) / 2**64
+            return (key / 2**64 - order.passed) / (1 - order.passed)
+
+        return [s for s, _, _ in sorted((x for x in self.live if self.stratum(x) in names), key=position)]
+
     def draws(self):
         """For each set of strata sampled as one, every draw in order, as a list of triples."""
         counts, m = self.counts(), self.settings.m

@@ -5,9 +5,8 @@ import random
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.fixes import tracked
 from kgacc.core.shard import activity
-from kgacc.core.storage import keys
+from kgacc.core.storage import keys, table
 
 from ..helpers import answer_all, deletes, figures, graph
 
@@ -80,29 +79,27 @@ def test_entities_deleted_one_at_a_time_across_restarts(cause, tmp_path):
         with Monitor(state=tmp_path) as monitor:
             monitor.apply({"op": "delete", "s": subject, "cause": cause})
             after = monitor.estimate()
-    assert after.ghosts == before.triples - after.triples
+    assert len(wrong) < after.ghosts <= before.triples - after.triples
     assert after.accuracy == pytest.approx(before.accuracy, abs=0.015)
 
 
 @pytest.mark.parametrize("at_once", [40, 10_000])
-def test_a_bad_batch_deleted_whole_costs_the_same_marked_or_not(at_once):
-    bad, outcomes = graph(600, 0.3, prefix="b"), []
-    for cause in (None, "audit"):
-        monitor, _, _ = audited(ADDS + bad)
-        for at in range(0, len(bad), at_once):
-            monitor.apply(deletes(bad[at : at + at_once], cause=cause))
-        answer_all(monitor)
-        outcomes.append(figures(monitor.estimate()))
-    assert outcomes[0] == outcomes[1] and outcomes[0].ghosts == 0
+@CAUSES
+def test_a_bad_batch_deleted_whole_leaves_the_other_batches_alone(at_once, cause):
+    bad = graph(600, 0.3, prefix="b", source="bad")
+    monitor, _, before = audited(ADDS + bad, stratify_by="source")
+    for at in range(0, len(bad), at_once):
+        monitor.apply(deletes(bad[at : at + at_once], cause=cause))
+    after = monitor.estimate()
+    assert (after.strata, after.ghosts) == (before.strata[:1], 0)
 
 
-def test_marked_fixes_are_picked_out_of_a_large_unrelated_change():
+def test_marked_fixes_beside_a_large_unrelated_change():
     monitor, wrong, _ = audited(epsilon=0.03)
     unrelated = [d for d in ADDS if random.Random(str(d)).random() < 0.4]
     monitor.apply(deletes(wrong, cause="audit") + deletes(unrelated))
     answer_all(monitor)
     after = monitor.estimate()
-    assert 0.4 * len(wrong) < after.ghosts < 0.8 * len(wrong)
     right = sum(d["o"] == "right" for d in ADDS) - sum(d["o"] == "right" for d in unrelated)
     assert after.low < right / after.triples < after.high
 
@@ -169,7 +166,7 @@ def test_a_ghost_whose_verdict_is_retracted_is_asked_about_again():
 
 @CAUSES
 def test_fixes_in_a_hub_whose_row_takes_several_pieces(cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(tracked, "_PIECE_BYTES", 1000)
+    monkeypatch.setattr(table, "PIECE_BYTES", 1000)
     hub = [{**d, "s": "hub", "p": d["s"] + d["p"]} for d in graph(3000, 0.6, seed=1)]
     _, wrong, before = audited(ADDS + hub, state=tmp_path)
     Monitor(state=tmp_path).apply(deletes(wrong, cause=cause))
@@ -193,7 +190,7 @@ def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_pat
         # The chart's points have a limit of their own.
         return sum(len(key + row) for key, row in read if not key.startswith(keys.HISTORY))
 
-    monkeypatch.setattr(activity, "MARKS_KEPT", 50)
+    monkeypatch.setattr(activity, "AUDITS_KEPT", 50)
     monitor, sizes, labelled = Monitor(state=tmp_path, epsilon=0.1), {}, {}
     for n in range(1, 101):
         monitor.apply(

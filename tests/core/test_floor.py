@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kgacc import Monitor, SettingsError
-from kgacc.core.estimation.betting import wins
+from kgacc.core.estimators.betting import wins
 
 from ..helpers import answer_all, deletes, graph, verdicts
 
@@ -55,7 +55,7 @@ def test_a_missing_verdict_counts_against_the_side_that_is_tested():
     assert len(answer_all(monitor)) < 30
     assert monitor.estimate().decision == "below"
     monitor.apply(deletes(added))
-    assert (monitor.estimate().decision, monitor.tasks()) == ("above", [])
+    assert len(answer_all(monitor)) < 150 and monitor.estimate().decision == "above"
 
 
 def test_strata_are_tested_as_one_sample():

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.fixes import evidence
+from kgacc.core.evaluator import panels
 
 from ..helpers import answer_all, deletes, graph, verdicts, wait_for
 
@@ -16,7 +16,7 @@ def audited(runner, adds=ADDS):
 
 
 def test_untreated_the_audit_would_clean_the_sample(monkeypatch):
-    monkeypatch.setattr(evidence, "SURPRISE", 0)
+    monkeypatch.setattr(panels, "alarmed", lambda *_: set())
     monitor = Monitor()
     monitor.apply(deletes(audited(monitor)))
     assert monitor.estimate().accuracy > 0.99
@@ -64,8 +64,9 @@ def test_a_real_clean_up_raises_the_estimate(cause):
 
 
 @pytest.mark.parametrize("change", ["clean-up", "growth"])
-def test_a_change_to_the_whole_graph_while_a_sheet_is_out_is_no_fix(change):
+def test_a_change_to_the_whole_graph_while_a_sheet_is_out_is_followed(change):
     adds = graph(3000, 0.8)
+    right = sum(d["o"] == "right" for d in adds)
     for seed in range(4):
         monitor = Monitor(seed=seed)
         monitor.apply(adds)
@@ -76,7 +77,10 @@ def test_a_change_to_the_whole_graph_while_a_sheet_is_out_is_no_fix(change):
         else:
             monitor.apply({"s": f"e{e}", "p": "new", "o": "wrong"} for e in range(3000))
         monitor.label(verdicts(sheet))
-        assert (len(sheet) > 30, monitor.estimate().ghosts, monitor.estimate().repairs) == (True, 0, 0)
+        answer_all(monitor)
+        found = monitor.estimate()
+        assert len(sheet) > 30 and found.low <= right / found.triples <= found.high
+        assert change == "clean-up" or (found.ghosts, found.repairs) == (0, 0)
 
 
 def test_fixes_made_from_a_sheet_before_it_is_handed_in_are_noticed():
@@ -90,12 +94,12 @@ def test_fixes_made_from_a_sheet_before_it_is_handed_in_are_noticed():
     assert monitor.estimate().ghosts == len(wrong) > 3
 
 
-def test_cleaning_one_closely_sampled_stratum_makes_no_ghosts():
+def test_cleaning_one_closely_sampled_stratum_shows_at_once():
     bad = graph(100, 0.3, prefix="b", source="bad")
     monitor = Monitor(stratify_by="source", margins={"bad": 0.08})
     audited(monitor, ADDS + bad)
     monitor.apply(deletes([d for d in bad if d["o"] == "wrong"]))
-    assert (monitor.estimate().ghosts, monitor.estimate().strata[-1].accuracy) == (0, 1)
+    assert monitor.estimate().strata[-1].accuracy == 1
 
 
 def test_a_ghost_keeps_its_stratum_and_goes_with_the_last_of_it():

@@ -2,7 +2,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from kgacc import Monitor
-from kgacc.core.evaluator.history import MOST_POINTS, History, stored_history
+from kgacc.core.evaluator.history import MOST_POINTS, EstimateHistory, stored_history
 from kgacc.core.storage.store import MemoryStore
 
 
@@ -10,7 +10,7 @@ def test_a_long_history_stays_small_and_keeps_its_span_and_its_breaches():
     store, estimate = MemoryStore(), replace(Monitor().estimate(), status="ok")
     breaches = [7, 5000, 12_345, 19_999]
     for start in range(0, 20_000, 5000):
-        history = History(store)
+        history = EstimateHistory(store)
         for n in range(start, start + 5000):
             history.add(replace(estimate, version=n, reason="exceeded" if n in breaches else "changed"), n)
     versions = [point.version for point in stored_history(store)]

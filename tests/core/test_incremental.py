@@ -5,8 +5,9 @@ import random
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.estimation import answers, sample
-from kgacc.core.shard import sampled
+from kgacc.core.estimators.tally import Tally
+from kgacc.core.sampling.observations import Sample
+from kgacc.core.shard.entities import EntityReader
 from streams.kafka import wire
 from streams.kafka.reporting import MissedError, Placed, Receiver, Sender
 
@@ -52,9 +53,9 @@ def work(monkeypatch):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *arguments: done.append(word) or original(*arguments))
 
-    spy(sampled, "read_subject", "read")
-    spy(sample.Draws, "__init__", "draw")
-    spy(answers.Answers, "__init__", "tally")
+    spy(EntityReader, "read", "read")
+    spy(Sample, "__init__", "draw")
+    spy(Tally, "__init__", "tally")
     return done
 
 
@@ -74,8 +75,10 @@ def test_a_miss_redoes_nothing_and_a_hit_or_a_label_only_its_stratum(work):
     work.clear()
     monitor.label(verdicts([task]))
     assert work == ["tally"]
-    work.clear()
-    monitor.apply({"op": "delete", "s": monitor.tasks()[-1].subject})
+    # The first time, the shard is asked to watch every subject that has been shown.
+    for _ in range(2):
+        work.clear()
+        monitor.apply({"op": "delete", "s": monitor.tasks()[-1].subject})
     assert (work.count("draw"), work.count("tally")) == (1, 1) and work.count("read") < 10
 
 
@@ -83,8 +86,8 @@ def test_on_a_small_graph_the_sample_does_not_spread_over_all_of_it():
     monitor = Monitor()
     monitor.apply(graph(1100, 0.85))
     answer_all(monitor)
-    [group] = monitor._runner._pipeline.evaluator.sample
-    assert len(group.draws.listed) < group.size / 3
+    [look] = monitor._runner._pipeline.evaluator.looks
+    assert len(look.draws) < look.group.size / 3
 
 
 def test_a_report_travels_as_what_has_changed():

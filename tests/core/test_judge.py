@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core.estimation.assisted import Paired, Powers, assisted
-from kgacc.core.estimation.interval import quantile
+from kgacc.core.estimators.ppi import Paired, Powers, assisted
+from kgacc.core.estimators.wilson import quantile
 
 from ..helpers import answer_all, deletes, figures, graph, judgements, verdicts
 
@@ -131,16 +131,14 @@ def test_a_judge_that_was_told_the_verdicts_is_left_out():
     assert (interval(monitor), monitor.estimate().judge_saving) == (plain, 0)
 
 
-def test_a_judge_that_comes_after_the_fixes_is_shown_the_ghosts():
-    early, late = judged(), Monitor(**SETTINGS)
-    late.apply(ADDS)
-    asked = answer_all(late)
-    early.label({"id": t.id, "label": t.o == "right"} for t in asked)
-    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in asked if t.o == "wrong"]
-    for monitor in (early, late):
-        monitor.apply(deletes(wrong, cause="audit"))
-    late.judge(judgements(late.judge_tasks()))
-    assert (late.estimate().ghosts, interval(late)) == (len(wrong), interval(early))
+def test_a_judge_that_comes_after_the_fixes_is_not_set_against_the_cleaned_draws():
+    monitor = Monitor(**SETTINGS)
+    monitor.apply(ADDS)
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(monitor) if t.o == "wrong"]
+    monitor.apply(deletes(wrong, cause="audit"))
+    before = interval(monitor)
+    monitor.judge(judgements(monitor.judge_tasks()))
+    assert (monitor.estimate().ghosts, interval(monitor)) == (len(wrong), before)
 
 
 def scored(scale):

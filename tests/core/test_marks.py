@@ -53,7 +53,8 @@ def test_fixing_the_sample_is_an_improvement_of_just_that_many_triples(monitor):
     monitor.apply(deletes(wrong, cause="audit"))
     found = monitor.compare("before")
     assert found.difference == pytest.approx(then.accuracy * len(wrong) / (then.triples - len(wrong)))
-    assert found.high == found.changed == pytest.approx(len(wrong) / then.triples)
+    assert 0 < found.low < found.difference < found.high < found.changed
+    assert found.changed == pytest.approx(len(wrong) / then.triples)
 
 
 def test_two_censuses_differ_exactly():
@@ -83,7 +84,7 @@ def test_a_mark_can_be_moved_and_mistakes_are_named(monitor, monkeypatch):
 
 
 def test_a_large_mark_is_stored_in_pieces(monitor, monkeypatch):
-    monkeypatch.setattr(marks, "_PIECE_BYTES", 1000)
+    monkeypatch.setattr(marks, "PIECE_BYTES", 1000)
     monitor.mark("pieces")
     monitor.apply(graph(300, prefix="new"))
     assert figures(monitor.compare("pieces")) == figures(monitor.compare("before"))

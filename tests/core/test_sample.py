@@ -9,6 +9,7 @@ from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.inputs import DELTAS
 from kgacc.core.pipeline import Pipeline
 from kgacc.core.records import Delta, parse_label
+from kgacc.core.sampling.order import window_anchors
 from kgacc.core.settings import Settings
 from kgacc.core.shard import graph as graph_module
 from kgacc.core.shard import reservoirs
@@ -25,6 +26,7 @@ class System:
 
     def __init__(self, settings, shards):
         self.stores = [MemoryStore() for _ in range(shards + 1)]
+        self.has_had_an_alarm = False
         self.restart(settings)
 
     def restart(self, settings):
@@ -37,12 +39,19 @@ class System:
         assert estimate.triples == len(reference.live)
         assert {s.name: s.triples for s in estimate.strata} == reference.counts()
         assert (estimate.checksum, estimate.unmatched_deletes) == (reference.checksum(), reference.unmatched)
-        groups = {frozenset(group.sizes): group for group in self.pipeline.evaluator.sample}
-        assert groups.keys() == expected.keys()
-        for names, group in groups.items():
-            draws = [[(d.subject, m.p, m.o) for m in d.members] for d in group.draws.listed]
+        looks = {frozenset(look.group.triples): look for look in self.pipeline.evaluator.looks}
+        assert looks.keys() == expected.keys()
+        for names, look in looks.items():
+            draws = [[(x.s, x.p, x.o) for x in draw.facts] for draw in look.draws.observations]
             assert len(draws) >= min(100, len(expected[names]))
-            assert draws == expected[names][: len(draws)]
+            if look.panel.order.number:
+                self.has_had_an_alarm = True
+                assert [draw[0][0] for draw in draws] == reference.subjects(names, look.panel.order)[
+                    : len(draws)
+                ]
+                assert all(reference.stratum(triple) in names for draw in draws for triple in draw)
+            else:
+                assert draws == expected[names][: len(draws)]
         return figures(estimate), self.pipeline.evaluator.tasks
 
 
@@ -57,9 +66,9 @@ def step(reference, systems, deltas=()):
     return outcomes[0]
 
 
-def answer(systems, tasks):
+def answer(systems, tasks, verdict="correct"):
     for system in systems:
-        system.pipeline.evaluator.label([parse_label(v) for v in verdicts(tasks, lambda t: "correct")], 0)
+        system.pipeline.evaluator.label([parse_label(v) for v in verdicts(tasks, lambda t: verdict)], 0)
 
 
 def random_add(rng, entities):
@@ -103,14 +112,19 @@ def test_random_changes_through_one_and_several_shards(seed, by, m, monkeypatch)
     monkeypatch.setattr(reservoirs, "CHUNK", 101)
     rng, settings = random.Random(seed), Settings(seed=seed, stratify_by=by, m=m, pool_share=0.05)
     reference, systems = Reference(settings), [System(settings, 1), System(settings, 3)]
-    for _ in range(50):
+    for number in range(50):
         deltas = list(random_deltas(rng, reference.live, rng.choice([1, 1, 10, 100, 600])))
         if rng.random() < 0.08:
             deltas += [Delta(f"é{e}", op="delete") for e in range(500) if rng.random() < 0.7]
         _, tasks = step(reference, systems, deltas)
         answer(systems, tasks[: rng.randrange(6)])
+        if number in (25, 35):
+            answer(systems, tasks[:6], "wrong")
+            step(reference, systems)
+            step(reference, systems, [Delta(task.subject, op="delete", cause="audit") for task in tasks[:6]])
         if rng.random() < 0.2:
             rng.choice(systems).restart(settings)
+    assert systems[0].has_had_an_alarm
 
 
 def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
@@ -123,7 +137,8 @@ def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
     adds = [Delta(f"e{rng.randrange(9000)}", "p", str(i)) for i in range(40_000)]
     step(reference, systems, adds)
     assert keys.TRIPLE not in scans
-    assert sum(1 for _ in systems[0].stores[0].scan(keys.ANCHOR)) < 2500
+    window = window_anchors(settings.epsilon)
+    assert sum(1 for _ in systems[0].stores[0].scan(keys.ANCHOR)) < 2.5 * reservoirs.RESERVE_FACTOR * window
 
     estimate, tasks = step(reference, systems, [replace(d, op="delete") for d in rng.sample(adds, 36_000)])
     assert estimate.triples == 4000

@@ -16,14 +16,18 @@ from collections import Counter
 from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, count, islice
+from operator import attrgetter
 from pathlib import Path
 
 from confluent_kafka import Producer
 
-from kgacc.core.estimation.merged import Merged
-from kgacc.core.estimation.sample import draw_sample
-from kgacc.core.reports import Request
+from kgacc.core.evaluator.evaluator import Evaluator
+from kgacc.core.pipeline import Pipeline
+from kgacc.core.sampling.groups import merged_draws
+from kgacc.core.sampling.reports import Request
+from kgacc.core.shard.shard import Shard
 from kgacc.core.storage import keys
+from kgacc.core.storage.store import MemoryStore
 from streams.kafka import wire
 from streams.kafka.reporting import MissedError, Receiver
 
@@ -36,6 +40,8 @@ from .traffic import SETTINGS, Traffic
 
 SESSION_SECONDS = 3
 _CHECK_EVERY = 10
+# What does not depend on when alarms were raised.
+_COUNTS = attrgetter("triples", "checksum", "unmatched_deletes", "labelled", "hours", "labellers", "recall")
 
 
 class Chaos:
@@ -160,25 +166,32 @@ class Chaos:
         self.kill(2, wipe=True)
 
     def compare(self):
-        """The count, checksum, estimate, tasks, labels and draws must all be the Monitor's."""
+        """The counts and labels must be the Monitor's, and so must all else, given the same alarms."""
         deployment, monitor = self.deployment, self.traffic.monitor
         with self.traffic.paused:
             self.traffic.flush()
-            assert figures(deployment.estimate()) == figures(monitor.estimate())
-            assert deployment.tasks() == monitor.tasks()
+            estimate = deployment.estimate()
+            assert _COUNTS(estimate) == _COUNTS(monitor.estimate())
             assert _votes(deployment.client) == _votes(monitor._runner)
-            expected = monitor._runner._pipeline.evaluator.sample
-            compared = 0
-            for ours, theirs in zip(self._reported_sample(), expected, strict=True):
-                depth = min(len(ours.draws.listed), len(theirs.draws.listed))
-                assert ours.draws.listed[:depth] == theirs.draws.listed[:depth]
-                compared += depth
-            assert compared >= monitor.estimate().draws > 0
+            settings = deployment.client.state().settings
+            # The Monitor's graph, under the deployment's panels.
+            shard = Shard(MemoryStore(monitor._runner._store), settings)
+            evaluator = Evaluator(deployment.client._mirror.rows(), settings)
+            assert figures(estimate) == figures(Pipeline([shard], evaluator).settle(time.time()))
+            assert deployment.tasks() == evaluator.tasks
+            reports, compared = self._whole_reports(), 0
+            for look in evaluator.looks:
+                views = [x.strata[name] for x in reports for name in look.group.triples if name in x.strata]
+                parts = [x.draws.get(name) for x in reports for name in look.group.triples]
+                ours = merged_draws(parts, min(view.frontier for view in views)).observations
+                compared += (depth := min(len(ours), len(look.draws)))
+                assert ours[:depth] == look.draws.observations[:depth]
+            assert compared > 100
         versions = [estimate["version"] for estimate in deployment.records("estimates")]
         assert versions == list(range(1, len(versions) + 1))
         assert deployment.records("rejected") == []
 
-    def _reported_sample(self):
+    def _whole_reports(self):
         """Reports hold only what has changed, so this asks for whole ones."""
         shards, newest = self.deployment.client._survey.deployment.shards, {}
         start = self.deployment.end("inbox")
@@ -195,9 +208,7 @@ class Chaos:
             return len(newest) == shards
 
         wait_for(has_all)
-        merged = Merged(list(newest.values()))
-        overlay = self.traffic.monitor._runner._pipeline.evaluator._fixes.overlay
-        return draw_sample(merged, overlay, self.deployment.client.settings())
+        return list(newest.values())
 
 
 def _votes(runner):

@@ -22,7 +22,6 @@ class Traffic:
         self._deployment = deployment
         self._rng = random.Random(seed)
         self._failures = []
-        self._asked_about = set()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._flow)
 
@@ -41,7 +40,7 @@ class Traffic:
         assert (self._deployment.producer.flush(120), self._failures) == (0, [])
 
     def _fix_first(self):
-        """Ghosts and repairs for the faults to lose. Each step waits, as fixes depend on timing."""
+        """A frozen panel for the faults to lose. Each step waits, as alarms depend on timing."""
 
         def step(deltas, labels):
             self._send(deltas, labels)
@@ -59,7 +58,6 @@ class Traffic:
         while not self._stopping.is_set():
             with self.paused:
                 tasks = self.monitor.tasks()
-                self._asked_about.update(task.subject for task in tasks)
                 labels = verdicts(tasks[:3])
                 self._send([self._delta() for _ in range(100)], labels)
             time.sleep(_TICK_SECONDS)
@@ -67,9 +65,6 @@ class Traffic:
     def _delta(self):
         rng = self._rng
         s, p = rng.randrange(_SUBJECTS), rng.randrange(8)
-        # Chance alone now and then looks like fixes, and the runners may take that differently.
-        while f"e{s}" in self._asked_about and rng.random() < 2 / 3:
-            s = rng.randrange(_SUBJECTS)
         triple = {"s": f"e{s}", "p": f"p{p}", "o": "wrong" if s % 3 == 0 and p < 3 else "right"}
         if (kind := rng.random()) < 0.02:
             return {"op": "delete", "s": triple["s"]}

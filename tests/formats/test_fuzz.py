@@ -20,7 +20,7 @@ from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import DELTAS, LABELS
 from kgacc.core.names.choice import naming_predicates
 from kgacc.core.records import Delta, Label, parse_label
-from kgacc.core.reports import Request
+from kgacc.core.sampling.reports import Request
 from kgacc.core.settings import Settings
 from kgacc.formats import layouts
 from kgacc.formats.decoding import Decoding

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from kgacc import Monitor
-from kgacc.core.estimation.interval import Sums
+from kgacc.core.estimators.wilson import Sums
 from kgacc.core.settings import Settings
 from kgacc.simulation import rules
 from kgacc.simulation.designs import Design

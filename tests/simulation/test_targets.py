@@ -1,6 +1,8 @@
-"""The table of docs/method.md on fewer runs. Each row must prove its coverage, by Wald's sequential test."""
+"""The tables of docs/method.md and docs/fixes.md on fewer runs. Each row must prove its coverage."""
 
+import random
 from dataclasses import replace
+from itertools import count
 from math import log
 from statistics import fmean
 
@@ -8,8 +10,10 @@ import pytest
 
 from benchmarks import owners
 from benchmarks.coverage import CASES
+from kgacc.core.evaluator import panels
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
+from kgacc.simulation.scenarios import SCENARIOS
 
 from ..helpers import data_path
 
@@ -19,20 +23,42 @@ MOST_RUNS = 600
 BASELINE_RUNS = 6
 
 
-def prove_coverage(study, target):
-    """The runs that it took, or None. A run of several steps is a bet on its share of them that cover."""
-    runs, evidence, bad = [], 0, target - SLACK
-    while len(runs) < MOST_RUNS and evidence > log(0.001):
-        if len(runs) < BASELINE_RUNS or not study.designs[-1].afresh:
-            runs.append(study.run_once(len(runs)))
-        else:
-            runs.append([*replace(study, designs=study.designs[:1]).run_once(len(runs)), []])
-        steps = runs[-1][0]
-        covered = fmean(step.settled.covers for step in steps[len(steps) > 1 :])
+def is_proved(shares, target):
+    """Wald's sequential test. Each run is a bet on the share of its steps that cover."""
+    evidence, bad = 0, target - SLACK
+    for _, covered in zip(range(MOST_RUNS), shares, strict=False):
         evidence += log(covered * target / bad + (1 - covered) * (1 - target) / (1 - bad))
-        if evidence > -log(RISK):
-            return runs
-    return None
+        if not log(0.001) < evidence <= -log(RISK):
+            break
+    return evidence > -log(RISK)
+
+
+def proving_runs(study, target):
+    """The runs that it took to prove the coverage, or None."""
+    runs = []
+
+    def shares():
+        for number in count():
+            if number < BASELINE_RUNS or not study.designs[-1].afresh:
+                runs.append(study.run_once(number))
+            else:
+                runs.append([*replace(study, designs=study.designs[:1]).run_once(number), []])
+            steps = runs[-1][0]
+            yield fmean(step.settled.covers for step in steps[len(steps) > 1 :])
+
+    return runs if is_proved(shares(), target) else None
+
+
+@pytest.mark.parametrize("steps", [1, 3], ids=["misses last", "misses are independent"])
+def test_a_true_88_per_cent_fails_nine_times_in_ten_and_a_true_95_passes(steps):
+    rng, trials = random.Random(0), 2000
+
+    def passed(coverage):
+        shares = (fmean(rng.random() < coverage for _ in range(steps)) for _ in count())
+        return fmean(is_proved(shares, owners.COVERAGE) for _ in range(trials))
+
+    assert passed(0.88) < RISK + 2 * (RISK * (1 - RISK) / trials) ** 0.5
+    assert passed(0.95) > 0.99
 
 
 def study_of(case):
@@ -41,39 +67,65 @@ def study_of(case):
     return case.study(data_path("labelled"))
 
 
-QUICK = ("DBpedia", "YAGO", "correct")
+def param(name, *values, quick):
+    return pytest.param(*values, id=name, marks=() if name in quick else pytest.mark.long)
 
 
-def param(name, *values):
-    return pytest.param(*values, id=name, marks=() if name in QUICK else pytest.mark.long)
-
-
-@pytest.mark.parametrize("case", [param(case.name, case) for case in CASES])
+@pytest.mark.parametrize("case", [param(case.name, case, quick=("DBpedia", "YAGO")) for case in CASES])
 def test_target(case):
-    runs = prove_coverage(study := study_of(case), case.coverage)
+    runs = proving_runs(study := study_of(case), case.coverage)
     assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
     assert list(case.misses(study.summarise(runs), errors=3)) == []
 
 
-# With the most triples of an entity.
-OWNERS = {
-    "audit-unmarked": 18, "correct": 3, "append-unmarked": 3, "entities": 18, "flag-unmarked": 3,
-    "approve-unmarked": 3, "merge-unmarked": 3, "predicate": 18, "correct-cleanup": 3,
-}  # fmt: skip
+def shortened(case, ask_deleted):
+    """Three rounds on a quarter of the graph, with a margin that samples about twice its share."""
+    graph = replace(case.graph, entities=min(case.graph.entities, 2500 * 2 // sum(case.graph.sizes)))
+    study = replace(case, graph=graph, settings={**case.settings, "epsilon": 0.07}).study(ask_deleted)
+    owner = SCENARIOS[case.scenario]
+    return replace(study, scenario=replace(owner, rounds=3)) if hasattr(owner, "rounds") else study
 
 
-@pytest.mark.parametrize("scenario", [param(name, name) for name in OWNERS])
-def test_an_owner(scenario):
-    case = owners.case(scenario, (1, OWNERS[scenario]))
-    runs = prove_coverage(study := replace(study_of(case), answered=1), case.coverage)
-    assert runs, f"coverage may be under {case.coverage - SLACK:.2f}"
-    summaries = study.summarise(runs)
-    assert list(case.misses(summaries, errors=3)) == [] and owners.two_rounds(summaries[0]) < 1
-    assert all(step.settled.high - step.settled.low <= 0.1 + 1e-9 for [steps] in runs for step in steps)
+QUICK_OWNERS = (
+    "correct-unmarked: does that without a cause",
+    "correct-growth: corrections, 10% growth",
+    "churn: 10% churn, no fixes",
+    "third-churn: a third of them deleted, 10% churn",
+    "third-churn: a third of them deleted, 10% churn, asking",
+    "audit-churn-in-pieces: that in eight pieces, asking",
+    "audit-cleanup-churn: marked deletes, 30% of all errors cleaned up, 5% churn, asking",
+    "sparing-churn: 30% churn that spares what was found correct",
+    "third-churn: 600 triples, asking",
+    "third-churn: 4 strata, asking",
+    "third-churn: a judge",
+)
+
+
+@pytest.mark.parametrize(
+    ("case", "asking"),
+    [
+        param(f"{case.scenario}: {case.words}{', asking' * asking}", case, asking, quick=QUICK_OWNERS)
+        for case in owners.CASES
+        for asking in range(len(case.costs))
+    ],
+)
+def test_an_owner(case, asking):
+    runs = proving_runs(study := shortened(case, bool(asking)), owners.COVERAGE)
+    assert runs, f"coverage may be under {owners.COVERAGE - SLACK:.2f}"
+    [summary] = study.summarise(runs)
+    error = summary.hours_error / (len(summary.steps) - 1) / summary.steps[0].hours
+    assert owners.cost(summary) - 3 * error <= case.costs[asking]
+    assert all(step.settled.high - step.settled.low <= 0.14 + 1e-9 for [steps] in runs for step in steps)
+
+
+def test_the_check_fails_an_owner_who_raises_no_alarm(monkeypatch):
+    monkeypatch.setattr(panels, "alarmed", lambda *_: set())
+    case = next(case for case in owners.MIXED if case.scenario == "third-churn")
+    assert proving_runs(shortened(case, False), owners.COVERAGE) is None
 
 
 @pytest.mark.long
 def test_the_check_fails_the_normal_interval_where_it_covers_83_per_cent():
     [dbpedia] = [case for case in CASES if case.name == "DBpedia"]
     case = replace(dbpedia, design=Design(dbpedia.design.settings, "normal"))
-    assert prove_coverage(study_of(case), case.coverage) is None
+    assert proving_runs(study_of(case), case.coverage) is None

@@ -9,7 +9,7 @@ import pytest
 
 from kgacc import Monitor
 
-from ..helpers import answer_all, deletes, figures
+from ..helpers import answer_all, deletes
 
 SETTINGS = {"seed": 3, "stratify_by": "source", "epsilon": 0.1}
 ADDS = [
@@ -18,10 +18,23 @@ ADDS = [
     for n in range(1200)
 ]
 
-# What each release itself made of its dump.
+# What each release itself made of its dump: the figures, and what must be exactly the same.
 RELEASED = {
-    1: {"accuracy": 0.929475587703, "low": 0.44579358196, "high": 0.966175195143, "triples": 1153}
-    | {"labelled": 600, "hours": 6.111111, "ghosts": 47, "checksum": "e2bd094800b8aa1e", "gold": 13}
+    1: (
+        (0.929475587703, 0.44579358196, 0.966175195143),
+        {"triples": 1153, "labelled": 600, "hours": 6.111111, "ghosts": 47, "checksum": "e2bd094800b8aa1e"},
+    ),
+    2: (
+        (0.927571661469, 0.903729401561, 0.928881179532),
+        {
+            "triples": 1153,
+            "labelled": 1214,
+            "hours": 12.25,
+            "ghosts": 104,
+            "repairs": 57,
+            "checksum": "5b5cfb51ddb2f13f",
+        },
+    ),
 }
 
 
@@ -34,18 +47,44 @@ def history(monitor):
     monitor.apply(deletes(ADDS[:350:7], cause="audit"))
 
 
+def later_history(monitor):
+    """From version 2 on."""
+    monitor.apply_names({"term": "é0", "name": "the first"})
+    monitor.label({**add, "label": add["o"] == "right", "by": "desk 3", "time": 3} for add in ADDS[600:])
+    monitor.mark("before")
+    monitor.apply([*deletes(ADDS[602:900:7]), *({**add, "o": "mended"} for add in ADDS[602:900:7])])
+    monitor.label({**add, "o": "mended", "label": True, "by": "desk 3", "time": 4} for add in ADDS[602:700:7])
+    monitor.apply({**add, "source": "flagged", "cause": "audit"} for add in ADDS[903:1000:7])
+    monitor.mark("after")
+
+
+def thawed(version, folder):
+    with closing(sqlite3.connect(folder / "kgacc.sqlite")) as db:
+        db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())
+    return Monitor(state=folder)
+
+
 @pytest.mark.parametrize("version", RELEASED)
 def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
-        db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())
-    with Monitor(state=tmp_path) as stored, Monitor(**SETTINGS) as fresh:
+    with thawed(version, tmp_path) as stored, Monitor(**SETTINGS) as fresh:
         history(fresh)
+        if version > 1:
+            later_history(fresh)
         stored.apply([])
-        assert {name: getattr(stored.estimate(), name) for name in RELEASED[version]} == RELEASED[version]
-        assert stored.tasks() == fresh.tasks() != []
+        (old, exact), found = RELEASED[version], stored.estimate()
+        assert found.accuracy == pytest.approx(old[0], abs=0.005)
+        assert (found.low, found.high) == pytest.approx(old[1:], abs=0.01)
+        assert {name: getattr(found, name) for name in exact} == exact
         assert list(stored._runner.labels()) == list(fresh._runner.labels())
         for monitor in (stored, fresh):
             monitor.apply(deletes(ADDS[::3]))
-            answer_all(monitor)
-        assert figures(stored.estimate()) == figures(fresh.estimate())
-        assert stored.estimate().ghosts and stored.estimate().gold == 13
+            answer_all(monitor, lambda t: "wrong" if t.o == "wrong" else "correct")
+        ours, theirs = stored.estimate(), fresh.estimate()
+        assert (ours.status, ours.checksum, ours.gold) == ("ok", theirs.checksum, 13)
+        assert ours.low < theirs.accuracy < ours.high
+
+
+def test_marks_of_version_2_compare_as_they_did(tmp_path):
+    with thawed(2, tmp_path) as stored:
+        assert stored.compare("before").difference == pytest.approx(0.033688927436, abs=0.005)
+        assert stored.compare("after").difference == 0

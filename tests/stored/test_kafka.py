@@ -63,10 +63,16 @@ def test_a_deployment_opens_whole_and_goes_on(deployment, disk, monkeypatch):
     worker = deployment.start(disk).wait_ready()
     estimate = json.loads(to_json(deployment.estimate()))
     assert ("restored" in worker.log) == (disk == "empty disk")
-    # The forecast is made anew, and needs only some of the tasks that were open.
-    kept = frozen["estimate"].keys() - {"pending", "labels_needed", "hours_needed"}
-    for stratum in estimate["strata"]:
-        assert (stratum.pop("floor"), stratum.pop("decision")) == (None, None)
+    for ours, theirs in [
+        (estimate, frozen["estimate"]),
+        *zip(estimate["strata"], frozen["estimate"]["strata"], strict=True),
+    ]:
+        assert (ours["triples"], ours["accuracy"]) == pytest.approx(
+            (theirs["triples"], theirs["accuracy"]), abs=0.005
+        )
+    # The forecast is made anew, and so is the interval, since the ghosts are now a frozen panel.
+    anew = {"pending", "labels_needed", "hours_needed", "accuracy", "low", "high", "moe", "f1", "strata"}
+    kept = frozen["estimate"].keys() - anew
     assert {name: estimate[name] for name in kept} == {name: frozen["estimate"][name] for name in kept}
     assert estimate["ghosts"] > 40 and estimate["gold"] == 14 and len(estimate["strata"]) == 3
     assert set() < {task.id for task in deployment.tasks()} <= set(frozen["tasks"])

@@ -20,7 +20,8 @@ NEXT_RELEASE = [
     "-c",
     """if True:
     import os, kgacc.cli
-    from kgacc.core.storage import migrations, store, versions
+    from kgacc.core.migrations import steps
+    from kgacc.core.storage import store, versions
 
     def count(rows, place):
         step = place + b"+"
@@ -29,7 +30,7 @@ NEXT_RELEASE = [
             os.kill(os.getpid(), 9)
         return step if len(step) < 5 else None
 
-    migrations.MIGRATIONS[versions.ROWS_VERSION] = count
+    steps.MIGRATIONS[versions.ROWS_VERSION] = count
     versions.ROWS_VERSION += 1
     kgacc.cli.main()
     """,

@@ -11,9 +11,10 @@ from kgacc import Monitor
 from kgacc.core import identity
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import INPUTS
-from kgacc.core.judging.record import Judgement
+from kgacc.core.judge.record import Judgement
 from kgacc.core.records import Delta, Label
-from kgacc.core.reports import Request
+from kgacc.core.sampling.order import Order
+from kgacc.core.sampling.reports import Request
 from kgacc.core.storage import keys
 from streams.kafka import wire
 from streams.kafka.topics import ALL_INPUTS, PLANS
@@ -26,15 +27,14 @@ decode = msgspec.msgpack.decode
 
 def test_tags():
     assert {name: tag.decode() for name, tag in vars(keys).items() if name.isupper()} == {
-        "TRIPLE": "t", "MEMBERSHIP": "g", "ANCHOR": "a", "STRATUM": "s", "FIRST_WATCHED": "w", "TOTALS": "n",
-        "POOL_DEPTH": "p", "GOLD": "o", "GOLD_SUBJECT": "u", "GOLD_COUNT": "c", "GOLD_KS": "k",
-        "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "FIRST_GHOSTS": "F", "HISTORY": "H",
-        "ACTIVITY": "y", "MARK": "m", "INHERITED": "i", "RETRACTED": "R", "LABELLER": "L",
-        "LABEL_TOTALS": "N", "LABEL_RULES": "U", "TRACKED": "K", "FIXES": "X",
-        "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage", "FIRST_PROGRESS": "#progress",
-        "REFUSALS": "#refusals", "NAME": "l", "UNUSED_PREDICATES": "j", "GLOSS": "G",
-        "JUDGEMENT": "J", "SCORE": "S", "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q",
-        "SHARD_SHAPE": "b", "SHAPE": "B", "KEPT": "W", "KEPT_COUNTS": "C", "TRAITS": "A", "MOMENT": "M",
+        "TRIPLE": "t", "MEMBERSHIP": "g", "ANCHOR": "a", "STRATUM": "d", "ACTIVITY": "y", "AUDITED": "m",
+        "ORDERS": "r", "TOTALS": "n", "POOL_DEPTH": "p", "GOLD": "o", "GOLD_SUBJECT": "u", "GOLD_COUNT": "c",
+        "GOLD_KS": "k", "NAME": "l", "UNUSED_PREDICATES": "j", "SHARD_SHAPE": "b",
+        "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "RETRACTED": "R", "LABELLER": "L",
+        "LABEL_TOTALS": "N", "LABEL_RULES": "U", "GLOSS": "G", "JUDGEMENT": "J", "SCORE": "S",
+        "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q", "SHAPE": "B", "PANELS": "O", "ALARMS": "#alarms",
+        "TURNOVER": "#turnover", "GONE": "Y", "SAMPLE": "@", "MARK": "M", "HISTORY": "H",
+        "REFUSALS": "#refusals", "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage",
     }  # fmt: skip
     assert (
         set(INPUTS)
@@ -55,6 +55,7 @@ def test_hashes():
     assert [identity.shard_of(subject, 64) for subject in ("é", "ada")] == [51, 47]
     assert identity.name_key("é").hex() == "f7940a006cf10cb3"
     assert identity.priority_of(bytes.fromhex("4000000000000000")) == 0.25
+    assert Order(1, 0.5).position(2**62 * 3) == 0.5
 
 
 def test_rows(tmp_path):
@@ -82,49 +83,56 @@ def test_rows(tmp_path):
     subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
     live, gone = bytes.fromhex("48513eae0bc869f0"), bytes.fromhex("82111e13b3473227")
     gold, wrong_id = bytes.fromhex("141ff5b5a5d2d879b953f857953aec93"), b"tf7940a006ca76a8774a1961a25676a"
-    mate = [identity.priority_of(live), "tf7940a006c141ff5b5a5d2d879b953", "a", 1123922714, 2437301124, 0]
-    ghost = [identity.priority_of(gone), wrong_id.decode(), *mate[2:]]
+    live_id, facts = "tf7940a006c141ff5b5a5d2d879b953", ["a", "e", "a", "b", 0.5, {"t": "v"}]
+    mate = [int.from_bytes(live), live_id, "é", "p", "o", *facts]
+    ghost = [int.from_bytes(gone), wrong_id.decode(), "é", "p", "x", *facts]
+    order, fresh = [1, identity.priority_of(gone)], 0.5710335597145816
+    today = decode(rows[b"Oc" + stratum + b"\0\0"])["as_of"]
+    draws = [[identity.priority_of(key), [mate, ghost], 1.0, False, today] for key in (live, gone)]
+    deleted = [0.3258352768678217, [ghost], 1.0, True, today]
     expected = {
         b"t" + subject + b"\xff" + live: ["p", "o", "a", "b", 0.5, "e", "", 1, "live", None, 0, {"t": "v"}],
-        b"s" + stratum: ["a", 1, 1, 0, 0, inf, 0.0],
-        b"y": [[1, 2, 1, 0, 0], 1],
+        b"d" + stratum: ["a", 1, inf, 0.0],
+        b"y": [1, 2],
         b"m\0\1": [1, int.from_bytes(bytes.fromhex("f7940a006cf10cb3"))],
         b"o" + subject + b"\xff" + gold: ["p", "o", False, 20],
         b"c\x94\xa1p\x01\x00\x14": 1,
         b"k": [20, 50, 100],
-        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0],
+        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0, 0],
         b"l" + subject + b"\xff\xffen": ["n", "d", None],
         b"G" + subject: ["n", "d", None],
         b"J" + wrong_id: [0.25, "m"],
         b"S" + wrong_id: [0.5, "score"],
         b"b": [[3, 3, "source", []], None],
         b"B": [3, 3, "source", []],
-        b"C": {"a": [2, 0]},
-        b"A" + wrong_id: [["p", "a", "b", 0.5, {"t": "v"}]] * 2,
-        b"W" + struct.pack(">d", ghost[0]) + b"g": ["ghost", ghost[0], "a", [wrong_id.decode()], 0.0],
         b"Ln": [0, 1, 0, 1, 2000],
         b"N": [1, 1, 1, {}],
-        b"K" + subject + b"\xff\0\0": [
-            [[mate], inf, {}, 1],
-            [],
-            {wrong_id.decode(): [ghost, True, 0.0, False, "é", mate, False, None]},
-            {},
-        ],
+        b"r": [{stratum: [order]}, [[0, 0.0]]],
+        b"Y" + wrong_id: 1,
+        b"#turnover": [1, 2],
+        b"Of" + stratum + live_id.encode() + b"\0\0": mate,
+        b"Ow" + stratum + bytes(4): {
+            "sizes": {"a": 2}, "draws": draws, "adds": [], "deletes": [deleted],
+            "opinions": [[0.0, 0.0], [0.0, 0.0], 2],
+        },
+        b"Oh" + stratum + b"\0\0": ["a", {
+            "order": order, "checkpoint": None, "shown": {}, "asked": {}, "extent": fresh, "line": 0.0,
+            "waves": [],
+        }],
+        b"@o" + stratum + b"\0\1-" + struct.pack(">dI", deleted[0], 0) + b"\0\0": deleted,
         b"I" + wrong_id: ["é", "p", "x", "a", 0, "e"],
-    }
+    }  # fmt: skip
     assert {key: decode(rows[key]) for key in expected} == expected
     moment = decode(rows[b"M" + identity.name_key("é") + b"\0\0"])
     assert list(moment) == ["name", "time", "version"]
-    assert list(moment["version"]) == ["time", "checksum", "added", "left", "triples", "counts", "kept"]
-    assert decode(rows[b"X"]) == {
-        "seen": [1, 2, 1, 0, 0],
-        "windows": [[1, [0, 0, 0, 0, 0], False, True]],
-        "exposure": [{"a": [[inf, 1.0], [inf, 1.0], 1, 0]}],
-        "ledger": [1, {}],
-        "era": 1,
-        "era_changes": 3,
-        "era_verdicts": 1,
-    }
+    assert list(moment["version"]) == ["time", "checksum", "turnover", "groups"]
+    fields = ["name", "size", "margin", "used", "draws", "waves", "fates"]
+    assert list(moment["version"]["groups"][0]) == list(decode(rows[b"@h" + stratum + b"\0\0"])) == fields
+    assert list(decode(rows[b"#alarms\0\0"])) == ["number", "line", "evidence", "verdicts", "failed"]
+    assert list(decode(rows[b"Oc" + stratum + b"\0\0"])) == [
+        "order", "as_of", "sizes", "facts", "window", "needed", "listed", "exact", "missing", "draws",
+        "shown", "open", "opinions", "start",
+    ]  # fmt: skip
     assert {b"a" + stratum + live + subject, b"g" + subject + b"\xff" + live + b"g", b"u" + subject} <= set(
         rows
     )
@@ -140,11 +148,11 @@ def test_wire_records():
     delta = Delta("s", "p", "o", "delete", "a", "b", 0.5, "e", "g", "c")
     fields = {"op": "delete", "source": "a", "batch": "b", "score": 0.5, "evidence": "e", "graph": "g"}
     assert spelled(wire.Pack(INPUTS["deltas"], 1, 2, 4, [3], [delta])) == (
-        2,
+        3,
         {**head, "input": "deltas", "records": [{"s": "s", "p": "p", "o": "o", **fields, "cause": "c"}]},
     )
     assert spelled(wire.Pack(INPUTS["labels"], 1, 2, 4, [3], [Label("wrong", "t1", by="n", time=1.0)])) == (
-        2,
+        3,
         {**head, "input": "labels", "records": [{"verdict": "wrong", "id": "t1", "by": "n", "time": 1.0}]},
     )
     assert spelled(wire.Pack(INPUTS["judgements"], 1, 2, 4, [3], [Judgement("t1", 0.5, "m")]))[1][

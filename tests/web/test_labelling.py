@@ -10,6 +10,9 @@ from playwright.sync_api import expect
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from kgacc import Monitor
+
+from ..core.test_deleted import fixed_amid_churn
 from ..helpers import program, run, wait_for
 from .labeller import answer, current, exported, shown, sign_in, stored
 
@@ -276,3 +279,14 @@ def test_in_firefox(target, serve):
         expected = dict(zip(ids, ("unsure", "wrong", "wrong", "correct"), strict=True))
         wait_for(lambda: {label["id"]: label["verdict"] for label in exported(target)} == expected)
         assert [label.get("kind") for label in exported(target) if label["id"] == ids[2]] == ["stale"]
+
+
+def test_a_deleted_triple_is_asked_about_as_of_a_date(embedded, serve, visit):
+    with fixed_amid_churn(Monitor(state=embedded[1], ask_deleted=True)) as monitor:
+        dates = {t.id: task.as_of for task in monitor.tasks() for t in task.triples}
+    page, seen = sign_in(visit, serve(*embedded).url, "a"), set()
+    while len(seen) < 2:
+        seen.add(date := dates[wait_for(lambda: current(page))[0]])
+        expect(page.locator("#question")).to_contain_text(f"On {date}, was" if date else "Is each")
+        assert "delete" not in page.locator("#entity").inner_text()
+        answer(page)

@@ -9,12 +9,11 @@ from ..identity import name_key
 from ..records import converted, known_fields
 from ..storage import keys
 from ..storage.store import Store, encode
-from .version import Version
+from ..storage.table import PIECE_BYTES
+from .version import Version, without_text
 
 MOST_MARKS = 200
 NAME_LENGTH = 200
-# Each piece fits one Kafka message.
-_PIECE_BYTES = 400_000
 
 
 class Mark(msgspec.Struct):
@@ -22,7 +21,7 @@ class Mark(msgspec.Struct):
     remove: bool = False
 
 
-class Moment(msgspec.Struct):
+class StoredMark(msgspec.Struct):
     """The version is decoded only when it is compared with."""
 
     name: str
@@ -41,21 +40,20 @@ def parse_mark(record: object) -> Mark:
     return mark
 
 
-def stored_marks(store: Store) -> dict[str, Moment]:
+def stored_marks(store: Store) -> dict[str, StoredMark]:
     """The oldest first."""
     rows = (
-        b"".join(x for _, x in pieces)
-        for _, pieces in groupby(store.scan(keys.MOMENT), lambda row: row[0][:9])
+        b"".join(x for _, x in pieces) for _, pieces in groupby(store.scan(keys.MARK), lambda row: row[0][:9])
     )
-    moments = [msgspec.msgpack.decode(row, type=Moment) for row in rows]
-    return {moment.name: moment for moment in sorted(moments, key=lambda moment: moment.time)}
+    marks = [msgspec.msgpack.decode(row, type=StoredMark) for row in rows]
+    return {mark.name: mark for mark in sorted(marks, key=lambda mark: mark.time)}
 
 
 def put_mark(store: Store, mark: Mark, version: Version, time: str) -> None:
     """Past the limit, a new name is passed over. Clients check that first."""
-    prefix = keys.MOMENT + name_key(mark.name)
+    prefix = keys.MARK + name_key(mark.name)
     store.write({key: None for key, _ in store.scan(prefix)})
-    if not mark.remove and len({key[:9] for key, _ in store.scan(keys.MOMENT)}) < MOST_MARKS:
-        row = encode(Moment(mark.name, time, msgspec.Raw(encode(version))))
-        starts = range(0, len(row), _PIECE_BYTES)
-        store.write({prefix + n.to_bytes(2): row[at : at + _PIECE_BYTES] for n, at in enumerate(starts)})
+    if not mark.remove and len({key[:9] for key, _ in store.scan(keys.MARK)}) < MOST_MARKS:
+        row = encode(StoredMark(mark.name, time, msgspec.Raw(encode(without_text(version)))))
+        starts = range(0, len(row), PIECE_BYTES)
+        store.write({prefix + n.to_bytes(2): row[at : at + PIECE_BYTES] for n, at in enumerate(starts)})

@@ -1,87 +1,162 @@
-"""One version of the graph, as the draws that stand for it."""
+"""One version of the graph as the observations that stand for it, stored for readers that have no shards."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Self
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from struct import pack
+from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
-from ..estimation.accounting import Fixed
-from ..labels.votes import PENDING, UNSURE
-from ..results import Estimate
-from ..storage.store import Store
-from .kept import POOL, Count, Kept, stored_kept
+from ..estimators.composite import Composite
+from ..estimators.ratio import StateOf
+from ..estimators.reading import Method, Reading
+from ..estimators.tally import Tally
+from ..identity import name_key
+from ..sampling.groups import Group
+from ..sampling.observations import Fact, Observation, Sample
+from ..sampling.reports import Turnover
+from ..sampling.waves import History, Wave
+from ..settings import Settings
+from ..storage import keys
+from ..storage.store import Store, encode, get
+from ..storage.table import StoredDict
 
-StateOf = Callable[[str], int]
+# A mark may be labelled later, so some unlabelled draws are kept. They grow in steps, to be seldom written.
+_STEP, _SPARE_STEPS = 32, 2
+_HEAD = attrgetter("size", "margin", "used")
+Rows = dict[bytes, Observation]
 
 
-class Weighted(NamedTuple):
-    """A draw that stands for `weight` triples."""
-
-    priority: float
-    group: str
-    weight: float
-    ids: list[str]
-    is_census: bool
+class StoredGroup(msgspec.Struct):
+    name: str
+    size: int
+    margin: float | None
+    # The draws that counted at the time.
+    used: int
+    draws: list[Observation]
+    waves: list[Wave]
+    fates: dict[str, Fact | None]
 
 
 class Version(msgspec.Struct):
     time: str
     checksum: str
-    # Running counts of the triples that came and went.
-    added: int
-    left: int
-    # Each group's live ones.
-    triples: dict[str, int]
-    counts: dict[str, Count]
-    kept: list[Kept]
+    turnover: Turnover
+    groups: list[StoredGroup]
 
     @classmethod
-    def read(cls, store: Store, estimate: Estimate, added: int, left: int) -> Self:
-        kept, counts = stored_kept(store)
-        triples = {s.name: s.triples for s in estimate.strata if not s.pooled and s.name in counts}
-        triples |= {POOL: estimate.triples - sum(triples.values())} if POOL in counts else {}
-        return cls(estimate.time, estimate.checksum, added, left, triples, counts, kept)
-
-    @property
-    def live(self) -> int:
-        return sum(self.triples.values())
-
-    @property
-    def fixes(self) -> list[Kept]:
-        return [one for one in self.kept if one.role != "draw"]
-
-    def split(self, state_of: StateOf, skip_unsure: bool) -> tuple[list[Weighted], list[Kept]]:
-        """The draws that count, and the spare ones. A group without labels counts all, as unknown."""
-        sizes, draws = Counter(self.triples), defaultdict[str, list[Kept]](list)
-        for one in self.kept:
-            if one.role == "draw":
-                draws[one.group].append(one)
-            else:
-                sizes[one.group] += 1 if one.role == "ghost" else -1
-        weighted, spare = [], []
-        for group, own in draws.items():
-            answered = next((at for at, d in enumerate(own) if PENDING in map(state_of, d.ids)), len(own))
-            n = max(self.counts[group].used, answered) or len(own)
-            used = [(d, [x for x in d.ids if not (skip_unsure and state_of(x) == UNSURE)]) for d in own[:n]]
-            used = [(draw, ids) for draw, ids in used if ids]
-            weighted += [
-                Weighted(d.priority, group, sizes[group] / len(used), ids, n == sizes[group])
-                for d, ids in used
+    def read(cls, store: Store, time: str, checksum: str) -> Self:
+        """The version of the last estimate."""
+        lists = defaultdict[bytes, list[Observation]](list)
+        for key, one in StoredDict(store, keys.SAMPLE + b"o", Observation).items.items():
+            lists[key[:11]].append(one)
+        groups = []
+        for key, head in StoredDict(store, keys.SAMPLE + b"h", StoredGroup).items.items():
+            waves = [
+                Wave(wave.sizes, *(lists[_list_key(key, at, role)] for role in b"o+-"))  # type: ignore[arg-type]
+                for at, wave in enumerate(head.waves, 1)
             ]
-            spare += own[n:]
-        return weighted, spare
+            groups.append(replace(head, draws=lists[_list_key(key, 0, ord("o"))], waves=waves))
+        turnover = msgspec.msgpack.decode(get(store, keys.TURNOVER) or encode(Turnover()), type=Turnover)
+        return cls(time, checksum, turnover, groups)
 
-    def lost(self, draws: Sequence[Weighted]) -> float:
-        """The variance, in triples, that stays from ghosts which a clean-up ended."""
-        weights = {draw.group: draw.weight for draw in draws}
-        return sum(weight**2 * self.counts[group].lost for group, weight in weights.items())
+    @property
+    def triples(self) -> int:
+        return sum([group.size for group in self.groups])
+
+    def readings(self, state_of: StateOf, settings: Settings) -> list[Reading]:
+        """What these verdicts say of each group."""
+        readings = []
+        for stored in self.groups:
+            draws, history = Sample(stored.draws), History(stored.waves, stored.fates)
+            samples = (draws, *history.draws, *history.changes.values())
+            basis = {id_: state_of(id_) for one in samples for id_ in one.ids if id_}, settings, stored.margin
+            past = Composite(history, *basis) if stored.waves else None
+            readings.append(
+                Reading(Method(settings), Group(stored.name, {}, stored.size), Tally(draws, *basis), past)
+            )
+            if not past:
+                readings[-1].used = stored.used
+        return readings
 
 
-def fixed_by(fixes: Iterable[Kept], state_of: StateOf, skip_unsure: bool) -> Fixed:
-    fixed = Fixed(Counter(), dict.fromkeys(range(4), 0.0), Counter(), 0, skip_unsure)
-    for one in fixes:
-        state = state_of(one.ids[0])
-        (fixed.ghosts if one.role == "ghost" else fixed.repairs)[state] += 1
-        fixed.siblings[state] += one.siblings
-    return fixed
+class VersionWriter:
+    """Keeps the rows that `Version.read` reads, with a row for each observation."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._heads = StoredDict(store, keys.SAMPLE + b"h", StoredGroup)
+        self._observations = StoredDict(store, keys.SAMPLE + b"o", Observation)
+        self._turnover: Turnover | None = None
+        # By group: what its rows were made from, and those rows.
+        self._written: dict[bytes, tuple[object, Rows]] = {}
+        for key, one in self._observations.items.items():
+            self._written.setdefault(key[:8], (None, {}))[1][key] = one
+
+    def write(self, readings: Sequence[Reading], turnover: Turnover) -> None:
+        by_key = {name_key(reading.group.name): reading for reading in readings}
+        for key in self._written.keys() - by_key.keys():
+            self._observations.replace(self._written.pop(key)[1], {})
+            self._heads.put({key: None})
+        for key, reading in by_key.items():
+            group, history = reading.group, reading.past.history if reading.past else None
+            steps = reading.used // _STEP + 1 + _SPARE_STEPS * bool(reading.used)
+            draws, count = reading.tally.sample, min(reading.limit, _STEP * steps)
+            source, rows = self._written.get(key, (None, {}))
+            if source != (draws, count, history):
+                self._written[key] = (draws, count, history), _rows(key, draws.observations[:count], history)
+                self._observations.replace(rows, self._written[key][1])
+            elif _HEAD(self._heads.items[key]) == (group.size, group.margin, reading.used):
+                continue
+            waves, fates = (
+                ([Wave(x.sizes, []) for x in history.waves], history.fates) if history else ([], {})
+            )
+            self._heads.put(
+                {key: StoredGroup(group.name, group.size, group.margin, reading.used, [], waves, fates)}
+            )
+        if turnover != self._turnover:
+            self._turnover = turnover
+            self._store.write({keys.TURNOVER: encode(turnover)})
+
+
+def without_text(version: Version) -> Version:
+    """A copy without the subjects, objects and evidence, which no figure needs."""
+
+    def bare(observations: Iterable[Observation]) -> list[Observation]:
+        return [
+            replace(x, facts=[replace(y, key=0, s="", o="", evidence=None) for y in x.facts])
+            for x in observations
+        ]
+
+    def of_group(group: StoredGroup) -> StoredGroup:
+        waves = [Wave(x.sizes, bare(x.draws), bare(x.adds), bare(x.deletes)) for x in group.waves]
+        return replace(
+            group,
+            draws=bare(group.draws),
+            waves=waves,
+            fates={id_: None for id_, x in group.fates.items() if not x},
+        )
+
+    return replace(version, groups=list(map(of_group, version.groups)))
+
+
+def _list_key(group: bytes, wave: int, role: int) -> bytes:
+    return group + wave.to_bytes(2) + bytes([role])
+
+
+def _rows(group: bytes, draws: Sequence[Observation], history: History | None) -> Rows:
+    lists: dict[bytes, Sequence[Observation]] = {_list_key(group, 0, ord("o")): draws}
+    for at, wave in enumerate(history.waves if history else (), 1):
+        lists |= {
+            _list_key(group, at, role): own
+            for role, own in zip(b"o+-", (wave.draws, wave.adds, wave.deletes), strict=True)
+        }
+    rows: Rows = {}
+    for prefix, own in lists.items():
+        last, tie = None, 0
+        for one in own:
+            last, tie = one.position, (tie + 1) * (one.position == last)
+            rows[prefix + pack(">dI", one.position, tie)] = one
+    return rows

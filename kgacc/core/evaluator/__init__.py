@@ -1,1 +1,1 @@
-"""The state that spans the shards: labels, fixes, open tasks, and the estimates so far."""
+"""The state that spans the shards: labels, panels, open tasks, and the estimates so far."""

@@ -1,40 +1,44 @@
 """Takes reports and labels, and gives estimates, task changes and requests to the shards."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
 
-from ..analysis.kept import Keeper
+from ..analysis.departures import findings_in, note_departures
 from ..analysis.marks import Mark, put_mark
-from ..estimation.answers import Answers
-from ..estimation.assessment import assess
-from ..estimation.basis import Basis
-from ..estimation.interval import Rule, smoothed_wilson
-from ..estimation.merged import Merged
-from ..estimation.planning import TooShallowError
-from ..estimation.sample import Group, Overlay, draw_sample
-from ..estimation.tally import Tally
-from ..fixes.fixes import Fixes
-from ..judging.judgements import Judgements
-from ..judging.record import Judgement
+from ..analysis.version import Version, VersionWriter
+from ..estimators.reading import Method, Reading
+from ..estimators.tally import Tally
+from ..estimators.wilson import Rule, smoothed_wilson
+from ..judge.judgements import Judgements
+from ..judge.record import Judgement
 from ..labels.labels import Labels
 from ..labels.votes import WRONG, Terms
+from ..migrations import ghosts
+from ..planning.asks import Ask
 from ..records import Label
-from ..reports import Report, Request
 from ..results import Estimate, LabelReceipt, Offsets, Task
+from ..sampling.checkpoints import Look, Showing
+from ..sampling.groups import Group, Merged, TooShallowError, lay_out
+from ..sampling.observations import Fact
+from ..sampling.reports import Report, Request
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
-from .assisting import freeze_scores, judge_asks, judge_figures, judge_ranks
-from .describing import describe, iso_time
+from .assessment import Assessment, Assessor, Observed
+from .cache import Cache
+from .estimates import describe, iso_time, stored_estimate
 from .glossary import Glossary
-from .history import History
+from .history import EstimateHistory
+from .judging import Judging, in_rank_order
+from .panel_store import PanelStore
+from .panels import Panels
 from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_name, to_watch
-from .reshaping import Reshaping
-from .stored import stored_estimate, stored_version
+from .reshaping import reshape
 from .tasks import JudgeTasks, OpenTasks
 
 
@@ -60,25 +64,25 @@ class Evaluator:
         self._shape = settings.shape
         self.labels = Labels(store, settings)
         self._judgements = Judgements(store, self.labels)
-        self._basis = Basis(self.labels, self._judgements, settings, rule)
-        self.estimate = stored_estimate(store)
+        self._cache = Cache()
+        self._stored_panels = PanelStore(store)
+        self._panels = Panels(self._stored_panels, settings, self.labels, self._judgements, self._cache)
+        self._judging = Judging(self._judgements, settings, self._cache)
+        self._assessor = Assessor(Method(settings, rule), self.labels, self._cache)
         self._glossary = Glossary(store, settings)
         # Terms whose names are awaited, and the offsets at which that began.
         self._awaited: tuple[set[str], Offsets | None] | None = None
         self._open_tasks = OpenTasks(store, self.labels, self._glossary)
         self._judge_tasks = JudgeTasks(store, self.labels, self._glossary, self._judgements)
-        self._tallies: Sequence[Tally] = ()
-        self._fixes = Fixes(store, self.labels, settings.draw_size)
-        self._reshaping = Reshaping(store, settings, self._fixes)
-        self._keeper = Keeper(store, self._basis)
-        self._history = History(store)
+        self._version = VersionWriter(store)
+        self._history = EstimateHistory(store)
         self._refusals = stored_refusals(store)
         self._reports: dict[int, Report] = {}
         self._merged: Merged | None = None
-        self._is_merged = False
-        # The draws behind the last evaluation, and what they were drawn from.
-        self.sample: list[Group] = []
-        self._drawn_from: tuple[Merged, Overlay] | None = None
+        self._is_merged = self._has_begun = False
+        self.estimate = stored_estimate(store)
+        # The groups and draws behind the last evaluation.
+        self.looks: list[Look] = []
 
     @property
     def tasks(self) -> list[Task]:
@@ -101,18 +105,20 @@ class Evaluator:
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
         # Now, since the next reports may already hold fixes.
-        freeze_scores(self._basis, self._tallies)
+        self._judging.freeze_scores()
         ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
         unmatched = (id_ for id_, terms in zip(ids, self.labels.terms(ids), strict=True) if terms is None)
         return LabelReceipt(len(labels), tuple(unmatched))
 
     def judge(self, judgements: Sequence[Judgement], _arrival: float) -> LabelReceipt:
         self._judgements.add(judgements)
+        if any(one.retract for one in judgements):
+            self._panels.forget_opinions()
         return LabelReceipt(len(judgements), ())
 
     def mark(self, marks: Sequence[Mark], arrival: float) -> LabelReceipt:
         if self.estimate:
-            version = stored_version(self._store, self.estimate)
+            version = Version.read(self._store, self.estimate.time, self.estimate.checksum)
             for mark in marks:
                 put_mark(self._store, mark, version, iso_time(arrival))
         return LabelReceipt(len(marks), ())
@@ -126,25 +132,75 @@ class Evaluator:
             return Outcome(requests={shard: Request() for shard in silent})
         if self._merged is None or not self._is_merged:
             self._merged = Merged([self._reports[shard] for shard in range(self._shards)], self._merged)
-        merged, fixes, self._is_merged = self._merged, self._fixes, True
-        if (watches := fixes.watches(merged)) is None:
-            overlay = fixes.overlay
-            self._reshaping.follow(merged)
-            fixes.notice(merged)
-            watches = None if fixes.overlay is overlay else fixes.watches(merged)
-        if watches is not None:
-            return Outcome(requests=to_watch(watches, merged.watched, self._shards))
-        if self._drawn_from != (merged, fixes.overlay):
-            self._drawn_from = merged, fixes.overlay
-            self.sample = draw_sample(merged, fixes.overlay, self._settings, self.sample)
-        self.labels.hold([group.draws.entities for group in self.sample], now)
-        try:
-            assessment = assess(self._basis, self.sample)
-        except TooShallowError as shallow:
-            return Outcome(requests=to_deepen(shallow.draws, self._shards))
-        self._tallies = assessment.tallies
-        freeze_scores(self._basis, self._tallies)
-        glossary, for_judge = self._glossary, judge_asks(self._basis, self._tallies)
+        merged, self._is_merged = self._merged, True
+        while True:
+            groups = self._cache(
+                None, lay_out, merged, self._settings, set(self._stored_panels.alarms.failed)
+            )
+            try:
+                # An alarm, or a new triple to follow, changes what the reports must hold.
+                if requests := self._missing(merged, groups):
+                    return Outcome(requests=requests)
+                if assessment := self._assess(merged, groups, now):
+                    return self._publish(assessment, merged, now, offsets)
+            except TooShallowError as shallow:
+                return Outcome(requests=to_deepen(shallow.draws, groups, self._shards))
+
+    def _missing(self, merged: Merged, groups: Sequence[Group]) -> dict[int, Request]:
+        """The requests for what the panels need and the reports lack."""
+        panels, listings = self._panels, merged.listings
+        if not self._has_begun:
+            bequest = ghosts.Bequest(self._store, merged, self.labels, self._settings)
+            if requests := bequest.unlisted and to_watch(bequest.unlisted, listings.of, self._shards):
+                return requests
+            for group, panel in bequest.take(groups):
+                self._stored_panels.put(group.name, panel)
+                if panel.waves:
+                    panels.renew(group, panel, 1)
+            reshape(self._store, self._stored_panels, merged, self.labels, self._settings)
+            self._has_begun = True
+        panels.regroup(groups)
+        wanted = panels.watches(groups, listings)
+        requests = {} if wanted is None else to_watch(wanted, listings.of, self._shards)
+        if orders := panels.orders(groups):
+            for shard in range(self._shards):
+                requests.setdefault(shard, Request()).orders = orders
+        return requests
+
+    def _assess(self, merged: Merged, groups: Sequence[Group], now: float) -> Assessment | None:
+        """The assessment, or None if a panel has changed and must be looked at again."""
+        panels = self._panels
+        looks = self.looks = [panels.look(group, merged) for group in groups]
+        histories = list(map(panels.history, looks))
+        entities = [*(look.draws.entities for look in looks), *map(panels.entities, looks)]
+        self.labels.hold([*entities, *(one.entities for one in histories if one)], now)
+        if panels.raise_alarms(looks):
+            return None
+        self._judging.read(looks)
+        opinions = {name: judged.opinions for name, judged in self._judging.judged.items()}
+        assessment = self._assessor.assess(
+            [
+                Observed(x.group, x.draws, own, opinions.get(x.group.name))
+                for x, own in zip(looks, histories, strict=True)
+            ]
+        )
+        self._judging.freeze_scores()
+        # A triple of the history may have been deleted since, which only its listing can tell.
+        is_new = [
+            panels.ask_about(
+                look, [fact for ask in assessment.asks if ask.tally in own for fact in ask.facts]
+            )
+            for look, reading in zip(looks, assessment.readings, strict=True)
+            if (past := reading.past) and (own := {*past.tallies, *(link.tally for link in past.links)})
+        ]
+        return None if any(is_new) else assessment
+
+    def _publish(
+        self, assessment: Assessment, merged: Merged, now: float, offsets: Offsets | None
+    ) -> Outcome:
+        by_group = self._judging.asks(assessment)
+        for_judge, judge_ranks = self._cache(None, in_rank_order, list(by_group.values()))
+        glossary = self._glossary
         glossary.follow(assessment.asks + for_judge, merged.reports)
         requests = to_name(glossary.missing, glossary.spare, self._shards)
         # Tasks wait for their names. On a graph that never rests, each round of asking gives an estimate
@@ -156,24 +212,25 @@ class Evaluator:
         else:
             self._awaited = self._awaited or (glossary.missing, offsets)
             return Outcome(requests=requests)
-        fixes.follow(self._basis, assessment, merged)
-        self._keeper.update(assessment.tallies)
-        for tally in assessment.tallies:
-            self._basis.cached(_name_wrong, tally.answers)
-        for shard, report in self._reports.items():
-            if report.era < fixes.era:
-                requests.setdefault(shard, Request()).era = fixes.era
+        self._remember(assessment, by_group, merged, now)
+        for report in merged.reports:
+            if report.inherited:
+                requests.setdefault(report.shard, Request()).release = True
         outcome = Outcome(requests=requests)
         # Counting answered draws keeps a task's rank, and so its record, still while others get done.
-        answered = sum([tally.answers.complete for tally in assessment.tallies])
+        answered = sum([tally.complete for reading in assessment.readings for tally in reading.tallies])
         outcome.tasks = self._open_tasks.update(
             assessment.asks, range(answered + 1, answered + 1 + len(assessment.asks))
         )
-        outcome.judge_tasks = self._judge_tasks.update(for_judge, judge_ranks(for_judge))
+        outcome.judge_tasks = self._judge_tasks.update(for_judge, judge_ranks)
         last = self.estimate
-        estimate = describe(self._basis, assessment, merged, self._refusals, last, now)
-        if offsets is not None or self._settings.assist:
-            estimate = replace(estimate, offsets=offsets, **judge_figures(assessment, for_judge))
+        estimate = describe(
+            assessment, merged, self.labels, self._settings, self._cache, self._refusals, last, now
+        )
+        if self._settings.assist:
+            estimate = self._judging.describe(estimate, assessment, for_judge)
+        if offsets is not None:
+            estimate = replace(estimate, offsets=offsets)
         if (
             last is None
             or replace(estimate, version=last.version, time=last.time, reason=last.reason) != last
@@ -181,16 +238,83 @@ class Evaluator:
             outcome.estimate = self.estimate = estimate
             self._store.write({keys.ESTIMATE: encode(estimate)})
             self._history.add(estimate, now)
+        self._cache.sweep()
         return outcome
 
+    def _remember(
+        self, assessment: Assessment, for_judge: Mapping[str, list[Ask]], merged: Merged, now: float
+    ) -> None:
+        """Store what the panels and the readers must know of this evaluation."""
+        cache, panels, looks, readings = self._cache, self._panels, self.looks, assessment.readings
+        by_tally = defaultdict[Tally | None, list[Ask]](list)
+        for ask in assessment.asks:
+            by_tally[ask.tally].append(ask)
+        showings = [
+            self._showing(reading, by_tally, for_judge.get(reading.group.name)) for reading in readings
+        ]
+        findings = [(look, panels.followed(look.group.name), panels.entities(look)) for look in looks]
+        panels.remember(looks, showings, merged, iso_time(now)[:10])
+        is_stratified = bool(self._settings.stratify_by)
+        for (look, followed, entities), reading in zip(findings, readings, strict=True):
+            name, at = look.group.name, self.labels.revisions[entities]
+            fates = cache(
+                name,
+                findings_in,
+                look.changes,
+                look.listings,
+                followed,
+                is_stratified,
+                panels.is_finding,
+                at=at,
+            )
+            cache(name, self._note_departures, fates)
+            cache(name, self._name_findings, reading.tally)
+        if assessment.status == "ok":
+            panels.forget_absent([look.group for look in looks])
+        failed = set(self._stored_panels.alarms.failed)
+        self._stored_panels.update_alarms(
+            failed=[
+                name
+                for name, test in assessment.floors.items()
+                if name and (test.decision == "below" or (test.decision == "undecided" and name in failed))
+            ]
+        )
+        self._version.write(readings, merged.turnover)
 
-def _name_wrong(basis: Basis, answers: Answers) -> None:
-    """A verdict can come with just an id that was issued elsewhere, and exports need the terms."""
-    draws, found = answers.draws, {}
-    for at in np.flatnonzero((answers.state == WRONG) & ~draws.is_ghost).tolist():
-        if (id_ := draws.ids[at]) not in basis.labels.named:
-            draw = draws.listed[int(np.searchsorted(draws.starts, at, "right")) - 1]
-            member = next(member for member in draw.members if member.id == id_)
-            found[id_] = Terms(draw.subject, member.p, member.o, draw.stratum, 0, member.evidence)
-    basis.labels.named.update(found)
-    basis.labels.remember(found)
+    def _showing(
+        self, reading: Reading, asks: Mapping[Tally | None, list[Ask]], for_judge: list[Ask] | None
+    ) -> Showing:
+        own, judged = asks.get(reading.tally, []), self._judging.judged.get(reading.group.name)
+        links = [link.tally for link in reading.past.links if link.sign > 0] if reading.past else []
+        adds = [
+            ask.facts[0]
+            for tally in links
+            for ask in asks.get(tally, ())
+            if tally.sample.weights[ask.place] > 1
+        ]
+        return Showing(
+            max([reading.used, *(ask.place + 1 for ask in own)]),
+            judged.wanted if judged and for_judge is not None else 0,
+            self._cache(reading.group.name, _facts_of, own, for_judge or []),
+            adds,
+            reading.opinions,
+            bool(reading.draws),
+        )
+
+    def _note_departures(self, fates: Mapping[str, bool]) -> None:
+        note_departures(self._store, fates.items(), self._merged.turnover.left if self._merged else 0)
+
+    def _name_findings(self, tally: Tally) -> None:
+        """A verdict can come with just an id that was issued elsewhere, and exports need the terms."""
+        wrong = (tally.sample.facts[at] for at in np.flatnonzero(tally.state == WRONG).tolist())
+        found = {
+            x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence)
+            for x in wrong
+            if x.id not in self.labels.named
+        }
+        self.labels.named.update(found)
+        self.labels.remember(found)
+
+
+def _facts_of(*asks: Sequence[Ask]) -> list[Fact]:
+    return [fact for own in asks for ask in own for fact in ask.facts]

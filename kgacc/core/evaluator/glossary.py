@@ -6,11 +6,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import astuple, replace
 
-from ..estimation.selection import Ask
 from ..identity import shards_of
 from ..names.links import link
+from ..planning.asks import Ask
 from ..records import TERM_LENGTH
-from ..reports import Gloss, Report
+from ..sampling.reports import Gloss, Report
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
@@ -34,8 +34,8 @@ def stored_glosses(store: Store) -> dict[str, Gloss]:
 
 
 def terms_of(ask: Ask) -> list[str]:
-    objects = (m.o for m in ask.members if 0 < len(m.o) <= TERM_LENGTH and not m.o.startswith('"'))
-    return [ask.draw.subject, *(member.p for member in ask.members), *objects]
+    objects = (m.o for m in ask.facts if 0 < len(m.o) <= TERM_LENGTH and not m.o.startswith('"'))
+    return [ask.subject, *(fact.p for fact in ask.facts), *objects]
 
 
 class Glossary:

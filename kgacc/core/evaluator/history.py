@@ -32,7 +32,7 @@ def stored_history(store: Store) -> list[Point]:
     return [_decode(row) for _, row in store.scan(keys.HISTORY)]
 
 
-class History:
+class EstimateHistory:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._points = stored_history(store)

@@ -1,31 +1,40 @@
 """What the evaluator asks of the shards when their reports are not enough."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from math import inf
 
-from ..estimation.sample import Group
 from ..identity import name_key, shard_of
-from ..reports import Depth, Request, Spare
+from ..sampling.groups import POOL, Group
+from ..sampling.observations import Fact
+from ..sampling.reports import Depth, Listing, Request
 
 # In characters: even at four bytes each, a request fits one Kafka message.
 _WATCH_TEXT = 150_000
+_KEY_TEXT = 3
 
 
-def to_watch(wanted: Mapping[str, Spare], watched: Mapping[str, Spare], shards: int) -> dict[int, Request]:
-    """What does not fit is asked for after the next reports."""
-    changes: dict[str, Spare | None] = {s: wanted[s] for s in sorted(wanted) if wanted[s] != watched.get(s)}
-    changes.update(dict.fromkeys(sorted(watched.keys() - wanted.keys())))
+def to_watch(
+    wanted: Mapping[str, Sequence[Fact]], listings: Mapping[str, Listing], shards: int
+) -> dict[int, Request]:
+    """Start and end watches. What does not fit is asked for after the next reports."""
+    changes: dict[str, list[int] | None] = {}
+    for subject in sorted(wanted):
+        watched = listing.watched if (listing := listings.get(subject)) else None
+        keys = sorted({fact.key for fact in wanted[subject]}.difference(watched or ()))
+        if watched is None or (keys and listing and listing.depth < inf):
+            changes[subject] = keys[: _WATCH_TEXT // _KEY_TEXT // 10]
+    changes |= {s: None for s, one in sorted(listings.items()) if one.watched is not None and s not in wanted}
     requests, text = defaultdict[int, Request](Request), Counter[int]()
-    for subject, spare in changes.items():
+    for subject, own in changes.items():
         if text[shard := shard_of(subject, shards)] < _WATCH_TEXT:
-            text[shard] += 10 + len(subject) + sum(map(len, spare or ()))
-            requests[shard].watch[subject] = spare
+            text[shard] += 10 + len(subject) + _KEY_TEXT * len(own or ())
+            requests[shard].watch[subject] = own
     return dict(requests)
 
 
 def to_name(missing: Set[str], spare: Set[str], shards: int) -> dict[int, Request]:
-    """What does not fit is asked for after the next reports. Spare terms are no reason to ask."""
+    """Ask for names. What does not fit is asked for later, and spare terms are no reason to ask."""
     requests, text = defaultdict[int, Request](Request), Counter[int]()
     for term in [*sorted(missing), *sorted(spare)] if missing else ():
         if text[shard := shard_of(term, shards)] < _WATCH_TEXT and (term in missing or shard in requests):
@@ -34,16 +43,15 @@ def to_name(missing: Set[str], spare: Set[str], shards: int) -> dict[int, Reques
     return dict(requests)
 
 
-def to_deepen(draws: Mapping[Group, int], shards: int) -> dict[int, Request]:
-    """Name a depth for every group, so that meeting one group's cannot undo another's."""
+def to_deepen(draws: Mapping[str, float], groups: Sequence[Group], shards: int) -> dict[int, Request]:
+    """Ask for more draws of some groups. It names a depth for all, so that one's cannot undo another's."""
     request = Request()
-    for group, needed in draws.items():
-        size = max(1, group.size)
-        has = min(group.frontier, 1) * size
-        growth = 1.5 if len(group.draws.listed) < needed else 1
-        wanted = max(1.25 * needed + 30, growth * has)
-        depth = Depth(wanted / size if wanted < size else inf, wanted + group.live - min(group.live, size))
-        if group.name is None:
+    for group in groups:
+        wanted = min(group.frontier, 1) * group.size
+        if group.name in draws:
+            wanted = max(1.25 * draws[group.name] + 30, 1.5 * wanted)
+        depth = Depth(wanted / group.size if wanted < group.size else inf, wanted)
+        if group.name == POOL:
             request.pool = depth
         else:
             request.depths[name_key(group.name)] = depth

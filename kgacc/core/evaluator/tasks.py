@@ -1,16 +1,16 @@
 """The open tasks, and the changes to them that a runner publishes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from operator import attrgetter
 
 import msgspec
 
-from ..estimation.selection import Ask
 from ..identity import task_id
-from ..judging.judgements import Judgements
+from ..judge.judgements import Judgements
 from ..labels.labels import Labels
 from ..labels.votes import Terms
+from ..planning.asks import Ask
 from ..results import Task, Triple
 from ..storage import keys
 from ..storage.store import Store, encode
@@ -19,7 +19,7 @@ from .glossary import Glossary, terms_of
 # This keeps a task inside one Kafka message.
 _NAMES_LISTED = 30
 RANK_ORDER = attrgetter("rank", "id")
-_legend = attrgetter("names", "descriptions", "links")
+_after_rank = attrgetter(*[one.name for one in fields(Task)[3:]])
 _decode = msgspec.msgpack.Decoder(Task).decode
 
 
@@ -52,11 +52,9 @@ class OpenTasks:
         self.open, self._made, self._given = {}, {}, (ranks, asks)
         changed, issued = [], []
         for rank, ask in zip(ranks, asks, strict=True):
-            task = made.get(ask) or self._task(ask, rank, before)
+            task = made.get(ask) or self._task(ask, rank)
             if task.rank != rank:
-                task = Task(
-                    task.id, "open", rank, task.subject, task.triples, task.why, task.answered, *_legend(task)
-                )
+                task = Task(task.id, "open", rank, *_after_rank(task))
             if (last := before.pop(task.id, None)) is None:
                 issued.append(ask)
             if last is not task and last != task:
@@ -75,30 +73,18 @@ class OpenTasks:
 
     def _issue(self, asks: Sequence[Ask]) -> None:
         self._labels.remember(
-            {
-                m.id: Terms(ask.draw.subject, m.p, m.o, ask.draw.stratum, 0, m.evidence)
-                for ask in asks
-                for m in ask.members
-            }
+            {m.id: Terms(m.s, m.p, m.o, m.stratum, 0, m.evidence) for ask in asks for m in ask.facts}
         )
 
     def _is_done(self, task: Task) -> bool:
         return all(self._labels.states.get(triple.id) for triple in task.triples)
 
-    def _task(self, ask: Ask, rank: int, before: Mapping[str, Task]) -> Task:
-        """The open one where that fits, since making a task takes longer than comparing it."""
-        ids, subject = [member.id for member in ask.members], ask.draw.subject
+    def _task(self, ask: Ask, rank: int) -> Task:
+        ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
         legend = self._glossary.legend(terms_of(ask) if self._glosses else ())
-        if (last := before.get(id_ := task_id(ids))) and [(t.id, t.evidence) for t in last.triples] == [
-            (m.id, m.evidence) for m in ask.members
-        ]:
-            if (last.rank, last.why, last.answered, _legend(last)) == (rank, ask.why, answered, legend):
-                return last
-            triples = last.triples
-        else:
-            triples = tuple([Triple(m.id, subject, m.p, m.o, m.evidence) for m in ask.members])
-        return Task(id_, "open", rank, subject, triples, ask.why, answered, *legend)
+        triples = tuple([Triple(x.id, subject, x.p, x.o, x.evidence) for x in ask.facts])
+        return Task(task_id(ids), "open", rank, subject, triples, ask.why, answered, *legend, ask.as_of)
 
 
 class JudgeTasks(OpenTasks):

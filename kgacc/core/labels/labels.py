@@ -45,7 +45,8 @@ class Labels:
         self.states: dict[str, int] = {}
         # Those of their triples whose terms are known to be stored.
         self.named: set[str] = set()
-        self._touched: set[str] = set()
+        # Rises with every vote that comes or goes.
+        self.changes = 0
         # For each set of entities that is held, a number that changes with any of their votes or states.
         self.revisions: dict[frozenset[str], int] = {}
         self._revision = 0
@@ -97,13 +98,10 @@ class Labels:
                 self._vote(label, arrival if label.time is None else label.time)
         self.totals.save()
 
-    def take_touched(self) -> set[str]:
-        """The entities whose votes have changed since the last call."""
-        touched, self._touched = self._touched, set()
-        return touched
-
     def verdict(self, id_: str) -> int:
-        """The state of a triple that is not put to anyone again: age is ignored, and a tie is unsure."""
+        """What has been said of a triple, however long ago. A tie is unsure."""
+        if state := self.states.get(id_):
+            return state
         votes = self.votes(id_)
         return (self._ageless.settle(votes)[0] or UNSURE) if votes else PENDING
 
@@ -113,6 +111,10 @@ class Labels:
     def of_entity(self, id_: str) -> dict[str, Votes]:
         """The votes on each labelled triple with the same subject as this one."""
         return self._entity(entity_of(id_))
+
+    def is_identified(self, id_: str) -> bool:
+        """Has anyone a verdict that is not stale on a triple of the same entity?"""
+        return any(map(self._rules.fresh, self.of_entity(id_).values()))
 
     def why(self, id_: str) -> Why:
         return self._rules.settle(self.votes(id_))[1] if id_ in self.states else "new"
@@ -169,6 +171,8 @@ class Labels:
         notes = label.kind, label.comment, label.correction, label.seconds
         vote = Vote(label.verdict, time, label.verdict == "wrong", 1, *notes)
         votes = self.votes(label.id)
+        if self.of_entity(label.id) and time > self._rules.stale_at and not self.is_identified(label.id):
+            vote.returns = 1
         if label.s is not None and self.terms([label.id]) == [None]:
             terms = Terms(label.s, label.p or "", label.o or "")
             self._store.write({keys.ISSUED + label.id.encode(): encode(terms)})
@@ -178,6 +182,7 @@ class Labels:
             stale = earlier.time <= self._rules.stale_at
             asked_again = time > earlier.time and (stale or self._rules.settle(votes)[0] == PENDING)
             self.totals.sums.verdicts += asked_again
+            vote.returns += earlier.returns
             vote.tries = 1 if stale else earlier.tries + asked_again
             if vote.seconds is None:
                 vote.seconds = earlier.seconds
@@ -201,7 +206,7 @@ class Labels:
         known, before = bool(triples), triples.pop(id_, {})
         after = {**before, by: vote} if vote else {name: v for name, v in before.items() if name != by}
         self.states.pop(id_, None)
-        self._touched.add(entity_of(id_))
+        self.changes += 1
         self._revised.add(entity_of(id_))
         if vote:
             self._note_age(vote)

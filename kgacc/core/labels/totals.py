@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import groupby
 
 import msgspec
 
-from ..identity import entity_of
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Changes, Store, encode, get
-from .votes import Vote, stored_votes
+from .votes import Vote
 
 # A longer time on one verdict is a break, not work.
 LONGEST_SECONDS = 600
@@ -28,8 +26,9 @@ class Counts(msgspec.Struct, array_like=True):
     milliseconds: int = 0
 
 
-class Sums(msgspec.Struct, array_like=True):
+class LabelSums(msgspec.Struct, array_like=True):
     triples: int = 0
+    # With those that were identified again.
     entities: int = 0
     # With those that were given again on request.
     verdicts: int = 0
@@ -46,9 +45,7 @@ class Totals:
         }
         self._changed: set[str] = set()
         row = get(store, keys.LABEL_TOTALS)
-        self.sums = msgspec.msgpack.decode(row, type=Sums) if row else Sums()
-        if row is None:
-            self._count_stored()
+        self.sums = msgspec.msgpack.decode(row, type=LabelSums) if row else LabelSums()
 
     def replace(self, by: str, before: Mapping[str, Vote], after: Mapping[str, Vote]) -> None:
         """One labeller's vote on a triple came, changed or went."""
@@ -57,6 +54,7 @@ class Totals:
             sums.triples += sign * bool(votes)
             if vote := votes.get(by):
                 sums.verdicts += sign
+                sums.entities += sign * vote.returns
                 setattr(counts, vote.verdict, getattr(counts, vote.verdict) + sign)
                 if vote.seconds is not None:
                     counts.timed += sign
@@ -96,14 +94,3 @@ class Totals:
     def _measured(self) -> tuple[int, float]:
         counts = self.labellers.values()
         return sum(c.timed for c in counts), sum(c.milliseconds for c in counts) / 3_600_000
-
-    def _count_stored(self) -> None:
-        """Rows of version 1 have votes, and no totals."""
-        for _, entity in groupby(stored_votes(self._store), lambda row: entity_of(row[0])):
-            self.sums.entities += 1
-            for _, rows in groupby(entity, lambda row: row[0]):
-                votes: dict[str, Vote] = {}
-                for _, by, vote in rows:
-                    self.replace(by, votes, votes := {**votes, by: vote})
-        if self.sums.verdicts:
-            self.save()

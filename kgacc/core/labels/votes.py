@@ -28,6 +28,8 @@ class Vote(msgspec.Struct, array_like=True):
     comment: str | None = None
     correction: str | None = None
     seconds: float | None = None
+    # How often the labeller had to identify the entity anew, because all its verdicts had gone stale.
+    returns: int = 0
 
 
 class Terms(msgspec.Struct, array_like=True):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..records import DESCRIPTION_LENGTH, NAME_LENGTH, shortened
-from ..reports import Gloss
+from ..sampling.reports import Gloss
 from ..settings import Settings
 
 # Readers give a node's name and description under these, whatever the settings.

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..estimation.interval import Sums, smoothed_wilson
-from ..reports import Cell
+from ..estimators.wilson import Sums, smoothed_wilson
+from ..sampling.reports import Cell
 
 # A gold item's place is the least K that it is within, or one of these.
 MISSING, BEYOND = -1, 0

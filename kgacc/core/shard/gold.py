@@ -13,7 +13,7 @@ from xxhash import xxh3_128_digest
 from ..identity import SEPARATOR, triple_bytes
 from ..recall.hits import best_first, cells, places
 from ..records import Delta
-from ..reports import Cell
+from ..sampling.reports import Cell
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get
 from .rows import decode_row, entity_prefix
@@ -113,8 +113,8 @@ class Gold:
         """The subject's best triples, and those that are gold. One without a score ranks last."""
         scores = {}
         for count, (_, stored) in enumerate(self._store.scan(entity_prefix(subject)), 1):
-            if (row := decode_row(stored)).presence == "live":
-                scores[row.p, row.o] = -inf if row.score is None else row.score
+            row = decode_row(stored)
+            scores[row.p, row.o] = -inf if row.score is None else row.score
             if count % CHUNK == 0:
                 if len(scores) > 2 * (len(gold) + self._ks[-1]):
                     ranked = enumerate(best_first(scores))

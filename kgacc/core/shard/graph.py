@@ -12,10 +12,10 @@ from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, Store, encode, get
 from ..tags import merged_tags
-from .activity import ActivityLog, is_marked
+from .activity import ActivityLog
 from .reservoirs import Reservoirs
 from .respelling import Respeller
-from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix, stratifier
+from .rows import DEFAULT_GRAPH, Row, decode_row, entity_prefix
 
 # Every report lists every stratum.
 MAX_STRATA = 100_000
@@ -29,25 +29,14 @@ _HELD = b""
 def stored_triples(store: Store) -> Iterator[Delta]:
     """The live triples, as one add for each graph that holds them."""
     for key, stored in store.scan(keys.TRIPLE):
-        if (row := decode_row(stored)).presence == "live":
-            graphs = [] if row.graph is None else [row.graph]
-            if row.other_graphs:
-                prefix = _membership(key, "")
-                graphs += [held[len(prefix) :].decode() for held, _ in store.scan(prefix)]
-            subject = key[1:].partition(SEPARATOR)[0].decode()
-            for graph in graphs:
-                yield Delta(
-                    subject,
-                    row.p,
-                    row.o,
-                    "add",
-                    row.source,
-                    row.batch,
-                    row.score,
-                    row.evidence,
-                    graph or None,
-                    tags=row.tags,
-                )
+        row, subject = decode_row(stored), key[1:].partition(SEPARATOR)[0].decode()
+        graphs = [] if row.graph is None else [row.graph]
+        if row.other_graphs:
+            prefix = _membership(key, "")
+            graphs += [held[len(prefix) :].decode() for held, _ in store.scan(prefix)]
+        attributes = row.source, row.batch, row.score, row.evidence
+        for graph in graphs:
+            yield Delta(subject, row.p, row.o, "add", *attributes, graph or None, tags=row.tags)
 
 
 class Graph:
@@ -58,7 +47,7 @@ class Graph:
         self._store = store
         self._seed = settings.seed
         self._reservoirs = reservoirs
-        self._stratum_of = stratifier(settings)
+        self._stratum_of = settings.stratifier()
         totals = get(store, keys.TOTALS)
         self.checksum: int
         self.unmatched_deletes: int
@@ -97,7 +86,6 @@ class Graph:
         digests = map(xxh3_64_digest, bodies, repeat(seed))
         row_keys = list(map(join, zip(map(keys.TRIPLE.__add__, subjects), digests, strict=True)))
         enter, stratum_of = self._reservoirs.enter, self._stratum_of
-        counts, era = self._activity.counts, self._activity.era
         added = []
         crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
         for delta, body, key, stored in zip(
@@ -110,11 +98,9 @@ class Graph:
                     self.unmatched_deletes += 1
             elif crowded and self._lacks_room(delta, old):
                 self.refused.append(delta)
-            elif old is not None and old.presence == "live":
+            elif old is not None:
                 self._add_again(key, old, delta)
             else:
-                if old is not None:
-                    self._reservoirs.leave(stratum_of(old), key).marked -= old.presence == "marked"
                 row = Row(
                     delta.p or "",
                     delta.o or "",
@@ -124,19 +110,18 @@ class Graph:
                     delta.evidence,
                     delta.graph or DEFAULT_GRAPH,
                 )
-                row.era, row.tags = era, delta.tags
+                row.tags = delta.tags
                 changes[key] = encode(row)
-                enter(stratum_of(row), key).triples += 1
+                enter(stratum_of(row), key)
                 added.append(body)
-                if delta.cause and is_marked(delta):
-                    counts.marked_added += 1
-                    self._activity.mark(delta.s)
+                if delta.cause:
+                    self._activity.note(delta)
         self.checksum += sum(map(xxh3_64_intdigest, added))
-        counts.added += len(added)
+        self._activity.turnover.added += len(added)
 
     def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
         row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
-        if old is not None and old.presence == "live":
+        if old is not None:
             row.source, row.batch = delta.source or old.source, old.batch
         strata = self._reservoirs.strata
         return len(strata) >= MAX_STRATA and self._stratum_of(row) not in strata
@@ -157,15 +142,12 @@ class Graph:
             row.other_graphs += 1
         if (moved_to := self._stratum_of(row)) != stratum:
             self._leave(stratum, key, row, delta)
-            self._reservoirs.enter(moved_to, key).triples += 1
-            row.era = self._activity.era
+            self._reservoirs.enter(moved_to, key)
         if (after := encode(row)) != before:
             self._changes[key] = after
 
     def _delete(self, key: bytes, row: Row, body: bytes, delta: Delta, graph: str | None) -> bool:
         """Take the triple out of one graph, or out of all if `graph` is None. Was it there?"""
-        if row.presence != "live":
-            return False
         if graph is None:
             if row.other_graphs:
                 self._changes.update((held, None) for held, _ in self._store.scan(_membership(key, "")))
@@ -186,15 +168,10 @@ class Graph:
         return True
 
     def _leave(self, stratum: str, key: bytes, row: Row, delta: Delta) -> None:
-        reservoir, counts = self._reservoirs.leave(stratum, key), self._activity.counts
-        reservoir.triples -= 1
-        counts.left += 1
-        if row.era < self._activity.era:
-            reservoir.deletes += 1
-            counts.old_left += 1
-        if delta.cause and is_marked(delta):
-            counts.marked_left += 1
-            self._activity.mark(delta.s)
+        self._reservoirs.leave(stratum, key)
+        self._activity.turnover.left += 1
+        if delta.cause:
+            self._activity.note(delta)
 
     def _delete_entity(self, delta: Delta) -> Iterator[None]:
         self._flush()

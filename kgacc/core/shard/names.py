@@ -8,7 +8,7 @@ import msgspec
 from ..identity import SEPARATOR
 from ..names.choice import Candidate, candidate, choose, naming_predicates
 from ..records import Delta, Name, Naming
-from ..reports import Gloss, updated
+from ..sampling.reports import Gloss, updated
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get
@@ -109,7 +109,7 @@ class Names:
         for count, (_, stored) in enumerate(
             self._store.scan(entity_prefix(term)) if self._in_graph else (), 1
         ):
-            if (row := decode_row(stored)).p in self._predicates and row.presence == "live":
+            if (row := decode_row(stored)).p in self._predicates:
                 found.append(candidate(row.p, row.o))
             if count % CHUNK == 0:
                 yield

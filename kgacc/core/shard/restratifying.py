@@ -6,13 +6,12 @@ from itertools import islice
 import msgspec
 
 from ..errors import SettingsError
-from ..reports import Shape
-from ..settings import Settings
+from ..settings import Settings, Shape
 from ..storage import keys
 from ..storage.store import CHUNK, Store, encode, get
 from .graph import MAX_STRATA
 from .reservoirs import Reservoirs
-from .rows import decode_row, stratifier
+from .rows import decode_row
 
 # The shape, and the key from which triples are still to be counted. None once all are.
 _decode = msgspec.msgpack.Decoder(tuple[Shape | None, bytes | None]).decode
@@ -20,14 +19,13 @@ _decode = msgspec.msgpack.Decoder(tuple[Shape | None, bytes | None]).decode
 
 def restratify(store: Store, settings: Settings, shards: int) -> Iterator[None]:
     """Yields wherever the store may be committed. After a crash, it goes on from there."""
-    # Rows of version 1 do not say what they were stratified by.
     before, place = _decode(get(store, keys.SHARD_SHAPE) or encode((None, None)))
     if before != (shape := settings.shape):
         if before and before.seed != shape.seed and next(store.scan(keys.TRIPLE), None):
             raise SettingsError(
                 f"the graph is stored under seed {before.seed}, not {shape.seed}: go back to that"
             )
-        for prefix in (keys.ANCHOR, keys.STRATUM, keys.POOL_DEPTH):
+        for prefix in (keys.ANCHOR, keys.STRATUM, keys.POOL_DEPTH, keys.ORDERS):
             while chunk := [key for key, _ in islice(store.scan(prefix), CHUNK)]:
                 # From here on, even a return to the old strata must build them again.
                 store.write({**dict.fromkeys(chunk), keys.SHARD_SHAPE: encode((None, None))})
@@ -38,12 +36,10 @@ def restratify(store: Store, settings: Settings, shards: int) -> Iterator[None]:
 
 
 def _count(store: Store, settings: Settings, shards: int, place: bytes) -> Iterator[None]:
-    reservoirs, stratum_of = Reservoirs(store, settings, shards), stratifier(settings)
+    reservoirs, stratum_of = Reservoirs(store, settings, shards), settings.stratifier()
     while chunk := list(islice(store.scan(keys.TRIPLE, place), CHUNK)):
         for key, stored in chunk:
-            reservoir = reservoirs.enter(stratum_of(row := decode_row(stored)), key)
-            reservoir.triples += row.presence == "live"
-            reservoir.marked += row.presence == "marked"
+            reservoirs.enter(stratum_of(decode_row(stored)), key)
         if len(reservoirs.strata) > MAX_STRATA:
             raise SettingsError(
                 f"stratify_by {settings.stratify_by} gives a shard over {MAX_STRATA:,} strata: choose another"

@@ -1,13 +1,9 @@
 """A triple's stored row, and its key."""
 
-from collections.abc import Callable
-
 import msgspec
-from xxhash import xxh32_intdigest
 
-from ..identity import SEPARATOR, priority_of, triple_id
-from ..reports import Listed, Presence
-from ..settings import UNSTRATIFIED, UNTAGGED, Settings
+from ..identity import SEPARATOR, triple_id
+from ..sampling.observations import Fact
 from ..storage import keys
 
 DEFAULT_GRAPH = ""
@@ -23,10 +19,10 @@ class Row(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     # One graph that holds it. Others have rows of their own, so that this one stays small.
     graph: str | None = DEFAULT_GRAPH
     other_graphs: int = 0
-    presence: Presence = "live"
-    # Only on a deleted triple that kept its row under version 1, without the attributes that placed it.
-    stratum: str | None = None
-    era: int = 0
+    # Stored rows have these three places. Giving them up would mean rewriting every row.
+    spare_1: str = "live"
+    spare_2: str | None = None
+    spare_3: int = 0
     tags: dict[str, str] | None = None
 
 
@@ -37,21 +33,12 @@ def entity_prefix(subject: str) -> bytes:
     return keys.TRIPLE + subject.encode() + SEPARATOR
 
 
-def listed(subject: str, key: bytes, row: Row, stratum: str) -> Listed:
-    kin = f"{row.source}\0{row.batch}".encode()
+def row_key(subject: str, key: int) -> bytes:
+    return entity_prefix(subject) + key.to_bytes(8)
+
+
+def fact_of(subject: str, key: int, row: Row, stratum: str) -> Fact:
     id_ = triple_id(subject, row.p, row.o)
-    return Listed(
-        priority_of(key[-8:]), id_, stratum, xxh32_intdigest(row.p.encode()), xxh32_intdigest(kin), row.era
+    return Fact(
+        key, id_, subject, row.p, row.o, stratum, row.evidence, row.source, row.batch, row.score, row.tags
     )
-
-
-def stratifier(settings: Settings) -> Callable[[Row], str]:
-    """The function from a row to the name of its stratum."""
-    by_setting: dict[str | None, Callable[[Row], str]] = {
-        None: lambda row: UNSTRATIFIED,
-        "source": lambda row: row.stratum or row.source or UNTAGGED,
-        "batch": lambda row: row.stratum or row.batch or UNTAGGED,
-        "predicate": lambda row: row.p,
-        "score": lambda row: row.stratum or settings.band(row.score),
-    }
-    return by_setting[settings.stratify_by]

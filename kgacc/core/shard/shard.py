@@ -7,19 +7,18 @@ when `apply` yields, but must leave it alone until `report` has returned.
 from collections.abc import Generator, Iterator, Sequence
 from copy import copy
 
+from ..migrations import ghosts
 from ..records import Delta, Name, Naming
-from ..reports import Report, Request, StratumView
+from ..sampling.reports import Report, Request
 from ..settings import Settings
 from ..storage.store import Store
 from .activity import ActivityLog
 from .gold import Gold
 from .graph import Graph
-from .inherited import inherit, release
 from .names import Names
 from .reservoirs import Reservoirs
 from .restratifying import restratify
-from .rows import stratifier
-from .sampled import Sampled
+from .sampler import Sampler
 
 
 class Shard:
@@ -29,14 +28,14 @@ class Shard:
         self._shape = settings.shape
         for _ in restratify(store, settings, shards):
             pass
-        self._stratum_of = stratifier(settings)
+        self._stratum_of = settings.stratifier()
         self._reservoirs = Reservoirs(store, settings, shards)
-        self._inherited = inherit(store, self._reservoirs, self._stratum_of)
+        self._inherited = ghosts.inherited(store, settings)
         self._activity = ActivityLog(store)
         self._graph = Graph(store, settings, self._reservoirs, self._activity)
         self._gold = Gold(store, settings.recall_k)
         self._names = Names(store, settings, is_empty=not self._reservoirs.strata)
-        self._sampled = Sampled(store, settings, self._reservoirs, self._activity)
+        self._sampler = Sampler(store, settings, self._reservoirs, self._activity)
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Yields the number of deltas finished. Applying the rest again later is safe."""
@@ -51,7 +50,7 @@ class Shard:
 
     def _apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         subjects = {delta.s for delta in deltas}
-        self._sampled.touch(deltas, subjects)
+        self._sampler.touch(deltas, subjects)
         self._gold.touch(subjects)
         return self._graph.apply(deltas)
 
@@ -64,32 +63,27 @@ class Shard:
         return refused
 
     def obey(self, request: Request) -> None:
-        if request.watch:
-            self._sampled.watch(request.watch)
-        if request.era > self._activity.era:
-            self._activity.era, self._inherited = request.era, []
-            self._store.write(self._activity.rows())
-            release(self._store)
+        if request.orders:
+            self._reservoirs.reorder(request.orders)
+        if request.release:
+            self._inherited = ghosts.release(self._store)
+        self._sampler.watch(request.watch)
         self._names.ask(request.names)
         self._reservoirs.deepen(request)
 
     def report(self) -> Generator[None, None, Report]:
-        frontiers = self._reservoirs.frontiers()
-        yield from self._reservoirs.refill(frontiers, self._stratum_of)
-        yield from self._sampled.read(frontiers)
+        views = self._reservoirs.views()
+        yield from self._reservoirs.refill(self._stratum_of)
+        yield from self._sampler.read(views)
         yield from self._gold.settle()
         yield from self._names.read()
         return Report(
             self._index,
-            {
-                name: StratumView(reservoir.triples, reservoir.marked, reservoir.deletes, frontiers[name])
-                for name, reservoir in self._reservoirs.strata.items()
-            },
-            self._sampled.entities,
-            self._sampled.listings,
-            self._sampled.watched,
-            copy(self._activity.counts),
-            self._activity.era,
+            views,
+            self._sampler.draws,
+            self._sampler.anchors,
+            self._sampler.listings,
+            copy(self._activity.turnover),
             self._inherited,
             self._graph.checksum,
             self._graph.unmatched_deletes,

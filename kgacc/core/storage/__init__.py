@@ -1,1 +1,1 @@
-"""Rows: the key-value interface, the kinds of row, and how stored formats change."""
+"""Rows: the key-value interface, the kinds of row, and their versions."""

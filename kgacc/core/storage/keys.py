@@ -1,14 +1,16 @@
-"""The first byte of each kind of stored row. One store can hold a shard and the evaluator."""
+"""The first byte of each kind of stored row. One store can hold a shard and the evaluator.
+
+`migrations.old_rows` lists the bytes that earlier versions used.
+"""
 
 # A shard's rows.
 TRIPLE = b"t"  # subject, separator, priority
 MEMBERSHIP = b"g"  # the same, then the name of a further graph that holds the triple
 ANCHOR = b"a"  # stratum key, priority, subject
-STRATUM = b"s"  # stratum key
+STRATUM = b"d"  # stratum key
 ACTIVITY = b"y"
-MARK = b"m"  # place in the ring
-FIRST_WATCHED = b"w"  # subject, separator, priority; as rows of version 1 have them
-INHERITED = b"i"  # triple id
+AUDITED = b"m"  # place in the ring
+ORDERS = b"r"
 TOTALS = b"n"
 POOL_DEPTH = b"p"
 GOLD = b"o"  # subject, separator, hash
@@ -28,19 +30,18 @@ RETRACTED = b"R"  # triple id, labeller
 LABELLER = b"L"  # name
 LABEL_TOTALS = b"N"
 LABEL_RULES = b"U"
-TRACKED = b"K"  # subject, separator, piece
-FIXES = b"X"
-FIRST_GHOSTS = b"F"  # triple id; as rows of version 1 have them
 GLOSS = b"G"  # term
 JUDGEMENT = b"J"  # triple id
 SCORE = b"S"  # triple id
 LATE_JUDGEMENTS = b"Z"
 JUDGE_TASK = b"Q"  # task id
 SHAPE = b"B"
-KEPT = b"W"  # priority, role
-KEPT_COUNTS = b"C"
-TRAITS = b"A"  # triple id
-MOMENT = b"M"  # key of a mark's name, piece
+PANELS = b"O"  # part, group key, item, piece
+ALARMS = b"#alarms"
+TURNOVER = b"#turnover"
+GONE = b"Y"  # triple id
+SAMPLE = b"@"  # part, group key, item, piece
+MARK = b"M"  # key of a mark's name, piece
 HISTORY = b"H"  # version
 REFUSALS = b"#refusals"
 
@@ -48,4 +49,3 @@ REFUSALS = b"#refusals"
 SETTINGS = b"#settings"
 VERSION = b"#version"
 PROGRESS = b"#stage"
-FIRST_PROGRESS = b"#progress"  # as workers of wire version 1 keep it

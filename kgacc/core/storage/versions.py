@@ -2,10 +2,10 @@
 
 from ..errors import StateError
 
-# Rows, their keys, and the hashes in them. Raise it together with a step in migrations.py.
-ROWS_VERSION = 2
+# Rows, their keys, and the hashes in them. Raise it together with a step in `migrations.steps`.
+ROWS_VERSION = 3
 # Raise it when a setting is added, or changes its meaning.
-SETTINGS_VERSION = 2
+SETTINGS_VERSION = 3
 
 
 def check_version(found: int, newest: int, where: str) -> None:

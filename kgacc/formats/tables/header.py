@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 from ...core.errors import RecordError
-from ...core.judging.record import OPINION_FIELDS
+from ...core.judge.record import OPINION_FIELDS
 from ...core.records import field_name
 from ..decoding import Decoding
 from ..layouts import TERMS, Layout

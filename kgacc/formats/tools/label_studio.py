@@ -45,6 +45,9 @@ def _data(task: Task, triple: Triple) -> dict[str, str]:
     for at in "spo":
         name, about = legend[f"{at}_name"], filter(None, (legend[f"{at}_description"], legend[f"{at}_link"]))
         data[f"{at}_text"] = " · ".join([f"{name} ({data[at]})" if name else data[at], *about])
+    if task.as_of:
+        # In a text that every labelling set-up already shows.
+        data |= {"as_of": task.as_of, "s_text": f"As of {task.as_of}: {data['s_text']}"}
     return data | {column: text for column, text in legend.items() if text}
 
 

@@ -28,7 +28,8 @@ function showThresholds({ thresholds }) {
 function showMarks({ marks }) {
   const rows = marks.map((one) =>
     el("div", "spread",
-      el("div", "", `Since ${one.name}`, muted(when(one.time), one.changed > 0 && `, at most ${percent(one.changed)} of the triples differ`)),
+      el("div", "", `Since ${one.name}`, muted(when(one.time), one.changed > 0 && `, at most ${percent(one.changed)} of the triples differ`),
+        ...one.warnings.map((text) => muted(text))),
       pill([one.low > 0 ? "good" : one.high < 0 ? "bad" : "plain", one.words])));
   $("marks").replaceChildren(...(rows.length ? rows : [muted("Mark the graph before a change, and the difference will show here.")]));
 }

@@ -34,7 +34,8 @@ function show() {
   $("entity").hidden = !first;
   $("subject").replaceChildren(first ? term(first.s, first.glosses.s) : "");
   $("subject-about").replaceChildren((first && about(first.s, first.glosses.s)) ?? "");
-  $("question").textContent = trail.at < trail.front ? "Your earlier verdicts on" : "Is each of these true of";
+  const question = first?.as_of ? `On ${first.as_of}, was each of these true of` : "Is each of these true of";
+  $("question").textContent = trail.at < trail.front ? "Your earlier verdicts on" : question;
   $("triples").replaceChildren(...trail.shown.map((triple) => row(triple, acts)));
   $("back").disabled = trail.at === 0;
   $("forward").disabled = trail.at >= trail.front;

@@ -1,0 +1,58 @@
+"""The estimate command."""
+
+import sys
+from contextlib import suppress
+
+import click
+
+from ...core.errors import SettingsError
+from ...formats.output import write_json_lines
+from ..options import SEE_SETTINGS, json_option
+from ..slice_tables import slice_table, threshold_table
+from ..target import Target, target_options
+from ..text import UNFINISHED, describe, one_line
+
+
+@click.command(epilog=SEE_SETTINGS)
+@json_option
+@click.option("--follow", is_flag=True, help="Keep printing estimates as they change.")
+@click.option("--by", metavar="NAME", help="Slice it by predicate, source, batch, score or a tag's key.")
+@click.option("--thresholds", is_flag=True, help="Show what each cut-off on the score would keep.")
+@target_options()
+def estimate(target: Target, as_json: bool, follow: bool, by: str | None, thresholds: bool) -> None:
+    """Print the current estimate, or where the graph is wrong."""
+    if follow + (by is not None) + thresholds > 1:
+        raise click.UsageError("give only one of --follow, --by and --thresholds")
+    if by is not None or thresholds:
+        _show_slices(target, by, as_json)
+        return
+    # An interrupt that lands in one of the Kafka client's tasks is raised again when the client closes.
+    with suppress(*[KeyboardInterrupt] if follow else []), target.open() as runner:
+        preview = runner.preview(target.given)
+        if preview and follow:
+            raise SettingsError("--follow shows the stored settings: change them with `kgacc settings`")
+        for current in runner.follow() if follow else [preview.estimate if preview else runner.estimate()]:
+            if as_json:
+                write_json_lines([current], sys.stdout)
+            else:
+                click.echo(one_line(current) if follow else describe(current))
+
+
+def _show_slices(target: Target, by: str | None, as_json: bool) -> None:
+    """Print the slices, or without `by` the thresholds."""
+    with target.open_as_stored() as runner:
+        state = runner.state()
+    slices = [] if by is None else state.analysis.slices(by)
+    thresholds = state.analysis.thresholds() if by is None or by.strip().lower() == "score" else []
+    if as_json:
+        write_json_lines(thresholds if by is None else slices, sys.stdout)
+    else:
+        tables = [slice_table(by or "", slices, state.glosses, state.settings.confidence)] if slices else []
+        tables += [threshold_table(thresholds)] if thresholds else []
+        click.echo("\n\n".join(map("\n".join, tables)), nl=bool(tables))
+    if state.estimate and state.estimate.status == "empty":
+        click.echo("The graph is empty.", err=True)
+    elif by is None and not thresholds:
+        click.echo("No sampled triple has a score.", err=True)
+    elif state.tasks:
+        click.echo(UNFINISHED, err=True)

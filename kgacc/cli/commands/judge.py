@@ -1,0 +1,128 @@
+"""The judge command."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from ...core.errors import SettingsError
+from ...formats.words import count
+from ...llm.prompt import DEFAULT, Prompt
+from ..judgements import require_judge
+from ..options import SEE_SETTINGS
+from ..target import Target, target_options
+from ..text import plain
+
+if TYPE_CHECKING:
+    from ...llm.run import JudgeRun
+
+_LOG_SECONDS = 10
+_LONGEST_NAME = 1024
+
+
+def _print_prompt(context: click.Context, _: object, given: bool) -> None:
+    if given:
+        click.echo(DEFAULT, nl=False)
+        context.exit()
+
+
+@click.command(epilog=SEE_SETTINGS)
+@click.option("--url", required=True, envvar="KGACC_JUDGE_URL", help="Such as http://127.0.0.1:8080/v1.")
+@click.option("--model", required=True, envvar="KGACC_JUDGE_MODEL", metavar="NAME", help="The model to ask.")
+@click.option(
+    "--prompt",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A prompt of your own, with $triple in it.",
+)
+@click.option(
+    "--print-prompt",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_prompt,
+    help="Print the default prompt, and stop.",
+)
+@click.option(
+    "--parallel", type=click.IntRange(1, 256), default=4, show_default=True, help="Requests at once."
+)
+@click.option("--max-requests", type=click.IntRange(1), help="Stop after this many, counting retries.")
+@click.option("--max-tokens", type=click.IntRange(1), default=8, show_default=True, help="For each answer.")
+@click.option(
+    "--request-timeout",
+    type=click.FloatRange(0.01, 1e5),
+    default=60,
+    metavar="SECONDS",
+    show_default=True,
+    help="How long to wait for an answer.",
+)
+@target_options()
+def judge(
+    target: Target,
+    url: str,
+    model: str,
+    prompt: Path | None,
+    parallel: int,
+    max_requests: int | None,
+    max_tokens: int,
+    request_timeout: float,
+) -> None:
+    """Have a model on an OpenAI-compatible server judge the sample, so that people need label less.
+
+    The key comes from KGACC_JUDGE_KEY, or else OPENAI_API_KEY. Run it again to go on where it stopped.
+    """
+    # Imported late, because aiohttp is slow to load.
+    from ...llm.chat import Server, completions_url
+    from ...llm.run import JudgeRun
+
+    if not (0 < len(model := model.strip()) <= _LONGEST_NAME and model.isprintable()):
+        raise click.UsageError("--model takes the model's name")
+    key = os.environ.get("KGACC_JUDGE_KEY", os.environ.get("OPENAI_API_KEY", "")).strip()
+    server, asking = Server(completions_url(url), model, key, request_timeout, max_tokens), _prompt(prompt)
+    with target.open(create=target.exists) as runner:
+        require_judge(target, runner.settings())
+        run = JudgeRun(runner, server, asking, parallel)
+        try:
+            with _progress(run) as show:
+                run.run(max_requests, show)
+        finally:
+            click.echo(
+                f"Judged {count(run.judged, 'triple')} in {count(run.requests, 'request')}; "
+                f"{run.skipped:,} without a clear answer; {run.total - run.judged - run.skipped:,} left."
+            )
+    if run.last_trouble:
+        click.echo(f"The last trouble: {plain(run.last_trouble)}.", err=True)
+    if run.is_capped or run.failed:
+        click.echo(f"{'Stopped at --max-requests. ' * run.is_capped}Run it again to go on.", err=True)
+    if run.failed:
+        raise SystemExit(1)
+
+
+def _prompt(path: Path | None) -> Prompt:
+    try:
+        return Prompt(path.read_text("utf-8-sig"), str(path)) if path else Prompt()
+    except UnicodeError:
+        raise SettingsError(f"{path} is not UTF-8: save it as that") from None
+
+
+@contextmanager
+def _progress(run: "JudgeRun") -> Iterator[Callable[[], None]]:
+    """A bar on a terminal, and otherwise a line now and then."""
+    console, logged_at = Console(stderr=True), time.monotonic()
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Judging", total=None)
+
+        def show() -> None:
+            nonlocal logged_at
+            progress.update(bar, completed=(done := run.judged + run.skipped + run.failed), total=run.total)
+            if not console.is_terminal and time.monotonic() - logged_at >= _LOG_SECONDS:
+                logged_at = time.monotonic()
+                click.echo(f"{done:,} of {count(run.total, 'triple')}", err=True)
+
+        yield show

@@ -1,0 +1,129 @@
+"""The label command."""
+
+from collections import Counter
+from difflib import get_close_matches
+from typing import Any
+
+import click
+
+from ...core.errors import RecordError
+from ...core.records import Label, field_name, labeller_in, parse_label
+from ...core.spellings import MISSING_WORDS
+from ...formats import layouts
+from ...formats.decoding import RECORD_FORMATS, Decoding
+from ...formats.tools import argilla, label_studio
+from ...formats.words import count
+from ..feed import Feed
+from ..file_options import FILE, decoding_options
+from ..judgements import retract_judge, take_judgements
+from ..options import SEE_SETTINGS
+from ..target import Target, target_options
+from ..text import plain
+
+_UNMATCHED_SHOWN = 5
+_NAMES_SHOWN = 5
+
+
+@click.command(epilog=SEE_SETTINGS)
+@click.argument("files", nargs=-1, type=FILE)
+@decoding_options(RECORD_FORMATS)
+@click.option("--by", metavar="NAME", help="The labeller of rows that name none.")
+@click.option("--retract", metavar="NAME", help="Take back all of this labeller's verdicts.")
+@click.option(
+    "--judge", is_flag=True, help="FILES, or NAME, are a judge's: they save labels, and decide nothing."
+)
+@target_options()
+def label(
+    target: Target,
+    files: tuple[str, ...],
+    reading: dict[str, Any],
+    by: str | None,
+    retract: str | None,
+    judge: bool,
+) -> None:
+    """Take the verdicts in FILES. `-` is standard input.
+
+    A row has `verdict` (correct, wrong, unsure) or `label` (1/0, true/false), and either `id` or `s`,
+    `p` and `o`. Rows without a verdict stay pending. Bad rows are named, and make the exit status 1.
+    """
+    if retract is not None:
+        if files:
+            raise click.UsageError("--retract takes no FILES: retract first, then label")
+        return (retract_judge if judge else _retract)(target, retract.strip())
+    if not files:
+        raise click.UsageError("Missing argument 'FILES...'.")
+    if judge:
+        return take_judgements(target, files, Decoding(**reading), by)
+    unmatched: list[str] = []
+    unsigned: dict[str, object] = {}
+    overruled: set[str] = set()
+    unfinished = 0
+
+    def parse(record: object) -> list[Label]:
+        nonlocal unfinished
+        if not isinstance(record, dict):
+            return [parse_label(record)]
+        unfinished += argilla.may_hold_drafts(record)
+        labels = []
+        for said in (argilla if argilla.recognises(record) else label_studio).labels_in(record):
+            verdicts = [value for name, value in said.items() if field_name(name) in ("verdict", "label")]
+            said = {
+                k: v
+                for k, v in said.items()
+                if k == "o" or (v not in (None, "") and not _is_blank_verdict(k, v))
+            }
+            given = {field_name(name) for name in said}
+            if not verdicts or given & {"verdict", "label"}:
+                is_signed = "by" in given or labeller_in(said)
+                labels.append(one := parse_label(said if is_signed else {**said, "by": by}))
+                if not is_signed and unsigned.setdefault(one.id, one.verdict) != one.verdict:
+                    overruled.add(one.id)
+        return labels
+
+    with target.open(create=True) as runner:
+        feed: Feed[Label] = Feed(
+            layouts.LABELS, parse, lambda labels: unmatched.extend(runner.label(labels).unmatched)
+        )
+        try:
+            feed.read(files, Decoding(**reading))
+        finally:
+            feed.keep_refusals(runner)
+            click.echo(
+                f"Stored {count(feed.delivered, 'label')}; {feed.skipped:,} left blank; "
+                f"{feed.refused:,} refused."
+            )
+    if overruled:
+        click.echo(
+            f"Note: on {count(len(overruled), 'triple')}, rows without a labeller disagree, and only "
+            "the last counts. If a column tells labellers apart, give --columns by=COLUMN.",
+            err=True,
+        )
+    if unfinished:
+        click.echo(
+            f"Note: Argilla has {count(unfinished, 'answered record')} as pending, and this export does not "
+            "say which responses are drafts, so all count. Its flat export, to_list(flatten=True), does.",
+            err=True,
+        )
+    if unmatched:
+        click.echo(
+            f"Unmatched: {count(len(unmatched), 'id')} that this kgacc never issued, stored all the same. "
+            f"Is this the right state? {', '.join(unmatched[:_UNMATCHED_SHOWN])}",
+            err=True,
+        )
+    if feed.refused:
+        raise SystemExit(1)
+    return None
+
+
+def _is_blank_verdict(name: str, value: object) -> bool:
+    return field_name(name) in ("verdict", "label") and str(value).strip().lower() in MISSING_WORDS
+
+
+def _retract(target: Target, name: str) -> None:
+    with target.open() as runner:
+        verdicts = Counter(label.by for label in runner.labels())
+        if name not in verdicts:
+            names = ", ".join(get_close_matches(name, verdicts, _NAMES_SHOWN, cutoff=0)) or "none yet"
+            raise RecordError(f"{name!r} has no verdicts to retract. The nearest names: {plain(names)}")
+        runner.label([Label(by=name, retract=True)])
+    click.echo(f"Retracted {count(verdicts[name], 'verdict')} by {plain(name)}.")

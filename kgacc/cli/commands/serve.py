@@ -1,0 +1,67 @@
+"""The serve command."""
+
+import os
+import shlex
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from ...core.errors import SettingsError
+from ..options import SEE_SETTINGS, option, share
+from ..target import Target, target_options
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_GUIDELINES_BYTES = 2**20
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > _GUIDELINES_BYTES:
+        raise SettingsError(f"{path} is over {_GUIDELINES_BYTES:,} bytes")
+    try:
+        return path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text: save it as such") from None
+
+
+@click.command(epilog=SEE_SETTINGS)
+@option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8080, show_default=True, help="0 takes any."
+)
+@option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs a token.")
+@option("--token-file", type=_FILE, help="A file with the token, which can also be in KGACC_TOKEN.")
+@option(
+    "--allow-host",
+    multiple=True,
+    metavar="NAME",
+    help="Answer only to this name and loopback. Can be repeated.",
+)
+@option("--guidelines", type=_FILE, help="A text file to show to labellers.")
+@option("--double-share", type=share, default=0.0, help="The share of entities that two people label.")
+@target_options()
+def serve(
+    target: Target,
+    port: int,
+    host: str,
+    token_file: Path | None,
+    allow_host: tuple[str, ...],
+    guidelines: Path | None,
+    double_share: float,
+) -> None:
+    """Serve the dashboard, the labelling page, the HTTP API and Prometheus metrics."""
+    from ...web.guard import Guard
+    from ...web.routes import PageOptions
+    from ...web.server import serving
+
+    guard = Guard(
+        host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN", "").strip(), allow_host
+    )
+    pages = PageOptions(
+        target.title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
+    )
+    with target.open(create=True):
+        pass
+    with suppress(KeyboardInterrupt), serving(target.connect, pages, guard, port) as address:
+        click.echo(f"Dashboard: {address}\nLabelling: {address}label\nStop it with Ctrl-C.")
+        threading.Event().wait()

@@ -1,0 +1,90 @@
+"""The worker command."""
+
+import logging
+from typing import Any
+
+import click
+
+from ...core.settings import resolve
+from ...formats.message import MESSAGE_FORMATS
+from ..file_options import decoding_options
+from ..options import DIRECTORY, layout_options, name_option, option, setting_options
+
+_WIRING = ("deltas_topic", "schema_registry", "tombstones")
+
+
+@click.command()
+@option(
+    "--broker", required=True, metavar="HOST:PORT", help="One or more Kafka brokers, with commas between."
+)
+@name_option
+@option(
+    "--dir",
+    "directory",
+    type=DIRECTORY,
+    default="kgacc-worker",
+    show_default=True,
+    help="This worker's own cache of the tables.",
+)
+@option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz and /metrics on this port."
+)
+@option("--host", default="127.0.0.1", show_default=True, help="The address that --port listens on.")
+@layout_options
+@option(
+    "--cache-mib",
+    type=click.IntRange(8),
+    metavar="N",
+    default=128,
+    show_default=True,
+    help="RocksDB's cache, for all partitions together.",
+)
+@option(
+    "--session-seconds",
+    type=click.IntRange(3, 30),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="How long a silent worker keeps its partitions. Brokers usually require 6 or more.",
+)
+@option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")
+@option(
+    "--accept",
+    "accepted",
+    type=click.Choice(["compaction", "reordering", "unchecked-settings"], case_sensitive=False),
+    multiple=True,
+    help="Go on in spite of this risk to the figures. May be repeated.",
+)
+@option("--schema-registry", metavar="URL|none", help="Read deltas in Avro, Protobuf or JSON Schema.")
+@option(
+    "--tombstones/--no-tombstones",
+    default=None,
+    help="Follow each closed task by a null, so that compaction drops it.",
+)
+@decoding_options(MESSAGE_FORMATS, worker=True)
+@setting_options()
+def worker(broker: str, name: str, given: dict[str, Any], **options: Any) -> None:
+    """Process NAME.deltas, NAME.labels and NAME.gold, and publish NAME.estimates and NAME.tasks.
+
+    Start more workers, each with its own --dir, to share the work.
+    """
+    from streams.kafka.cluster import Cluster
+    from streams.kafka.topics import Topics
+    from streams.registry import check_url
+    from streams.worker.joining import Wishes
+    from streams.worker.process import Options, run_worker
+
+    # Refuse a bad value before any topic is made. The stored settings may supply the stratification.
+    resolve(None, {"stratify_by": "source", **given})
+    wiring = {key: value for key in _WIRING if (value := options.pop(key)) is not None}
+    if (url := wiring.get("schema_registry")) is not None:
+        wiring["schema_registry"] = None if url.lower() == "none" else check_url(url)
+    Topics(name, wiring.get("deltas_topic"))
+    wishes = Wishes(given, options.pop("reading"), wiring, options.pop("shards"), options.pop("partitions"))
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.getLogger("kgacc").addHandler(handler)
+    logging.getLogger("kgacc").setLevel(logging.INFO)
+    logging.getLogger("faust").addHandler(handler)
+    logging.getLogger("faust").setLevel(logging.ERROR)
+    run_worker(Cluster(broker), Topics(name), Options(wishes=wishes, **options))

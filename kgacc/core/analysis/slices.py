@@ -1,0 +1,151 @@
+"""Where the graph is wrong: its slices by any attribute, and what each cut-off on the score would keep."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..constants import ENOUGH_DRAWS
+from ..errors import SettingsError
+from ..estimators.ratio import Ratio, StateOf, ratio, split
+from ..labels.archive import Archive
+from ..labels.votes import PENDING, WRONG
+from ..results import Estimate, Slice, Threshold
+from ..sampling.observations import Fact, Observation
+from ..settings import UNTAGGED, Settings
+from ..tags import tag_key
+from .comparison import weighted
+from .version import Version
+
+BUILT_IN = ("predicate", "source", "batch", "score")
+_TAGS_NAMED = 20
+
+
+class _Part(NamedTuple):
+    ratio: Ratio
+    labelled: set[str]
+
+    @property
+    def is_enough(self) -> bool:
+        return self.ratio.answered >= ENOUGH_DRAWS or self.ratio.figures.low == self.ratio.figures.high
+
+
+class Slicing:
+    def __init__(self, version: Version, labels: Archive, state_of: StateOf, settings: Settings) -> None:
+        self._labels, self._state_of, self._settings = labels, state_of, settings
+        self._draws, self._changes = list[Observation](), list[Observation]()
+        for reading in version.readings(state_of, settings):
+            draws, changes = weighted(reading, state_of)
+            self._draws += draws
+            self._changes += changes
+        self._gone = {id_ for group in version.groups for id_, fact in group.fates.items() if not fact}
+        spare = [draw for group in version.groups for draw in group.draws]
+        self._facts = [
+            fact for one in (*self._draws, *self._changes, *spare) for fact in one.facts if fact.id
+        ]
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that some sampled triple has."""
+        tags = sorted({key for fact in self._facts for key in fact.tags or ()}.difference(BUILT_IN))
+        return [by for by in BUILT_IN if any(_value(fact, by) is not None for fact in self._facts)] + tags
+
+    def slices(self, by: str, estimate: Estimate) -> list[Slice]:
+        """The slices, with those likely to hold the most wrong triples first."""
+        by = self._attribute(by)
+
+        def name_of(fact: Fact) -> list[str]:
+            value = _value(fact, by)
+            return [self._settings.band(value) if isinstance(value, float) else value or UNTAGGED]
+
+        parts = self._parts(name_of)
+        total = sum(part.ratio.triples for part in parts.values()) or 1
+        found = {name: self._slice(name, part, total, estimate.triples) for name, part in parts.items()}
+        if by == self._settings.stratify_by:
+            # Strata have exact counts, and figures that the estimate has given already.
+            blank = Slice("", 0, None, 0, 1, 0, None, False)
+            found = {
+                s.name: replace(
+                    found.get(s.name, replace(blank, name=s.name)),
+                    share=s.triples / estimate.triples,
+                    accuracy=s.accuracy,
+                    low=s.low,
+                    high=s.high,
+                    wrong=_wrong(s.triples, s.accuracy),
+                )
+                for s in estimate.strata
+            }
+        return sorted(
+            found.values(), key=lambda one: (one.wrong is None, -(one.wrong or 0), -one.share, one.name)
+        )
+
+    def thresholds(self) -> list[Threshold]:
+        """The cut-offs at the lowest sampled score, near each decile, and at each edge of the score bands."""
+        if not (scores := [x.score for draw in self._draws for x in draw.facts if x.score is not None]):
+            return []
+        deciles = np.quantile(scores, np.arange(1, 10) / 10, method="lower").tolist()
+        cuts = {*_shortened(deciles), *self._settings.score_bands}
+        cuts = {min(scores), *(cut for cut in cuts if min(scores) < cut <= max(scores))}
+        parts = self._parts(
+            lambda x: ["", *(repr(cut) for cut in cuts if x.score is not None and x.score >= cut)]
+        )
+        whole = parts[""].ratio.triples if parts else 0
+        return [
+            Threshold(
+                cut,
+                min(1, kept.ratio.triples / whole),
+                *kept.ratio.figures[:3],
+                len(kept.labelled),
+                kept.is_enough,
+            )
+            for cut in sorted(cuts)
+            if whole and (kept := parts.get(repr(cut)))
+        ]
+
+    def _attribute(self, by: str) -> str:
+        by = by.strip().lower()
+        if (by := tag_key(by) or by) not in (*BUILT_IN, *self.attributes) and self._facts:
+            tags = ", ".join([tag for tag in self.attributes if tag not in BUILT_IN][:_TAGS_NAMED])
+            raise SettingsError(
+                f"no sampled triple has a tag {by!r:.70}. Slice by {', '.join(BUILT_IN)}"
+                + (f", or a tag: {tags}" if tags else ", or load triples with tags")
+            )
+        return by
+
+    def _parts(self, names: Callable[[Fact], Iterable[str]]) -> dict[str, _Part]:
+        """The parts that a draw has touched in a triple which is still in the graph."""
+        changes, parts = split(self._changes, names), {}
+        for name, draws in split(self._draws, names).items():
+            ids = {fact.id for draw in draws for fact in draw.facts}
+            found = ratio(draws, changes[name], self._state_of, self._settings.confidence)
+            if ids - self._gone:
+                parts[name] = _Part(found, {id_ for id_ in ids if self._state_of(id_) != PENDING})
+        return parts
+
+    def _slice(self, name: str, part: _Part, total: float, triples: int) -> Slice:
+        share, (accuracy, low, high, _) = part.ratio.triples / total, part.ratio.figures
+        wrong = [id_ for id_ in sorted(part.labelled - self._gone) if self._state_of(id_) == WRONG]
+        kinds = {kind: n for kind, n in Counter(map(self._labels.kind, wrong)).most_common() if kind}
+        count = _wrong(share * triples, accuracy)
+        return Slice(name, share, accuracy, low, high, len(part.labelled), count, part.is_enough, kinds)
+
+
+def _value(fact: Fact, by: str) -> str | float | None:
+    if by in BUILT_IN:
+        value: str | float | None = getattr(fact, "p" if by == "predicate" else by)
+        return value
+    return (fact.tags or {}).get(by)
+
+
+def _wrong(triples: float, accuracy: float | None) -> int | None:
+    return None if accuracy is None else round(triples * (1 - accuracy))
+
+
+def _shortened(cuts: list[float]) -> list[float]:
+    """The cut-offs with the fewest digits, from two, that keep them apart."""
+    for digits in range(2, 17):
+        if len(set(short := [float(f"{cut:.{digits}g}") for cut in cuts])) == len(set(cuts)):
+            return short
+    return cuts

@@ -1,0 +1,103 @@
+"""Every tuned number of the statistics, with its reason. Limits on sizes stand beside the code they guard."""
+
+# Which draws count
+
+# This many unlabelled draws in a row end the part of a sample that counts, so reports need go no deeper.
+GAP = 100
+# No more than this many times 1/ε² draws count. An accuracy of 0.5 needs about 1/ε².
+MOST_DRAWS = 25
+# The standard deviations of a draw's value and of a single verdict on a typical graph. Choices that must
+# not depend on how the verdicts came out use these in place of the sample's own.
+DRAW_DEVIATION = 0.25
+TRIPLE_DEVIATION = 0.375
+
+# Following changes
+
+# The graph's changes are measured on this many times 1/ε² anchors. The error that this leaves in the
+# shares added and deleted is then a few per cent of the interval's variance.
+WINDOW_ANCHORS = 5
+# The window is also at least this many times as deep as the draws shown, so most of it is unseen.
+WINDOW_FACTOR = 3
+# The unseen draws that a checkpoint keeps, to compare the shown ones with and to take over from them.
+SPARE_DRAWS = 50
+# A new order passes at most this many triples for each one labelled, or the least number, which bounds a
+# shard's reserve. The labelled triples that it may then meet again are one in so many.
+PASSED_PER_LABEL = 50
+LEAST_PASSED = 25_000
+
+# The alarm
+
+# The p-values that raise it. Findings are what owners act on, so they get most of the false alarms.
+FINDINGS_LEVEL = 0.02
+OTHERS_LEVEL = 0.003
+# A count this many times its expectation holds the checkpoint back, so that a slow drip adds up.
+ODD_RATIO = 2
+# Open tasks get deleted now and then by hand, so it takes this many entities to raise the alarm.
+LEAST_ASKED = 3
+# The log likelihood ratio from which an owner is known to act on verdicts, and the most that is kept,
+# so that it lapses after about eight findings have gone by chance.
+KNOWN_EVIDENCE = 4.6
+MOST_EVIDENCE = 7.0
+# A group with findings in this many entities can clear itself of an alarm that others have raised.
+# With fewer, the groups that happened to look clean would be the ones that are kept.
+OWN_FINDINGS = 10
+
+# Carrying
+
+# Once this share of the graph has changed since a panel was frozen, it is dropped.
+MOST_CHANGED = 1.0
+# Past this share, fresh draws are cheaper than labelling the changes.
+WORTH_CARRYING = 0.5
+# The owner is told of `ask_deleted` when it would save this share of the hours.
+WORTH_ASKING_DELETED = 1 / 3
+
+# Planning
+
+# Until its own labels say otherwise, a sample is expected to be like this many draws at this accuracy,
+# with this share of a single verdict's variance.
+PRIOR_DRAWS = 5
+TYPICAL_ACCURACY = 0.9
+TYPICAL_SPREAD = (DRAW_DEVIATION / TRIPLE_DEVIATION) ** 2
+# More groups than this get draws by size alone. Each has so few that those which look good by luck would
+# get no more, and the estimate would lean up by over two points.
+MOST_NEYMAN_GROUPS = 12
+# The first sheet is long enough for a forecast, and too short to meet a margin by luck.
+FIRST_TASKS = 30
+
+# Floors
+
+# The shares of its wealth that a bet risks on each draw. Small ones win near the floor, large ones far off.
+STAKES = (0.1, 0.25, 0.5, 0.9)
+# The fewest draws that a floor asks for at a time.
+LEAST_STEP = 3
+# A stratum that looks bad goes on this much further before the others get their turn.
+SUSPECT_LEAD = 8
+
+# "Unsure"
+
+# The share of "unsure" is not trusted before this many draws.
+DRAWS_BEFORE_STALLING = 50
+# A lone labeller is stopped when "unsure" would multiply the cost by more than this.
+MOST_UNSURE_COST = 1.5
+# A team is stopped when what stays unsure takes this share of the margin.
+TEAM_UNSURE_SHARE = 0.8
+
+# A judge
+
+# It sees this many times 1/ε² draws, which leaves its own mean a fifth of the variance or less.
+JUDGED_DRAWS = 5
+# A judge that explains less of the variance is not worth the risk of fitting it.
+LEAST_EXPLAINED = 0.15
+# The weight of each of two made-up draws, on which the judge is as wrong as it can be.
+JUDGE_DOUBT = 0.25
+# The share of the interval's risk that a blind spot may take. The other end then hardly needs any.
+BLIND_RISK = 0.75
+# By this many standard deviations, the labelled draws differ from the other judged ones only for a reason.
+UNLIKE_DEVIATIONS = 3.5
+# Scores beyond these quantiles count as at them, so that one outlier cannot flatten the rest.
+SCORE_RANGE = (0.01, 0.99)
+
+# Slices
+
+# With fewer labelled draws than this, a slice's figure says next to nothing.
+ENOUGH_DRAWS = 10

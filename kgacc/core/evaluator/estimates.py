@@ -1,0 +1,140 @@
+"""An assessment as the estimate that is published."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import msgspec
+
+from ..estimators.composite import Composite
+from ..labels.labels import Labels
+from ..labels.votes import WRONG
+from ..recall.hits import Hits, f1
+from ..results import Estimate, Reason, RecallAtK
+from ..sampling.groups import Merged
+from ..settings import Settings
+from ..storage import keys
+from ..storage.store import Store, get
+from .assessment import Assessment
+from .cache import Cache
+from .labellers import agreement, list_labellers, warnings
+from .refusals import Refusals
+from .strata import list_strata, unfloored_warnings
+
+_EXCEEDED = ("sampling", "stalled")
+
+
+def stored_estimate(store: Store) -> Estimate | None:
+    row = get(store, keys.ESTIMATE)
+    return None if row is None else msgspec.msgpack.decode(row, type=Estimate)
+
+
+def describe(
+    assessment: Assessment,
+    merged: Merged,
+    labels: Labels,
+    settings: Settings,
+    cache: Cache,
+    refusals: Refusals,
+    last: Estimate | None,
+    now: float,
+) -> Estimate:
+    figures, test, readings = assessment.figures, assessment.floors.get(None), assessment.readings
+    fixes = [cache(one.group.name, _fixes, one.past, labels) for one in readings if one.past]
+    reason: Reason = "changed"
+    if assessment.status in _EXCEEDED:
+        reason = "exceeded"
+    elif assessment.status == "ok" and last and last.status in _EXCEEDED:
+        reason = "restored"
+    totals, labellers = labels.totals, list_labellers(labels)
+    estimate = Estimate(
+        version=last.version + 1 if last else 1,
+        time=iso_time(now),
+        status=assessment.status,
+        reason=reason,
+        accuracy=figures.accuracy,
+        low=figures.low,
+        high=figures.high,
+        moe=figures.moe,
+        epsilon=settings.epsilon,
+        confidence=settings.confidence,
+        triples=merged.triples,
+        draws=sum([reading.draws for reading in readings]),
+        labelled=totals.sums.triples,
+        pending=sum([len(ask.facts) for ask in assessment.asks]),
+        hours=round(totals.hours(settings), 6),
+        labels_needed=assessment.labels_needed,
+        hours_needed=assessment.hours_needed,
+        stalled_because=assessment.stalled_because,
+        ghosts=sum([ghosts for ghosts, _ in fixes]),
+        unmatched_deletes=merged.unmatched_deletes,
+        checksum=f"{merged.checksum:016x}",
+        strata=list_strata(readings, assessment.floors, labels, cache),
+        offsets=None,
+        repairs=sum([repairs for _, repairs in fixes]),
+        labellers=labellers,
+        agreement=agreement(totals.sums.splits),
+        warnings=(
+            *warnings(labellers, settings),
+            *unfloored_warnings(readings, settings),
+            *_hints(assessment),
+        ),
+        rejected=refusals.count,
+        rejected_because=next((f"{r.place}: {r.reason}" for r in refusals.latest[-1:]), None),
+        floor=settings.floor,
+        decision=test.decision if test else "undecided" if settings.floor else None,
+    )
+    return _with_recall(estimate, Hits(merged.gold), settings) if merged.gold else estimate
+
+
+def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
+    """Is it published even without `publish_changes`?"""
+
+    def decisions(e: Estimate | None) -> object:
+        return (e.decision, {s.name: s.decision for s in e.strata if s.decision}) if e else (None, {})
+
+    return estimate.reason != "changed" or decisions(estimate) != decisions(last)
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def _fixes(past: Composite, labels: Labels) -> tuple[int, int]:
+    """The numbers of shown triples that have left since an alarm, and of adds beside a finding.
+
+    Where findings have left, the other entities' triples are taken to have gone by chance.
+    """
+
+    def has_finding(id_: str) -> bool:
+        return any(labels.verdict(other) == WRONG for other in labels.of_entity(id_))
+
+    waves = past.history.waves
+    left = {one.facts[0].id for wave in waves for one in wave.deletes if one.seen} - {""}
+    came = {one.facts[0].id for wave in waves for one in wave.adds if one.weight <= 1} - {""}
+    return sum(map(has_finding, left)) or len(left), sum(map(has_finding, came))
+
+
+def _hints(assessment: Assessment) -> Iterator[str]:
+    if (hours := assessment.hours_asking_deleted) is not None:
+        yield (
+            f"Asking about deleted triples too would take about {hours:.1f} hours in place of "
+            f"{assessment.hours_needed or 0:.1f}. If your labellers can judge a triple as of a past date, "
+            "run `kgacc settings --ask-deleted true`."
+        )
+
+
+def _with_recall(estimate: Estimate, hits: Hits, settings: Settings) -> Estimate:
+    low, high = hits.interval(settings.confidence)
+    return replace(
+        estimate,
+        gold=hits.gold,
+        recall=hits.recall,
+        recall_low=low,
+        recall_high=high,
+        f1=f1(estimate.accuracy, hits.recall),
+        recall_at_k=tuple(
+            RecallAtK(k, hits.mean_recall_over_queries(k), hits.mean_recall_over_predicates(k))
+            for k in sorted(set(settings.recall_k))
+        ),
+    )

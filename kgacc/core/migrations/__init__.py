@@ -1,0 +1,1 @@
+"""All that kgacc knows of the rows that its earlier releases stored."""

@@ -1,0 +1,70 @@
+"""When "unsure" verdicts make a margin not worth working for, and what to say then."""
+
+from collections.abc import Sequence
+from math import sqrt
+from typing import NamedTuple
+
+from ..constants import DRAWS_BEFORE_STALLING, MOST_UNSURE_COST, TEAM_UNSURE_SHARE
+from ..estimators.reading import Reading
+from ..estimators.wilson import quantile, wilson
+from ..settings import Settings
+
+# Cost goes with the inverse square of the margin that is left, so this is the share that it may take.
+_ALONE_SHARE = 1 - 1 / sqrt(MOST_UNSURE_COST)
+
+
+class Unsure(NamedTuple):
+    """The share of "unsure" in the `answered` draws of strata that hold the share `seen` of the triples."""
+
+    share: float
+    answered: int
+    seen: float
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> "Unsure":
+        answered = 0
+        share = weight = 0.0
+        for reading in readings:
+            if complete := sum([tally.complete for tally in reading.tallies]):
+                answered += complete
+                weight += reading.group.size
+                share += reading.group.size * sum([tally.unsure_sum for tally in reading.tallies]) / complete
+        size = sum(reading.group.size for reading in readings)
+        return cls(share / weight, answered, weight / size) if answered else cls(0, 0, 0)
+
+    def is_costly(self, margin: float) -> bool:
+        """Would they make the margin much dearer, as far as is known so far?"""
+        return self.share / 2 > _ALONE_SHARE * margin
+
+    def stops(self, margin: float, needed: float, team: bool, settings: Settings) -> bool:
+        """Is the margin to be given up? `needed` is the forecast of draws in all."""
+        if self.answered < DRAWS_BEFORE_STALLING or not self.share:
+            return False
+
+        def takes(z: float) -> float:
+            # Strata without answers count as having no "unsure", which can only delay the stall.
+            return wilson(self.share, self.answered, z)[0] * self.seen / 2 / margin
+
+        # A margin that is cheap anyway, or nearly met, is worth finishing.
+        affordable = needed <= max(MOST_UNSURE_COST * (0.5 / margin) ** 2, 1.1 * self.answered)
+        if not team and not affordable and takes(1) > _ALONE_SHARE:
+            return True
+        return takes(quantile(settings.confidence)) > TEAM_UNSURE_SHARE
+
+    def explain(self, goal: str, judged: tuple[float | None, float, float], team: bool) -> str:
+        """The reason for a stall. `judged` is the accuracy and interval with the unsure triples left out."""
+        accuracy, low, high = judged
+        figure = (
+            ""
+            if accuracy is None
+            else f"Of those that could be judged, {accuracy:.1%} are correct ({low:.1%} to {high:.1%}). "
+        )
+        ask = (
+            "Have a reviewer settle them"
+            if team
+            else "Have a second person label (a name in reviewers counts)"
+        )
+        return (
+            f'{self.share:.0%} of the triples are "unsure", too many for {goal}. {figure}'
+            f"{ask}, give triples evidence, widen the margin, or set unsure to skip or wrong"
+        )

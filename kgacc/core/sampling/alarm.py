@@ -1,0 +1,205 @@
+"""The one test of whether a panel is spoiled: have the shown triples changed more often than the rest?
+
+Surveys call the fault panel conditioning. The test never asks why a change was made, and a false alarm costs
+labels, not coverage. Entities are its binomial trials, because their triples often change together.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from math import log
+from typing import Literal, NamedTuple
+
+import scipy
+from msgspec import Struct
+
+from ..constants import (
+    FINDINGS_LEVEL,
+    KNOWN_EVIDENCE,
+    LEAST_ASKED,
+    MOST_EVIDENCE,
+    ODD_RATIO,
+    OTHERS_LEVEL,
+    OWN_FINDINGS,
+)
+from .changes import Changes
+from .observations import Fact
+from .panel import Checkpoint, Panel
+from .reports import Listing
+
+# What people have said of a triple, that the judge doubts it, or that it has been in a task since the
+# checkpoint. A deleted task is never answered, so "has no verdict" would be no fair kind.
+Kind = Literal["finding", "correct", "doubted", "asked"]
+KindsOf = Callable[[str], list[Kind]]
+# A triple has left its group or stayed, has got other attributes, its entity has gained one, or it has come
+# into the group with its verdict.
+Event = Literal["gone", "stayed", "altered", "gained", "arrived"]
+Row = tuple[Event, Kind]
+FINDINGS_GONE: Row = "gone", "finding"
+CORRECT_STAYED: Row = "stayed", "correct"
+ARRIVED: Row = "arrived", "correct"
+
+
+class Count(NamedTuple):
+    """Of so many entities, how many an event befell, and how many it would at the graph's own rate."""
+
+    observed: float = 0.0
+    expected: float = 0.0
+    trials: int = 0
+
+    @property
+    def is_odd(self) -> bool:
+        return self.observed > ODD_RATIO * self.expected
+
+    @property
+    def opposite(self) -> "Count":
+        return Count(self.trials - self.observed, self.trials - self.expected, self.trials)
+
+    def chance(self) -> float:
+        """The binomial chance of at least this many. Unequal rates would only make it smaller."""
+        if self.observed <= self.expected:
+            return 1.0
+        rest = self.trials - self.observed
+        return float(scipy.special.betainc(self.observed, rest + 1, self.expected / self.trials))
+
+
+class Signs(NamedTuple):
+    """What has befallen one group's shown triples since its checkpoint."""
+
+    counts: dict[Row, Count]
+    # Whether a change to a shown entity had the cause `audit`.
+    audited: bool = False
+    changed: bool = False
+
+    @property
+    def is_odd(self) -> bool:
+        return any(count.is_odd for count in self.counts.values())
+
+    def has(self, event: Event) -> bool:
+        return any(count.observed for row, count in self.counts.items() if row[0] == event)
+
+
+class Evidence(Struct, array_like=True, frozen=True):
+    """Running log likelihood ratios (Page's CUSUM, 1954) that the owner acts on verdicts.
+
+    One is for findings going ODD_RATIO times as fast as the rest, and one for correct triples as slowly.
+    """
+
+    fixing: float = 0.0
+    sparing: float = 0.0
+
+    def after(self, signs: Iterable[Signs]) -> "Evidence":
+        def added(before: float, gone: Count, ratio: float) -> float:
+            evidence = before + gone.observed * log(ratio) - (ratio - 1) * gone.expected
+            return min(MOST_EVIDENCE, max(0.0, evidence))
+
+        counts = _pooled(signs)
+        return Evidence(
+            added(self.fixing, counts[FINDINGS_GONE], ODD_RATIO),
+            added(self.sparing, counts[CORRECT_STAYED].opposite, 1 / ODD_RATIO),
+        )
+
+
+def signs_of(panel: Panel, changes: Changes, listings: Mapping[str, Listing], kinds_of: KindsOf) -> Signs:
+    """Count each event among each kind of shown triple."""
+    then, now = panel.checkpoint, changes.now
+    if not (then and (changes.are_any or panel.shown)):
+        return Signs({})
+    shown = list(panel.all_shown())
+    facts, asked = [fact for fact, _ in shown], {*then.open, *panel.shown}
+    kinds: dict[str, list[Kind]] = {
+        x.id: [*kinds_of(x.id), "asked"] if x.id in asked else kinds_of(x.id) for x in facts
+    }
+    chances = {x.id: max(0.0, changes.gone_share - before) / max(1e-9, 1 - before) for x, before in shown}
+    counts = _counted("gone", facts, kinds.__getitem__, chances.keys() - now.keys(), chances.__getitem__)
+    # One that was answered since the checkpoint had to stay to be answered.
+    earlier = [fact for fact in facts if fact.id not in asked]
+    counts |= _counted("stayed", earlier, kinds.__getitem__, now.keys(), lambda id_: 1 - chances[id_])
+    if changes.altered:
+        counts |= altered_counts(facts, changes, kinds.__getitem__)
+    drawn = {then.facts[ids[0]].s for _, ids in then.draws}
+    if gained := drawn.intersection([one.facts[0].s for one in changes.adds]):
+        own, beside = [x for x in facts if x.s in drawn], {x.id for x in facts if x.s in gained}
+        counts |= _counted("gained", own, kinds.__getitem__, beside, lambda _: len(gained) / len(drawn))
+    if changes.adds and then.order == panel.order:
+        counts[ARRIVED] = _arrivals(panel, then, changes, kinds_of)
+    changed = [*(one.facts[0] for one in (*changes.adds, *changes.deletes)), *changes.altered.values()]
+    hit = {x.s for x in facts}.intersection([x.s for x in changed]) | {x.s for x in facts if x.id not in now}
+    audited = any(listings[s].audit not in (0, then.listed[s][1]) for s in hit & then.listed.keys())
+    return Signs(counts, audited, changes.are_any or bool(hit))
+
+
+def altered_counts(facts: Iterable[Fact], changes: Changes, kinds_of: KindsOf) -> dict[Row, Count]:
+    rate = min(1.0, changes.altered_share / max(1e-9, 1 - changes.gone_share))
+    stayed = [fact for fact in facts if fact.id in changes.now]
+    return _counted("altered", stayed, kinds_of, changes.altered.keys(), lambda _: rate)
+
+
+def alarmed(signs: Mapping[str, Signs], evidence: Evidence, has_verdicts: bool) -> set[str]:
+    """The groups to freeze: each on its own counts, and on those of all together."""
+    names = {name for name, own in signs.items() if _is_significant(own.counts, has_verdicts)}
+    pooled, later = _pooled(signs.values()), evidence.after(signs.values())
+    stayed = pooled[CORRECT_STAYED]
+    if (
+        any(own.audited for own in signs.values())
+        or _is_significant(pooled, has_verdicts)
+        or (pooled[FINDINGS_GONE].observed and max(evidence.fixing, later.fixing) >= KNOWN_EVIDENCE)
+        or (stayed.observed > stayed.expected + 1 and later.sparing >= KNOWN_EVIDENCE)
+    ):
+        names.update(name for name, own in signs.items() if own.changed and own.counts and not _is_clear(own))
+    return names
+
+
+def _is_significant(counts: Mapping[Row, Count], has_verdicts: bool) -> bool:
+    return any(
+        count.chance() < (FINDINGS_LEVEL if row == FINDINGS_GONE else OTHERS_LEVEL)
+        for row, count in counts.items()
+        if row[1] != "asked" or (has_verdicts and count.observed >= LEAST_ASKED)
+    )
+
+
+def _is_clear(signs: Signs) -> bool:
+    """Has the group findings enough to show that nobody has acted on them?"""
+    found, stayed = (signs.counts.get(row, Count()) for row in (FINDINGS_GONE, CORRECT_STAYED))
+    return (
+        found.trials >= OWN_FINDINGS
+        and found.observed <= found.expected
+        and stayed.opposite.observed * ODD_RATIO >= stayed.opposite.expected
+        and not (signs.audited or signs.is_odd)
+    )
+
+
+def _counted(
+    event: Event, facts: Sequence[Fact], kinds_of: KindsOf, befallen: Set[str], chance: Callable[[str], float]
+) -> dict[Row, Count]:
+    """The event's count for each kind. An entity's triples of one kind make one trial together."""
+    triples = [(fact, kind) for fact in facts for kind in kinds_of(fact.id)]
+    sizes = Counter([(fact.s, kind) for fact, kind in triples])
+    observed, expected = defaultdict[Kind, float](float), defaultdict[Kind, float](float)
+    for fact, kind in triples:
+        observed[kind] += (fact.id in befallen) / sizes[fact.s, kind]
+        expected[kind] += chance(fact.id) / sizes[fact.s, kind]
+    trials = Counter([kind for _, kind in sizes])
+    return {(event, x): Count(round(observed[x], 9), round(expected[x], 9), n) for x, n in trials.items()}
+
+
+def _arrivals(panel: Panel, then: Checkpoint, changes: Changes, kinds_of: KindsOf) -> Count:
+    """Triples that were drawn in another group keep their places, and so crowd the front of this one."""
+    position, extent = panel.order.position, panel.extent
+    new = [one.facts[0] for one in changes.adds if one.facts[0].id and one.facts[0].id not in panel.shown]
+    if not (came := sum([bool(position(fact.key) <= extent and kinds_of(fact.id)) for fact in new])):
+        return Count()
+    front = sum([position(fact.key) <= extent for fact in changes.now.values()])
+    behind = sum([one.weight for one in changes.adds if position(one.facts[0].key) > extent]) + 1
+    stayed = sum(then.sizes.values()) * (1 - changes.gone_share)
+    return Count(came, front * behind / (behind + stayed), front)
+
+
+def _pooled(signs: Iterable[Signs]) -> defaultdict[Row, Count]:
+    pooled = defaultdict[Row, Count](Count)
+    for own in signs:
+        for row, (observed, expected, trials) in own.counts.items():
+            before = pooled[row]
+            pooled[row] = Count(
+                before.observed + observed, before.expected + expected, before.trials + trials
+            )
+    return pooled

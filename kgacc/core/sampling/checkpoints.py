@@ -1,0 +1,152 @@
+"""What a panel remembers of each evaluation: a new checkpoint, or only what has been shown since the last."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..constants import SPARE_DRAWS
+from .changes import Changes
+from .groups import Group
+from .observations import Fact, Opinions, Sample
+from .order import UNIT
+from .panel import Checkpoint, Panel, Shown, frozen_facts
+from .reports import Listing
+from .waves import Wave, still_useful
+
+
+class Look(NamedTuple):
+    """One group as the reports show it now. `listings` has the subjects that its panel follows."""
+
+    group: Group
+    panel: Panel
+    draws: Sample
+    anchors: list[dict[str, Fact] | None]
+    listings: dict[str, Listing]
+    changes: Changes | None
+
+
+class Showing(NamedTuple):
+    """What people and the judge have before them: so many first draws each, and of those the open `facts`."""
+
+    people: int
+    judge: int
+    facts: list[Fact]
+    # The added anchors that they are asked about.
+    adds: list[Fact]
+    opinions: Opinions | None
+    has_verdicts: bool
+
+    @property
+    def draws(self) -> int:
+        return max(self.people, self.judge)
+
+    @property
+    def needed(self) -> int:
+        """The number of draws that a checkpoint keeps or follows."""
+        return self.draws + SPARE_DRAWS
+
+
+def has_grown(panel: Panel, draws: Sample, showing: Showing) -> bool:
+    """Is anything shown that the checkpoint lacks?"""
+    if not (then := panel.checkpoint):
+        return True
+    ids = draws.ids[: int(draws.sizes[: showing.draws].sum())]
+    return bool(
+        not set(then.shown).issuperset(ids)
+        or not then.exact.issuperset(panel.asked)
+        or (showing.draws and showing.opinions != then.opinions)
+    )
+
+
+def with_shown(look: Look, showing: Showing) -> Panel:
+    """The panel, still at its checkpoint, with what is being shown."""
+    panel, before = look.panel, set(look.panel.checkpoint.shown if look.panel.checkpoint else ())
+    adds = _ahead(panel, showing.adds)
+    gone = look.changes.gone_share if look.changes else 0.0
+    new = {
+        x.id: Shown(x, gone)
+        for x in (*showing.facts, *adds)
+        if x.id not in before and x.id not in panel.shown
+    }
+    extent = max(panel.extent, _extent(look, showing, adds))
+    return replace(panel, shown=panel.shown | new, extent=extent) if new or extent > panel.extent else panel
+
+
+def with_checkpoint(
+    look: Look,
+    showing: Showing,
+    waves: Sequence[Wave],
+    listings: Mapping[str, Listing],
+    window: float,
+    as_of: str,
+    is_finding: Callable[[str], bool],
+) -> Panel:
+    """The panel with a checkpoint at this look. `waves` must hold the changes up to now."""
+    panel, group, draws = look.panel, look.group, look.draws.observations
+    waves = [_dated(wave, as_of) for wave in still_useful(waves)]
+    in_waves = {x.id for wave in waves for one in (*wave.draws, *wave.adds, *wave.deletes) for x in one.facts}
+    asked = {id_: fact for id_, fact in panel.asked.items() if id_ in in_waves}
+    now = look.changes.now if look.changes else {}
+    earlier = [fact for facts in panel.followed().values() for fact in facts]
+    # A finding stays in view for as long as someone may fix it.
+    kept = [*frozen_facts(waves), *asked.values(), *(x for x in earlier if x.id in now and is_finding(x.id))]
+    adds = _ahead(panel, [*showing.adds, *(x for x, _ in panel.all_shown() if x.id in asked and x.id in now)])
+    shown = {x.id: x for draw in draws[: showing.draws] for x in draw.facts} | {x.id: x for x in adds}
+
+    spare = draws[: showing.people + SPARE_DRAWS]
+    listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in look.listings}
+    anchors = {id_: fact for part in look.anchors for id_, fact in (part or {}).items()}
+    facts = {id_: fact for id_, fact in anchors.items() if panel.order.position(fact.key) < window}
+    for subject in listed:
+        listing = listings[subject]
+        own = (
+            x for x in listing.facts.values() if x.stratum in group.triples and x.key * UNIT <= listing.depth
+        )
+        facts.update((fact.id, fact) for fact in own)
+    facts |= {x.id: x for draw in spare for x in draw.facts} | shown
+    facts |= {x.id: live for x in kept if (live := now.get(x.id) or anchors.get(x.id) or _listed(x, look))}
+    checkpoint = Checkpoint(
+        panel.order,
+        as_of,
+        dict(group.triples),
+        facts,
+        window,
+        showing.needed,
+        {subject: (listings[subject].depth, listings[subject].audit) for subject in sorted(listed)},
+        frozenset([*shown, *(fact.id for fact in kept)]),
+        list({fact.id: fact for fact in kept if fact.id not in facts}.values()),
+        [(draw.position, [fact.id for fact in draw.facts]) for draw in spare],
+        list(shown),
+        [fact.id for fact in (*showing.facts, *showing.adds)],
+        showing.opinions,
+    )
+    # Tasks that came and went before anyone answered have revealed nothing that could be acted on.
+    line = panel.last_priority if showing.has_verdicts else 0.0
+    return Panel(
+        panel.order, checkpoint, {}, asked, _extent(look, showing, adds), max(line, panel.line), waves
+    )
+
+
+def _listed(fact: Fact, look: Look) -> Fact | None:
+    listing = look.listings.get(fact.s)
+    live = listing.facts.get(fact.id) if listing else None
+    return live if live and live.stratum in look.group.triples else None
+
+
+def _ahead(panel: Panel, adds: Sequence[Fact]) -> list[Fact]:
+    """The added anchors that the panel is about to come to, and so must count as shown."""
+    order, window = panel.order, panel.checkpoint.window if panel.checkpoint else 0
+    return [x for x in adds if x.key * UNIT > order.passed and order.position(x.key) < window / 2]
+
+
+def _extent(look: Look, showing: Showing, adds: Sequence[Fact]) -> float:
+    last = look.draws.observations[: showing.draws][-1:]
+    return max([0.0, *(draw.position for draw in last), *(look.panel.order.position(x.key) for x in adds)])
+
+
+def _dated(wave: Wave, as_of: str) -> Wave:
+    """The wave with a date on its new adds, in case they are deleted before they are asked about."""
+    if all(one.as_of for one in wave.adds):
+        return wave
+    return replace(wave, adds=[one if one.as_of else replace(one, as_of=as_of) for one in wave.adds])

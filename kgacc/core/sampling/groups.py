@@ -1,0 +1,118 @@
+"""The graph as the shards report it together, and its strata in groups that are each sampled as one."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from operator import attrgetter, is_
+
+from msgspec import Struct
+
+from ..settings import Settings
+from .observations import Observation, Sample
+from .order import Order
+from .reports import Cell, Listing, Report, StratumView, Turnover
+
+# The name of the group of small strata. No stratum has it.
+POOL = ""
+# Past this many, strata get no floor for being of the usual size.
+MOST_FLOORS = 2000
+
+
+class Listings:
+    """Every shard's listings by subject. It is replaced when any has changed, so its identity tells."""
+
+    def __init__(self, parts: Sequence[dict[str, Listing]]) -> None:
+        self.parts = parts
+        self.of = parts[0] if len(parts) == 1 else {s: x for part in parts for s, x in part.items()}
+
+
+class Merged:
+    """The sum of every shard's report."""
+
+    def __init__(self, reports: Sequence[Report], last: "Merged | None" = None) -> None:
+        self.reports = reports
+        parts = [report.listings for report in reports]
+        is_same = last and all(map(is_, parts, last.listings.parts))
+        self.listings: Listings = last.listings if last and is_same else Listings(parts)
+        self.turnover = Turnover(
+            sum([report.turnover.left for report in reports]),
+            sum([report.turnover.added for report in reports]),
+        )
+        self.strata = dict(reports[0].strata)
+        self.gold: Counter[Cell] = Counter(reports[0].gold)
+        for report in reports[1:]:
+            self.gold.update(report.gold)
+            for name, view in report.strata.items():
+                self.strata[name] = _sum([view, self.strata[name]]) if name in self.strata else view
+        self.triples = sum([view.triples for view in self.strata.values()])
+        self.checksum = sum(report.checksum for report in reports) % 2**64
+        self.unmatched_deletes = sum(report.unmatched_deletes for report in reports)
+
+
+class Group(Struct, frozen=True):
+    """A stratum that stands alone, or the pool. See `StratumView` for how deep it is reported."""
+
+    name: str
+    triples: dict[str, int]
+    size: int
+    margin: float | None = None
+    floor: float | None = None
+    frontier: float = 0.0
+    window: float = 0.0
+    # Empty while the shards disagree.
+    orders: tuple[Order, ...] = ()
+
+
+def lay_out(merged: Merged, settings: Settings, failed: Set[str]) -> list[Group]:
+    """The groups. A stratum that has `failed` its floor keeps it, however small a share it becomes."""
+    floored = floored_strata(merged, settings) | failed if settings.stratum_floor else set()
+    members: dict[str, dict[str, StratumView]] = {}
+    for name, view in sorted(merged.strata.items()):
+        is_alone = name in floored or settings.stands_alone(name, view.triples / merged.triples)
+        members.setdefault(name if is_alone else POOL, {})[name] = view
+    groups = []
+    for name, views in members.items():
+        whole = _sum(list(views.values()))
+        margin = None if name == POOL else settings.margin(name, whole.triples / merged.triples)
+        floor = settings.stratum_floor if name in floored else None
+        triples = {own: view.triples for own, view in views.items()}
+        groups.append(
+            Group(name, triples, whole.triples, margin, floor, whole.frontier, whole.window, whole.orders)
+        )
+    return groups
+
+
+def floored_strata(merged: Merged, settings: Settings) -> set[str]:
+    """Those with `large_share` of the graph, or half the size of the stratum that the median triple is in.
+
+    The second rule keeps each new batch checked when there are so many that none is a large share.
+    """
+    sizes = sorted([view.triples for view in merged.strata.values()], reverse=True)
+    least, before = settings.large_share * merged.triples, 0
+    usual = next((size for size in sizes if (before := before + size) >= merged.triples / 2), 0) / 2
+    if len(sizes) <= MOST_FLOORS or sizes[MOST_FLOORS] < usual:
+        least = min(least, usual)
+    return {name for name, view in merged.strata.items() if view.triples >= least - 1e-9}
+
+
+def merged_draws(parts: Sequence[Sequence[Observation] | None], frontier: float) -> Sample:
+    """The draws that every shard has reported in full, in order."""
+    draws = [draw for part in parts for draw in part or () if draw.position < frontier]
+    return Sample(sorted(draws, key=attrgetter("position")))
+
+
+class TooShallowError(Exception):
+    """The reports end before what matters. `draws` is the number that each of these groups needs."""
+
+    def __init__(self, draws: Mapping[str, float]) -> None:
+        self.draws = draws
+
+
+def _sum(views: Sequence[StratumView]) -> StratumView:
+    if len(views) == 1:
+        return views[0]
+    return StratumView(
+        sum([view.triples for view in views]),
+        min([view.frontier for view in views]),
+        min([view.window for view in views]),
+        views[0].orders if all(view.orders == views[0].orders for view in views) else (),
+    )

@@ -1,0 +1,124 @@
+"""What shards and the evaluator say to each other."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import TypeVar
+
+from msgspec import Struct
+
+from ..identity import name_key
+from ..settings import Shape
+from .observations import Fact, Observation
+from .order import UNIT, Order
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+# Each gold item counts twice: as (None, its query's gold, how much of that was found, its place), and as
+# (its predicate, its query's gold with that predicate, 0, its place).
+Cell = tuple[str | None, int, int, int]
+
+
+class StratumView(Struct, array_like=True, frozen=True):
+    """A report has the draws before `frontier` in the last order, and the anchors before `window` in each."""
+
+    triples: int
+    frontier: float
+    window: float
+    orders: tuple[Order, ...]
+
+
+class Listing(Struct, array_like=True):
+    """A subject's triples by id: all down to the priority `depth`, and those that are drawn or `watched`."""
+
+    facts: dict[str, Fact]
+    depth: float = inf
+    # Rises when a change to the subject has the cause `audit`.
+    audit: int = 0
+    # None unless the evaluator watches the subject.
+    watched: frozenset[int] | None = None
+
+    def knows(self, fact: Fact) -> bool:
+        """Would this triple be listed if it were in the graph?"""
+        return fact.id in self.facts or fact.key * UNIT <= self.depth or fact.key in (self.watched or ())
+
+
+class Turnover(Struct, array_like=True):
+    """Running counts of triples. One that changes its stratum has left, and is not added."""
+
+    left: int = 0
+    added: int = 0
+
+
+class Gloss(Struct, array_like=True, frozen=True, gc=False):
+    """What a term is called, as far as that is known."""
+
+    name: str | None = None
+    description: str | None = None
+    url: str | None = None
+
+
+class Report(Struct):
+    """The whole view of one shard. A list or dict that has not changed is the last report's own object."""
+
+    shard: int
+    strata: dict[str, StratumView]
+    # By stratum.
+    draws: dict[str, list[Observation]]
+    # By stratum, and then by id.
+    anchors: dict[str, dict[str, Fact]]
+    # For each subject that is drawn or watched.
+    listings: dict[str, Listing]
+    turnover: Turnover
+    # See `migrations.ghosts`.
+    inherited: list[tuple[Fact, str]]
+    checksum: int
+    unmatched_deletes: int
+    gold: dict[Cell, int]
+    # For each term that was asked for. Without `has_names`, there is no point in asking.
+    names: dict[str, Gloss]
+    has_names: bool
+    shape: Shape
+
+
+class Depth(Struct, array_like=True):
+    """Report down to `position`. `draws` bounds the cost if the graph has grown since the asking."""
+
+    position: float
+    draws: float
+
+
+class Orders(Struct, array_like=True):
+    """The orders to report each stratum in: its `own`, by its key, or else the `pool`'s."""
+
+    own: dict[bytes, tuple[Order, ...]] = {}
+    pool: tuple[Order, ...] = (Order(),)
+
+    def of(self, stratum: str) -> tuple[Order, ...]:
+        return self.own.get(name_key(stratum), self.pool) if self.own else self.pool
+
+
+class Request(Struct):
+    """Asks for a report. `depths` goes by stratum key; `pool` is for all strata not named there."""
+
+    depths: dict[bytes, Depth] = {}
+    pool: Depth | None = None
+    orders: Orders | None = None
+    # Subjects to list even if they are not drawn, with further keys to look up. None ends a watch, and so
+    # does a restart.
+    watch: dict[str, list[int] | None] = {}
+    # Terms whose names to report. False ends that, and so does a restart.
+    names: dict[str, bool] = {}
+    # The evaluator has stored what the shard `inherited`.
+    release: bool = False
+
+
+def updated(before: Mapping[K, T], changes: Mapping[K, T | None]) -> dict[K, T]:
+    """A copy with the changes, of which None removes its key."""
+    after = dict(before)
+    for key, value in changes.items():
+        if value is None:
+            after.pop(key, None)
+        else:
+            after[key] = value
+    return after

@@ -1,0 +1,52 @@
+"""A dict of structs that is kept in the store, with each value in pieces that fit one Kafka message."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Generic, TypeVar
+
+import msgspec
+
+from .store import Changes, Store, encode
+
+T = TypeVar("T")
+PIECE_BYTES = 400_000
+
+
+class StoredDict(Generic[T]):
+    """It is read whole when it is made. No key may be the start of another."""
+
+    def __init__(self, store: Store, prefix: bytes, kind: type[T]) -> None:
+        self._store, self._prefix = store, prefix
+        self.items: dict[bytes, T] = {}
+        # Of the values that have more than one.
+        self._pieces: dict[bytes, int] = {}
+        decode = msgspec.msgpack.Decoder(kind).decode
+        for key, rows in groupby(store.scan(prefix), lambda row: row[0][len(prefix) : -2]):
+            pieces = [piece for _, piece in rows]
+            self.items[key] = decode(b"".join(pieces))
+            if len(pieces) > 1:
+                self._pieces[key] = len(pieces)
+
+    def put(self, items: Mapping[bytes, T | None]) -> None:
+        """Write those that differ from what is stored. None removes its key."""
+        changes: Changes = {}
+        for key, value in items.items():
+            if (old := self.items.get(key)) is value or old == value:
+                continue
+            row = b"" if value is None else encode(value)
+            count = -(-len(row) // PIECE_BYTES)
+            for at in range(max(count, self._pieces.pop(key, 1))):
+                piece = row[at * PIECE_BYTES : (at + 1) * PIECE_BYTES]
+                changes[self._prefix + key + at.to_bytes(2)] = piece or None
+            if count > 1:
+                self._pieces[key] = count
+            if value is None:
+                del self.items[key]
+            else:
+                self.items[key] = value
+        if changes:
+            self._store.write(changes)
+
+    def replace(self, before: Mapping[bytes, T], now: Mapping[bytes, T]) -> None:
+        """Put some items in the place of others."""
+        self.put({**dict.fromkeys(before.keys() - now.keys()), **now})
