@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 import uuid
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,13 +24,19 @@ LOGGER = "org.slf4j:slf4j-simple:1.7.36"
 HOST = "127.0.0.1"
 _START_SECONDS = 120
 _STOP_SECONDS = 30
+# The system may offer a port again before its server has bound it.
+_given_ports: deque[int] = deque(maxlen=100)
 
 
 def free_port(port: int = 0) -> int:
-    """Any free port, or the given one if it is free."""
+    """The given port if it is free, or else a free one that this process has not just been given."""
     try:
-        with socket.create_server((HOST, port)) as server:
-            return int(server.getsockname()[1])
+        while True:
+            with socket.create_server((HOST, port)) as server:
+                found = int(server.getsockname()[1])
+            if port or found not in _given_ports:
+                _given_ports.append(found)
+                return found
     except OSError as error:
         raise StateError(
             f"cannot listen on {HOST}:{port} ({error.strerror}): choose another --port"
