@@ -1,15 +1,17 @@
-"""What whole sheets and real votes cost. Prints the two tables in docs/labellers.md.
+"""What real votes, fallible people and whole sheets cost. Prints the tables in docs/labellers.md.
 
-usage: python -m benchmarks.labellers VOTES_FILE [--runs N]
+usage: python -m benchmarks.labellers DATA_FOLDER [--runs N] [--only students|teams|sheets]
 """
 
 import argparse
 import csv
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +19,11 @@ from kgacc import Estimate, Monitor
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
+from kgacc.simulation.labellers import team
+from kgacc.simulation.study import Study
 from kgacc.simulation.trial import Measurement, Terms, Trial
+
+from .coverage import read_labelled
 
 CHANGES = ("doubled", "half deleted", "a new stratum")
 Votes = dict[Terms, dict[str, str]]
@@ -50,10 +56,10 @@ def students_votes(path: Path) -> Votes:
     return votes
 
 
-def audit(votes: Votes, seed: int, alone: bool) -> Estimate:
+def audit(votes: Votes, seed: int, alone: bool = False, quorum: int = 1) -> Estimate:
     """Whole sheets. A triple goes to a student who voted on it: if possible, one who has not answered."""
     rng = random.Random(seed)
-    with Monitor(seed=seed) as monitor:
+    with Monitor(seed=seed, quorum=quorum) as monitor:
         monitor.apply({"s": s, "p": p, "o": o} for s, p, o in votes)
         while tasks := monitor.tasks():
             labels = []
@@ -66,21 +72,75 @@ def audit(votes: Votes, seed: int, alone: bool) -> Estimate:
         return monitor.estimate()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("votes", type=Path)
-    parser.add_argument("--runs", type=int, default=100)
-    arguments = parser.parse_args()
-    seeds, votes = range(arguments.runs), students_votes(arguments.votes)
-    print("| labellers | reach `ok` | mean hours | most hours |\n|---|---|---|---|")
-    for name, alone in (("the students", False), ("the same votes under one name", True)):
-        ends = [audit(votes, seed, alone) for seed in seeds]
-        ok, hours = sum(e.status == "ok" for e in ends), [e.hours for e in ends]
-        print(f"| {name} | {ok} of {len(ends)} | {fmean(hours):.1f} | {max(hours):.1f} |", flush=True)
+def verdicts(estimate: Estimate) -> int:
+    return sum(x.correct + x.wrong + x.unsure for x in estimate.labellers)
+
+
+def published_accuracy(folder: Path, votes: Votes) -> float:
+    """The share of the triples with students' votes whose published label is correct."""
+    graph = read_labelled(folder / "labelled/dbpedia.csv")
+    return fmean(right for d, right in zip(*graph, strict=True) if (d.s, d.p, d.o) in votes)
+
+
+def team_study(rates: Sequence[tuple[float, float]], accuracy: float = 0.85, **settings: Any) -> Study:
+    designs = [Design(Settings(**settings))]
+    if "assist" in settings:
+        designs.append(Design(Settings(), unaided=True))
+    return Study(Recipe(accuracy, 1000), designs, answered=1, people=team(rates))
+
+
+def three(rate: float) -> list[tuple[float, float]]:
+    return [(rate, rate)] * 3
+
+
+ASSISTED = {"assist": "labellers", "reviewers": ("expert",)}
+TEAMS = {
+    "eight who never err": team_study([(0, 0)] * 8),
+    "three, each wrong 3% of the time": team_study(three(0.03)),
+    "the same, `quorum=2`": team_study(three(0.03), quorum=2),
+    "the same, assisting a reviewer": team_study(three(0.03), **ASSISTED),
+    "that on a graph at 0.9": team_study(three(0.03), 0.9, **ASSISTED),
+    "three, each wrong 10% of the time": team_study(three(0.1)),
+    "those with `quorum=2`": team_study(three(0.1), quorum=2),
+    "three who pass half of the wrong triples, assisting": team_study([(0, 0.5)] * 3, **ASSISTED),
+    "three who fail 30% of the right ones, assisting": team_study([(0.3, 0)] * 3, **ASSISTED),
+}
+
+
+def print_students(folder: Path, runs: int) -> None:
+    votes = students_votes(folder / "judged/dbpedia-votes.csv")
+    truth = published_accuracy(folder, votes)
+    print("| labellers | reach `ok` | coverage | warned | verdicts | hours |\n" + "|---" * 6 + "|")
+    for name, alone, quorum in (
+        ("the students", False, 1),
+        ("the students, `quorum=2`", False, 2),
+        ("the same votes under one name", True, 1),
+    ):
+        ends = [audit(votes, seed, alone, quorum) for seed in range(runs)]
+        shares = [(e.status == "ok", e.low <= truth <= e.high, bool(e.warnings)) for e in ends]
+        cells = " | ".join(f"{fmean(column):.2f}" for column in zip(*shares, strict=True))
+        print(f"| {name} | {cells} | {fmean(map(verdicts, ends)):.0f} | {fmean(e.hours for e in ends):.1f} |")
+
+
+def print_teams(_: Path, runs: int) -> None:
     print(
-        "\n| change | accuracy | single tasks | whole sheets | ratio | rounds | coverage |\n"
-        + "|---" * 7
+        "| labellers | coverage | warned | verdicts | hours | of a lone reviewer's hours |\n"
+        + "|---" * 6
         + "|"
+    )
+    for name, study in TEAMS.items():
+        s = study.run(runs)[0]
+        saved = "" if s.against_unaided is None else f"{s.against_unaided:.2f}"
+        print(
+            f"| {name} | {s.coverage:.3f} | {s.warned:.2f} | {s.verdicts:.0f} | {s.hours:.1f} | {saved} |",
+            flush=True,
+        )
+
+
+def print_sheets(_: Path, runs: int) -> None:
+    seeds = range(runs)
+    print(
+        "| change | accuracy | single tasks | whole sheets | ratio | rounds | coverage |\n" + "|---" * 7 + "|"
     )
     for change in CHANGES:
         for accuracy in (0.7, 0.95):
@@ -95,6 +155,18 @@ def main() -> None:
                 f"| {fmean(r.covers for r in single):.2f}, {fmean(r.covers for r in whole):.2f} |",
                 flush=True,
             )
+
+
+def main() -> None:
+    tables = {"students": print_students, "teams": print_teams, "sheets": print_sheets}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--only", choices=tables)
+    given = parser.parse_args()
+    for name in [given.only] if given.only else tables:
+        tables[name](given.folder, given.runs)
+        print()
 
 
 if __name__ == "__main__":

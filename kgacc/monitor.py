@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from .core.errors import RecordError
-from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, MARKS, NAMES, Input
+from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, MARKS, NAMES, SHEETS, Input
 from .core.records import parse_all
 from .core.results import Comparison, Estimate, LabelReceipt, Slice, Task, Threshold
 from .core.storage.store import encode
 from .runners.embedded import Embedded
 from .runners.marking import put_mark
+from .runners.team import merge_names, take_sheet
 
 Record = Mapping[str, Any]
 R = TypeVar("R")
@@ -65,9 +66,13 @@ class Monitor:
     def estimate(self) -> Estimate:
         return self._runner.estimate()
 
-    def tasks(self) -> list[Task]:
-        """The open tasks, most useful first."""
-        return self._runner.tasks()
+    def tasks(self, *, by: str | None = None) -> list[Task]:
+        """The open tasks, most useful first. With `by`, that person's share, which others then do not get."""
+        return self._runner.tasks() if by is None else take_sheet(self._runner, *_parse({"by": by}, SHEETS))
+
+    def merge(self, name: str, into: str) -> None:
+        """Give one labeller's verdicts to another name, for a person who has used two."""
+        merge_names(self._runner, str(name).strip(), _parse({"by": into}, SHEETS)[0].by)
 
     def judge_tasks(self) -> list[Task]:
         """The sampled triples that the judge has yet to see."""

@@ -8,6 +8,7 @@ import pytest
 from kgacc import Monitor
 from kgacc.formats.output import to_json
 
+from .core.test_quorum import answer, work
 from .helpers import answer_all, deletes, figures, graph, judgements, schema, verdicts
 
 SETTINGS = {"seed": 7, "stratify_by": "source", "pool_share": 0.05}
@@ -141,6 +142,15 @@ def test_fixes_and_labellers(runner):
     assert (runner.tasks()[0].why, runner.tasks()[0].answered) == ("unsure", ("second",))
     runner.label([{"by": "second", "retract": True}])
     assert (runner.tasks()[0].why, len(runner.estimate().labellers)) == ("new", 1)
+
+
+@pytest.mark.parametrize("settings", [{"quorum": 2}, {"assist": "labellers", "reviewers": "c"}], ids=str)
+def test_fallible_labellers(runner):
+    runner.apply(graph(600, 0.85))
+    answer(runner, runner.judge_tasks(), "a", 0.05)
+    found = work(runner, {"c": 0} if runner.estimate().assist else dict.fromkeys("abc", 0.05))
+    assert found.status == "ok" and found.low < 0.85 < found.high
+    assert max(x.error_rate for x in found.labellers) > 0
 
 
 @pytest.mark.parametrize("settings", [{"assist": "judge", "judge_draws": 600, "stratum_floor": 0.9}])

@@ -91,7 +91,11 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "name_predicates": ("PREDICATE,...|none", _names, "Predicates whose objects name their subjects."),
     "languages": ("TAG,TAG,...", _names, "The languages of names, the best first."),
     "links": ("[PREFIX=]URL,...|none", _links, "Links for ids, with {} where the id goes."),
-    "assist": ("judge|score|none", _or_none("none", str.lower), "Save labels with a judge, or with scores."),
+    "assist": (
+        "judge|score|labellers|none",
+        _or_none("none", str.lower),
+        "Save labels with a judge or with scores, or save reviewers' labels with the others'.",
+    ),
     "judge_draws": ("INTEGER|none", _or_none("none", int), "The draws that it sees; with none, 5/epsilon²."),
     "floor": ("SHARE|none", _or_none("none", share), "Label only until the graph is above or below this."),
     "stratum_floor": ("SHARE|none", _or_none("none", share), "A floor for each large stratum."),
@@ -100,6 +104,12 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
         "true|false",
         click.BOOL,
         "After fixes, also ask about deleted triples, as of a past date.",
+    ),
+    "quorum": ("INTEGER", int, "The number of people who must agree on a triple."),
+    "double_share": (
+        "SHARE|none",
+        _or_none("none", share),
+        "The share of entities that go to a second person; with none, the first 30 triples and a tenth.",
     ),
 }
 

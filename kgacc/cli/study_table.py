@@ -11,7 +11,7 @@ from ..core.settings import Settings
 from ..simulation.summary import Summary
 
 
-def show(summaries: Sequence[Summary], settings: Settings, evolving: bool) -> None:
+def show(summaries: Sequence[Summary], settings: Settings, evolving: bool, has_team: bool) -> None:
     aided = any(s.aids != "none" for s in summaries)
     grid = Table("design", "strata", "interval", *["aids"] * aided, box=box.SIMPLE_HEAD, pad_edge=False)
     for name in (
@@ -21,6 +21,7 @@ def show(summaries: Sequence[Summary], settings: Settings, evolving: bool) -> No
         "labels",
         "hours",
         *(("while pending", "saving") * evolving),
+        *(("verdicts", "warned", "stalled") * has_team),
     ):
         grid.add_column(name, justify="right")
     for s in summaries:
@@ -42,11 +43,14 @@ def show(summaries: Sequence[Summary], settings: Settings, evolving: bool) -> No
                 "" if s.afresh else f"{s.pending_coverage:.3f}",
                 "" if s.saving is None else f"{s.saving:.0%}",
             ]
+        if has_team:
+            cells += [f"{s.verdicts:.0f}", f"{s.warned:.0%}", f"{s.stalled:.0%}"]
         grid.add_row(*cells, style="bold" if s.recommended else None)
     Console(width=140, highlight=False).print(grid)
     first = summaries[0]
     if first.against_unaided is not None:
-        click.echo(f"With {first.aids}, it takes {first.against_unaided:.2f} of the hours without.")
+        whose = "the reviewers'" if settings.assist == "labellers" else "the"
+        click.echo(f"With {first.aids}, it takes {first.against_unaided:.2f} of {whose} hours without.")
     if first.decisions:
         click.echo("Decisions: " + ", ".join(f"{name} {x:.1%}" for name, x in first.decisions.items()) + ".")
     if evolving:
@@ -57,7 +61,8 @@ def show(summaries: Sequence[Summary], settings: Settings, evolving: bool) -> No
         )
     for s in summaries:
         if s.recommended:
+            quorum = f" --quorum {s.quorum}" * has_team
             click.echo(
-                f"Recommended: {s.design} (--m {s.m or 'all'} --stratify-by {s.strata}), the cheapest here "
-                f"whose coverage is {settings.confidence:g} within Monte Carlo error."
+                f"Recommended: {s.design} (--m {s.m or 'all'} --stratify-by {s.strata}{quorum}), the "
+                f"cheapest here whose coverage is {settings.confidence:g} within Monte Carlo error."
             )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Labeller, Stratum
-from ..formats.words import count, decision, interval, judge_help, percent
+from ..formats.words import count, decision, errors, interval, judge_help, percent, whose_figure
 
 UNFINISHED = "Tasks are open, so intervals are wider than they will be."
 ROWS_SHOWN = 20
@@ -46,6 +46,8 @@ def describe(estimate: Estimate) -> str:
         "graph": count(estimate.triples, "triple"),
         "labelled": f"{count(estimate.labelled, 'triple')} in {estimate.hours:.2f} hours",
     }
+    if estimate.quorum > 1 or estimate.assist == "labellers" or len(estimate.labellers) == 1:
+        rows["goes by"] = whose_figure(estimate)
     if estimate.labels_needed:
         rows["forecast"] = (
             f"{count(estimate.labels_needed, 'more label')} in {estimate.hours_needed:.2f} hours"
@@ -104,12 +106,14 @@ def _strata(strata: tuple[Stratum, ...]) -> list[str]:
 
 
 def _labellers(labellers: tuple[Labeller, ...]) -> list[str]:
-    rows = [["labeller", "correct", "wrong", "unsure", "share correct", "seconds each", ""]]
+    rows = [["labeller", "correct", "wrong", "unsure", "share correct", "errors", "seconds each", ""]]
     for x in labellers[:ROWS_SHOWN]:
         counts = (f"{n:,}" for n in (x.correct, x.wrong, x.unsure))
         pace = "unknown" if x.seconds_per_label is None else f"{x.seconds_per_label:.0f}"
-        rows.append([plain(x.name), *counts, percent(x.share_correct), pace, "reviewer" * x.reviewer])
-    return [*columns(rows, left=(0, 6)), *more(labellers)]
+        rows.append(
+            [plain(x.name), *counts, percent(x.share_correct), errors(x), pace, "reviewer" * x.reviewer]
+        )
+    return [*columns(rows, left=(0, 7)), *more(labellers)]
 
 
 def more(listed: Sequence[object]) -> list[str]:

@@ -82,10 +82,23 @@ MOST_UNSURE_COST = 1.5
 # A team is stopped when what stays unsure takes this share of the margin.
 TEAM_UNSURE_SHARE = 0.8
 
+# Labellers who can be wrong
+
+# A team's first triples go to a second person, and after them this share. At an error rate of 10%, that many
+# show three disagreements or more nine times in ten.
+FIRST_DOUBLED = 30
+USUAL_DOUBLE_SHARE = 0.1
+# The owner is warned when people's errors could move the figure by this share of the margin.
+WORRYING_SHIFT = 0.5
+# One disagreement may be a slip.
+LEAST_DISAGREEMENTS = 2
+
 # A judge
 
 # It sees this many times 1/ε² draws, which leaves its own mean a fifth of the variance or less.
 JUDGED_DRAWS = 5
+# People's time counts, so labellers who act as the judge see fewer. More would hardly help a reviewer.
+LABELLED_DRAWS = 1
 # A judge that explains less of the variance is not worth the risk of fitting it.
 LEAST_EXPLAINED = 0.15
 # The weight of each of two made-up draws, on which the judge is as wrong as it can be.

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from .analysis.marks import Mark, parse_mark
 from .evaluator.evaluator import Evaluator
 from .judge.record import Judgement, parse_judgement
+from .labels.sheets import SheetRequest, parse_sheet_request
 from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
 from .results import LabelReceipt
 from .shard.gold import stored_gold
@@ -80,6 +81,13 @@ JUDGEMENTS = EvaluatorInput(
     name="judgements", record=Judgement, parse=parse_judgement, is_optional=True, apply=Evaluator.judge
 )
 MARKS = EvaluatorInput(name="marks", record=Mark, parse=parse_mark, is_optional=True, apply=Evaluator.mark)
+SHEETS = EvaluatorInput(
+    name="sheets",
+    record=SheetRequest,
+    parse=parse_sheet_request,
+    is_optional=True,
+    apply=Evaluator.request_sheets,
+)
 INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {
-    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES, JUDGEMENTS, MARKS)
+    kind.name: kind for kind in (DELTAS, LABELS, GOLD, NAMES, JUDGEMENTS, MARKS, SHEETS)
 }

@@ -5,7 +5,7 @@ from typing import Literal
 
 Status = Literal["empty", "sampling", "ok", "stalled"]
 Reason = Literal["exceeded", "restored", "changed"]
-Why = Literal["new", "unsure", "tie"]
+Why = Literal["new", "unsure", "tie", "second"]
 Decision = Literal["above", "below", "close", "undecided"]
 # `check` goes by the first of these that any floor has.
 WORST_FIRST: tuple[Decision | None, ...] = ("below", "undecided", "close", "above", None)
@@ -71,6 +71,9 @@ class Labeller:
     share_correct: float | None
     seconds_per_label: float | None
     reviewer: bool
+    # Left out of comparisons, so that a labeller still equals one that is built from the fields above.
+    checked: int = field(default=0, compare=False)
+    error_rate: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +125,8 @@ class Estimate:
     judge_saving: float | None = None
     floor: float | None = None
     decision: Decision | None = None
+    quorum: int = 1
+    assist: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

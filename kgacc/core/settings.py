@@ -77,12 +77,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     name_predicates: Annotated[tuple[Term, ...], Meta(max_length=100)] = NAME_PREDICATES
     languages: Annotated[tuple[Annotated[str, Meta(max_length=64)], ...], Meta(max_length=100)] = ("en",)
     links: Annotated[dict[Tag, str], Meta(max_length=100)] = {}
-    assist: Literal["judge", "score"] | None = None
+    assist: Literal["judge", "score", "labellers"] | None = None
     judge_draws: Annotated[int, Meta(ge=1, le=MAX_JUDGE_DRAWS)] | None = None
     floor: Floor | None = None
     stratum_floor: Floor | None = None
     floor_epsilon: Margin = 0.02
     ask_deleted: bool = False
+    quorum: Annotated[int, Meta(ge=1, le=10)] = 1
+    double_share: Annotated[float, Meta(ge=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         bands = list(self.score_bands)
@@ -94,12 +96,22 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             raise ValueError("a margin on strata needs stratify_by: give that, or none for the margins")
         if self.stratify_by is None and self.stratum_floor:
             raise ValueError("stratum_floor needs stratify_by")
+        if self.assist == "labellers" and not self.reviewer_names:
+            raise ValueError("assist=labellers gives the reviewers' figure, so it needs reviewers: name one")
         if not all(map(WEB_LINK.fullmatch, self.links.values())):
             raise ValueError("links: expected http or https addresses, such as https://example.org/{}")
 
     @property
     def draw_size(self) -> int:
         return self.m or MAX_M
+
+    @property
+    def reviewer_names(self) -> frozenset[str]:
+        return frozenset([name.strip() for name in self.reviewers]) - {""}
+
+    @property
+    def has_judge_tasks(self) -> bool:
+        return self.assist in ("judge", "labellers")
 
     @property
     def shape(self) -> Shape:

@@ -52,7 +52,7 @@ def legend_columns(task: Task, triple: Triple) -> dict[str, str]:
 
 
 def task_table(
-    tasks: Iterable[Task], notes: bool, answer: str = "verdict"
+    tasks: Iterable[Task], notes: bool, answer: str = "verdict", by: str | None = None
 ) -> tuple[Sequence[str], Iterable[Sequence[str | None]]]:
     """A header, and a row for each triple. `notes` adds room for them, and says why a task is open."""
     rows = [
@@ -61,6 +61,7 @@ def task_table(
             **asdict(t),
             **legend_columns(task, t),
             "as_of": task.as_of,
+            "by": by,
             "why": task.why,
             "answered": ", ".join(task.answered),
         }
@@ -69,6 +70,6 @@ def task_table(
     ]
     legend = [f"{at}_{part}" for part in ("name", "description", "link") for at in "spo"]
     used = [column for column in (*legend, "as_of") if any(row[column] for row in rows)]
-    header = ["task", "id", "s", "p", "o", *used, "evidence", answer]
+    header = ["task", "id", "s", "p", "o", *used, "evidence", answer, *["by"] * bool(by)]
     header += [*NOTE_COLUMNS, "why", "answered"] if notes else []
     return header, ([row.get(column) for column in header] for row in rows)

@@ -1,6 +1,6 @@
 """Figures in words, for the terminal, the report and the pages."""
 
-from ..core.results import Comparison, Estimate, Slice, Stratum, Threshold
+from ..core.results import Comparison, Estimate, Labeller, Slice, Stratum, Threshold
 
 
 def count(number: int, noun: str) -> str:
@@ -24,10 +24,24 @@ def decision(figures: Estimate | Stratum) -> str:
     return words.get(figures.decision or "", f"{figures.decision} {floor}")
 
 
+def whose_figure(estimate: Estimate) -> str:
+    """Whose verdicts the interval is for."""
+    if estimate.assist == "labellers":
+        return "the reviewers' verdicts"
+    if estimate.quorum > 1:
+        return f"the verdicts that {estimate.quorum} people agree on"
+    return "one person's opinion" if len(estimate.labellers) == 1 else "the labellers' verdicts"
+
+
+def errors(labeller: Labeller) -> str:
+    return f"{percent(labeller.error_rate)} of {labeller.checked:,}" if labeller.checked else "unchecked"
+
+
 def judge_help(estimate: Estimate) -> str:
     words = f"{count(estimate.judged, 'triple')} judged"
     if estimate.unjudged:
-        words += f", {estimate.unjudged:,} waiting for `kgacc judge`"
+        who = "the labellers" if estimate.assist == "labellers" else "`kgacc judge`"
+        words += f", {estimate.unjudged:,} waiting for {who}"
     if (saving := estimate.judge_saving) is None:
         return words
     return f"{words}; " + (

@@ -48,6 +48,8 @@ def render(state: State, title: str) -> str:
     )
     environment.filters |= {
         **{f.__name__: f for f in (words.percent, words.interval, words.count, words.decision, words.change)},
+        "errors": words.errors,
+        "whose_figure": words.whose_figure,
         "judge_help": words.judge_help,
         "short": _breakable,
     }

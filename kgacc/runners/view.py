@@ -11,9 +11,11 @@ from ..core.evaluator.history import Point, stored_history
 from ..core.evaluator.refusals import Refusals
 from ..core.evaluator.tasks import stored_tasks
 from ..core.labels.archive import Archive
+from ..core.labels.sheets import Sheet, is_judge, stored_sheets
 from ..core.results import Estimate, Offsets, Task
 from ..core.sampling.reports import Gloss
 from ..core.settings import Settings
+from ..core.storage import keys
 from ..core.storage.store import Store
 
 
@@ -30,6 +32,8 @@ class State:
     # The ids of the triples found wrong that have left the graph.
     fixed: set[str]
     _analysis: Analysis | None
+    judge_tasks: list[Task]
+    sheets: dict[str, Sheet]
 
     @classmethod
     def read(cls, store: Store, settings: Settings) -> Self:
@@ -44,7 +48,18 @@ class State:
             settings,
             {label.id for label in labels.found_wrong if analysis and label.id in analysis.departures},
             analysis,
+            stored_tasks(store, keys.JUDGE_TASK) if settings.assist == "labellers" else [],
+            {sheet.by: sheet for sheet in stored_sheets(store).items.values()},
         )
+
+    def tasks_for(self, by: str) -> list[Task]:
+        """The open tasks of the kind that this person does."""
+        return self.judge_tasks if is_judge(by, self.settings) else self.tasks
+
+    def on_sheet(self, by: str) -> set[str]:
+        """The ids of the triples that this person has taken on a sheet, and has yet to answer."""
+        sheet = self.sheets.get(by)
+        return sheet.unanswered(lambda id_: self.labels.votes.get(id_, {}), sheet.triples) if sheet else set()
 
     @property
     def analysis(self) -> Analysis:

@@ -9,7 +9,7 @@ from ..core.settings import Settings
 from .graphs import REFERENCES, Labelled, Recipe
 from .rules import TEXTBOOK
 
-COMPARISONS = ("designs", "intervals", "strata", "savings")
+COMPARISONS = ("designs", "intervals", "strata", "savings", "quorum")
 DEFAULT_INTERVAL = "default"
 _DRAW_SIZES = (1, 2, 3, 5, 10, None)
 
@@ -39,7 +39,10 @@ class Design:
         floors = (
             f"{name} {x:g}" for name, x in (("floor", s.floor), ("stratum floor", s.stratum_floor)) if x
         )
-        return ", ".join([*filter(None, [s.assist]), *floors]) or "none"
+        return (
+            ", ".join([*filter(None, [s.assist]), *floors, *[f"quorum {s.quorum}"] * (s.quorum > 1)])
+            or "none"
+        )
 
     @property
     def usable(self) -> bool:
@@ -53,7 +56,9 @@ def designs(
     """The given settings first, then those that differ from them in one way."""
     unstratified = replace(settings, stratify_by=None, margins={}, stratum_epsilon=None, stratum_floor=None)
     found = [Design(settings)]
-    if "savings" in compare and found[0].aids != "none":
+    if "quorum" in compare:
+        found += [Design(replace(settings, quorum=quorum)) for quorum in (1, 2)]
+    if "savings" in compare and (settings.assist or settings.floor or settings.stratum_floor):
         found.append(Design(replace(settings, assist=None, floor=None, stratum_floor=None), unaided=True))
     if "designs" in compare and evolving:
         found += [Design(unstratified), Design(replace(settings, stratify_by="batch"))]

@@ -12,6 +12,7 @@ import numpy as np
 from .designs import Design
 from .graphs import Labelled, Recipe
 from .judges import Judge
+from .labellers import FLAWLESS, Person
 from .scenarios import SCENARIOS, Owner
 from .summary import Summary, conclude, summarise
 from .trial import Step, Trial
@@ -28,6 +29,7 @@ class Study:
     scenario: str | Owner = "static"
     answered: float = 0.2
     judge: Judge | None = None
+    people: Sequence[Person] = FLAWLESS
 
     def run(
         self, runs: int, jobs: int | None = None, advance: Callable[[], None] = lambda: None
@@ -61,8 +63,17 @@ class Study:
         loaded: dict[str, Trial] = {}
         results = []
         scenario = SCENARIOS[self.scenario] if isinstance(self.scenario, str) else self.scenario
+        # What labellers save is measured against a reviewer who does it all.
+        is_assisted = self.designs[0].settings.assist == "labellers"
         for design in self.designs:
-            trial = Trial(design, seed, self.answered, loaded.get(design.strata), self.judge)
+            trial = Trial(
+                design,
+                seed,
+                self.answered,
+                loaded.get(design.strata),
+                self.judge,
+                FLAWLESS if design.unaided and is_assisted else self.people,
+            )
             if not design.afresh or number < _AFRESH_RUNS:
                 if design.strata not in loaded:
                     trial.add(graph)

@@ -47,6 +47,11 @@ class Summary:
     against_unaided: float | None = None
     decisions: dict[str, float] = field(default_factory=dict, hash=False)
     rounds: float = 0.0
+    quorum: int = 1
+    verdicts: float = 0.0
+    reviewer_hours: float = 0.0
+    warned: float = 0.0
+    stalled: float = 0.0
 
 
 def summarise(design: Design, runs: Sequence[Sequence[Step]]) -> Summary:
@@ -81,6 +86,11 @@ def summarise(design: Design, runs: Sequence[Sequence[Step]]) -> Summary:
         aids=design.aids,
         decisions={name: n / decisions.total() for name, n in sorted(decisions.items())},
         rounds=fmean(sum(step.settled.rounds for step in run) for run in scored),
+        quorum=design.settings.quorum,
+        verdicts=fmean(sum(step.settled.verdicts for step in run) for run in scored),
+        reviewer_hours=fmean(sum(step.settled.reviewer_hours for step in run) for run in scored),
+        warned=fmean(run[-1].settled.is_warned for run in runs),
+        stalled=fmean(run[-1].settled.is_stalled for run in runs),
     )
 
 
@@ -99,7 +109,9 @@ def conclude(designs: Sequence[Design], summaries: Sequence[Summary]) -> list[Su
         replace(
             s,
             saving=1 - s.hours / afresh if afresh and not s.afresh else None,
-            against_unaided=s.hours / unaided if unaided else None,
+            against_unaided=(s.reviewer_hours if s.aids.startswith("labellers") else s.hours) / unaided
+            if unaided
+            else None,
             recommended=compared and s is best,
         )
         for s in summaries

@@ -1,4 +1,4 @@
-"""One run of one design: the product's shard and evaluator, a labeller who never errs, and the truth."""
+"""One run of one design: the product's shard and evaluator, simulated people, and the truth."""
 
 from collections.abc import Callable, Sequence
 from math import ceil
@@ -15,12 +15,13 @@ from ..core.judge.record import Judgement
 from ..core.labels.archive import Archive
 from ..core.pipeline import Pipeline
 from ..core.records import Delta, Label
-from ..core.results import Decision, Estimate, Task
+from ..core.results import Decision, Estimate, Task, Triple
 from ..core.shard.shard import Shard
 from ..core.storage.store import MemoryStore
 from .designs import Design
 from .graphs import Labelled, tagged
 from .judges import Judge, Terms
+from .labellers import FLAWLESS, Person, whose_turn
 from .rules import FEWEST_LABELS, TEXTBOOK
 
 
@@ -35,6 +36,11 @@ class Measurement(NamedTuple):
     labels: int
     rounds: int
     decision: Decision | None = None
+    verdicts: int = 0
+    # By the settings' costs.
+    reviewer_hours: float = 0.0
+    is_warned: bool = False
+    is_stalled: bool = False
 
     @property
     def covers(self) -> bool:
@@ -58,11 +64,16 @@ class Trial:
         answered: float,
         loaded: "Trial | None" = None,
         judge: Judge | None = None,
+        people: Sequence[Person] = FLAWLESS,
     ) -> None:
         """`loaded` lends the graph of a trial with the same seed and strata that has ended."""
         self._design = design
         self._answered = answered
         self._judge = judge
+        self._labellers, self._turn = people, 0
+        self._reviewers = [Person(name) for name in sorted(design.settings.reviewer_names)]
+        # The numbers of verdicts, and what the reviewers have been asked, in the present step.
+        self._verdicts, self._reviewed = 0, list[Triple]()
         self._settings = replace(design.settings, seed=seed)
         self._store: MemoryStore = loaded._store if loaded else MemoryStore()
         self.live: dict[Terms, bool] = loaded.live if loaded else {}
@@ -116,7 +127,7 @@ class Trial:
             self._start_evaluating()
         before = self._accuracy()
         evaluator = self._pipeline.evaluator
-        first = self._pipeline.settle(0)
+        first, self._verdicts, self._reviewed = self._pipeline.settle(0), 0, []
         estimate = self._judged(first)
         rounds = 0
         while tasks := evaluator.tasks:
@@ -124,11 +135,7 @@ class Trial:
             count = 1 if self._too_early() else ceil(self._answered * len(tasks) - 1e-9)
             if self.after_verdicts:
                 count = next((n for n, task in enumerate(tasks[:count], 1) if self._has_error(task)), count)
-            labels = []
-            for t in (t for task in tasks[:count] for t in task.triples):
-                correct = self.labelled[t.s, t.p, t.o] = self.truth[t.s, t.p, t.o]
-                labels.append(Label("correct" if correct else "wrong", t.id))
-            evaluator.label(labels, 0)
+            self._answer(tasks[:count], for_judge=False)
             if self.after_verdicts:
                 self._pipeline.settle(0)
                 self.after_verdicts()
@@ -144,9 +151,29 @@ class Trial:
                 e.labelled - first.labelled,
                 rounds,
                 e.decision,
+                self._verdicts,
+                self._settings.hours(len({t.s for t in self._reviewed}), len(self._reviewed)),
+                any(text.startswith("Labellers") for text in e.warnings),
+                e.status == "stalled",
             )
 
         self.steps.append(Step(reading(first, before, 0), reading(estimate, self._accuracy(), rounds)))
+
+    def _answer(self, tasks: Sequence[Task], for_judge: bool) -> None:
+        """Reviewers never err. They break ties, and do all that is not for the judge if labellers assist."""
+        labels, seed = [], self._settings.seed
+        for task in tasks:
+            self._turn += 1
+            is_assisted = self._settings.assist == "labellers" and not for_judge
+            is_reviewed = self._reviewers and (is_assisted or task.why == "tie")
+            person = whose_turn(task, self._reviewers if is_reviewed else self._labellers, self._turn)
+            self._reviewed += task.triples if is_reviewed else ()
+            for t in task.triples:
+                correct = person.says_correct(t.id, self.truth[t.s, t.p, t.o], seed)
+                self.labelled[t.s, t.p, t.o] = correct
+                labels.append(Label("correct" if correct else "wrong", t.id, by=person.name, time=self._turn))
+        self._verdicts += len(labels)
+        self._pipeline.evaluator.label(labels, 0)
 
     def _accuracy(self) -> float:
         return sum(self.live.values()) / max(1, len(self.live))
@@ -156,6 +183,9 @@ class Trial:
 
     def _judged(self, estimate: Estimate) -> Estimate:
         evaluator, judge = self._pipeline.evaluator, self._judge
+        while self._settings.assist == "labellers" and estimate.unjudged:
+            self._answer(evaluator.judge_tasks, for_judge=True)
+            estimate = self._pipeline.settle(0)
         while judge and estimate.unjudged:
             asked = {t.id: (t.s, t.p, t.o) for task in evaluator.judge_tasks for t in task.triples}
             answers = [judge(terms, self.truth[terms], self._settings.seed) for terms in asked.values()]

@@ -1,11 +1,14 @@
-"""Hands tasks to labellers: in order, each to one person, and a share of them to a second."""
+"""Hands tasks to labellers: in order, and each to one person at a time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from ..core.identity import entity_of
+from ..core.evaluator.assessment import BUDGET_SPENT
+from ..core.labels.sheets import is_first_look, is_judge, is_second_look
 from ..core.labels.votes import Votes
+from ..core.planning.second_opinions import is_doubled
 from ..core.records import Label
 from ..core.results import Triple
 from ..runners.view import State
@@ -22,7 +25,7 @@ class Lease(NamedTuple):
 class Dispatcher:
     """Leases are by triple, since a partly answered task comes back under a new id."""
 
-    def __init__(self, double_share: float) -> None:
+    def __init__(self, double_share: float | None) -> None:
         self._double_share = double_share
         self._leases: dict[str, Lease] = {}
         self._votes: dict[str, Votes] = {}
@@ -82,7 +85,9 @@ class Dispatcher:
         self._leases = {name: lease for name, lease in self._leases.items() if lease.until > now}
         own = self._leases.pop(by).triples if by in self._leases else []
         taken: set[str] = set()
-        new = {t.id for task in state.tasks if task.why == "new" for t in task.triples}
+        new = {t.id for task in state.tasks_for(by) if task.why == "new" for t in task.triples}
+        on_sheets = Counter(id_ for name in state.sheets.keys() - {by} for id_ in state.on_sheet(name))
+        taken.update(id_ for id_, count in on_sheets.items() if count >= state.labels.missing(id_))
         for name, lease in self._leases.items():
             taken.update(t.id for t in lease.triples if t.id in new or name not in self._voters(state, t.id))
         return own, taken
@@ -95,28 +100,27 @@ class Dispatcher:
         return {*state.labels.votes.get(id_, ()), *self._answered.get(id_, ())}
 
     def _offers(self, state: State, by: str) -> Iterator[list[Triple]]:
-        yield from self._second_opinions(state, by)
-        for task in state.tasks:
+        yield from self._by_entity(state, self._doubled(state, by))
+        for task in state.tasks_for(by):
             waiting = [t for t in task.triples if t.id not in self._answered]
-            # Any verdict on a new task is stale.
-            yield [t for t in waiting if task.why == "new" or by not in self._voters(state, t.id)]
-        if state.estimate and state.estimate.status == "stalled" and state.estimate.hours_needed is None:
-            # A second labeller's first verdict is what reopens the unsure triples.
-            unsure = (
-                id_ for id_, votes in self._votes.items() if [v.verdict for v in votes.values()] == ["unsure"]
-            )
-            yield from self._by_entity(state, (id_ for id_ in unsure if by not in self._voters(state, id_)))
+            yield [t for t in waiting if is_first_look(by, task, self._votes.get(t.id, {}))]
+        estimate = state.estimate
+        if estimate and estimate.status == "stalled" and not is_judge(by, state.settings):
+            # A newcomer's first verdict is what reopens the triples that one person could not settle.
+            unsettled = (id_ for id_ in self._singles(state, by) if state.labels.is_unsettled(id_))
+            if BUDGET_SPENT not in (estimate.stalled_because or "") and not state.tasks:
+                yield from self._by_entity(state, unsettled)
 
-    def _second_opinions(self, state: State, by: str) -> Iterator[list[Triple]]:
-        """An entity's hash picks it, so the choice survives a restart and ignores the first verdict."""
-        wanted = (
-            id_
-            for id_ in self._votes
-            if int(entity_of(id_), 16) < self._double_share * 16 ** len(entity_of(id_))
-            and len(voters := self._voters(state, id_)) == 1
-            and by not in voters
-        )
-        return self._by_entity(state, wanted)
+    def _doubled(self, state: State, by: str) -> list[str]:
+        """Second opinions that are no tasks: for this server's own share, or for whoever joins one person."""
+        share = self._double_share
+        if share is None and state.estimate and (not state.tasks or len(state.estimate.labellers) == 1):
+            share = state.settings.double_share
+        return [id_ for id_ in self._singles(state, by) if is_doubled(id_, share)] if share else []
+
+    def _singles(self, state: State, by: str) -> Iterator[str]:
+        """The triples that just one other person has answered."""
+        return (id_ for id_ in self._votes if len(who := self._voters(state, id_)) == 1 and by not in who)
 
     def _by_entity(self, state: State, ids: Iterable[str]) -> Iterator[list[Triple]]:
         known = ((id_, state.labels.terms.get(id_)) for id_ in sorted(ids))
@@ -126,9 +130,7 @@ class Dispatcher:
 
     def _once_more(self, state: State, by: str) -> Iterator[list[Triple]]:
         """With nothing else to do, those who tied or were unsure look again, so that the work can end."""
-        for task in state.tasks:
-            if task.why != "new":
-                votes = ((t, self._votes.get(t.id, {}).get(by)) for t in task.triples)
-                # Once in a tie, and until the third verdict if unsure.
-                due = (t for t, vote in votes if vote and (task.why == "unsure" or vote.tries == 1))
-                yield [t for t in due if by not in self._answered.get(t.id, ())]
+        for task in state.tasks_for(by):
+            waiting = (t for t in task.triples if by not in self._answered.get(t.id, ()))
+            quorum = state.settings.quorum
+            yield [t for t in waiting if is_second_look(by, task, self._votes.get(t.id, {}), quorum)]

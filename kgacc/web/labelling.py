@@ -35,7 +35,7 @@ class _Question(msgspec.Struct):
 
 
 class LabellingRoutes:
-    def __init__(self, source: Source, guidelines: str, double_share: float) -> None:
+    def __init__(self, source: Source, guidelines: str, double_share: float | None) -> None:
         self._source = source
         self._guidelines = guidelines
         self._dispatcher = Dispatcher(double_share)

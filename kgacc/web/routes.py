@@ -33,7 +33,7 @@ class PageOptions:
     title: str
     flags: str
     guidelines: str = ""
-    double_share: float = 0.0
+    double_share: float | None = None
 
 
 class Routes:

@@ -61,7 +61,8 @@ PLANS = {
 
 def spare_topics(settings: Settings | None) -> frozenset[str]:
     """The kinds that a deployment with these settings can do without."""
-    return OPTIONAL - {JUDGE_TASKS, JUDGEMENTS.name} if settings and settings.assist == "judge" else OPTIONAL
+    needed = {"judge": {JUDGE_TASKS, JUDGEMENTS.name}, "labellers": {JUDGE_TASKS}}
+    return OPTIONAL - needed.get((settings and settings.assist) or "", set())
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ class EvaluatorStage(Stage):
     def _outputs(self, outcome: Outcome, last: Estimate | None) -> list[Output]:
         topics, deployment, evaluator = self.context.topics, self.context.deployment, self._evaluator
         outputs = list(self._task_outputs("tasks", outcome.tasks, evaluator.tasks))
-        if JUDGE_TASKS in deployment.known and (outcome.judge_tasks or deployment.settings.assist == "judge"):
+        if JUDGE_TASKS in deployment.known and (outcome.judge_tasks or deployment.settings.has_judge_tasks):
             outputs += self._task_outputs(JUDGE_TASKS, outcome.judge_tasks, evaluator.judge_tasks)
         estimate, new = evaluator.estimate, outcome.estimate
         notable = new and (deployment.settings.publish_changes or is_notable(new, last))

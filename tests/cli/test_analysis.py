@@ -6,7 +6,7 @@ import pytest
 from kgacc import Monitor
 from kgacc.core.records import parse_delta
 
-from ..helpers import answer_all, deletes, figures, graph, run, wait_for
+from ..helpers import answer_all, deletes, graph, run, wait_for
 
 T = {"s": "a", "p": "b", "o": "c"}
 
@@ -132,5 +132,7 @@ def test_on_kafka_one_restarted_worker_changes_the_strata_for_all(deployment):
     monitor.label({"id": t.id, "label": t.o == "right"} for t in asked)
     monitor.apply(deletes(wrong, cause="audit"))
     estimate = wait_for(lambda: len((e := deployment.estimate()).strata) == 2 and e)
-    assert (estimate.ghosts, figures(estimate)) == (len(wrong), figures(monitor.estimate()))
+    assert (estimate.ghosts, estimate.checksum) == (len(wrong), monitor.estimate().checksum)
+    # The frozen draws are those of the old strata, and the Monitor's those of the new.
+    assert estimate.accuracy == pytest.approx(monitor.estimate().accuracy, abs=0.02)
     assert "seed is 0" in deployment.start("c", seed=1).failure(2)

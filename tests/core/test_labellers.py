@@ -106,6 +106,7 @@ def test_counts_and_agreement_have_their_worked_values():
         Labeller("a", 7, 3, 2, 0.7, 310, False),
         Labeller("b", 7, 3, 0, 0.7, None, True),
     )
+    assert [(x.checked, x.error_rate) for x in estimate.labellers] == [(10, 0.2), (10, 0)]
     assert hash(estimate.labellers) and estimate.warnings == ()
 
 

@@ -6,13 +6,14 @@ from kgacc import Monitor, SettingsError
 from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.inputs import DELTAS
 from kgacc.core.pipeline import Pipeline
-from kgacc.core.records import parse_delta
+from kgacc.core.records import parse_delta, parse_label
 from kgacc.core.settings import Settings
 from kgacc.core.shard import restratifying
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage.store import MemoryStore
 
-from ..helpers import answer_all, deletes, figures, graph
+from ..helpers import answer_all, deletes, figures, graph, verdicts
+from .test_sample import System
 
 ADDS = graph(2000, 0.9, source="a", batch="1", score=0.8) + graph(
     1000, 0.6, "x", source="b", batch="1", score=0.4
@@ -108,3 +109,20 @@ def test_only_an_empty_graph_takes_another_seed(tmp_path):
     for monitor in (changed, fresh):
         monitor.apply(ADDS)
     assert (changed.tasks(), changed.estimate().ghosts) == (fresh.tasks(), 0)
+
+
+@pytest.mark.parametrize("is_fix", [False, True])
+def test_changes_that_the_evaluator_first_sees_with_the_new_strata(is_fix):
+    adds = graph(1500, 0.9, source="a") + graph(700, 0.6, "b", source="b")
+    system = System(Settings(), 2)
+    system.pipeline.apply(DELTAS, list(map(parse_delta, adds)))
+    wrong = []
+    while system.pipeline.settle(0) and (tasks := system.pipeline.evaluator.tasks):
+        system.pipeline.evaluator.label(list(map(parse_label, verdicts(tasks))), 0)
+        wrong += [{"s": t.s, "p": t.p, "o": t.o} for task in tasks for t in task.triples if t.o == "wrong"]
+    before = system.pipeline.settle(0)
+    system.pipeline.apply(DELTAS, list(map(parse_delta, deletes(wrong if is_fix else adds[::100]))))
+    system.restart(Settings(stratify_by="source"))
+    after = system.pipeline.settle(0)
+    assert after.ghosts == len(wrong) * is_fix
+    assert after.accuracy == pytest.approx(before.accuracy, abs=0.03)

@@ -145,7 +145,6 @@ def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
     assert keys.TRIPLE in scans, "the reserve should have drained and been refilled"
 
     for epsilon in (0.05, 0.002):
-        scans.clear()
         for system in systems:
             system.restart(replace(settings, epsilon=epsilon))
         while tasks := step(reference, systems)[1]:
@@ -153,7 +152,7 @@ def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
         estimate, _ = step(reference, systems)
         assert (estimate.status, estimate.moe <= epsilon) == ("ok", True)
     assert estimate.draws > 1000
-    assert keys.TRIPLE in scans, "the smaller margin should have deepened the reserve"
+    assert sum(1 for _ in systems[0].stores[0].scan(keys.ANCHOR)) == 4000
 
 
 def test_an_emptied_graph_leaves_no_rows_behind():

@@ -213,7 +213,7 @@ def test_labels_in_files(name, valid):
     [
         wire.Pack(DELTAS, 0, 1, 9, [2, 3], [Delta("s", "p", "o", score=1.0), Delta("s", op="delete")]),
         wire.Pack(LABELS, 0, 1, 9, [2], [Label("wrong", "t1", time=1.0)]),
-        wire.ShardRequest(Request(watch={"s": {"a": 1}})),
+        wire.ShardRequest(Request(watch={"s": [1]})),
         wire.ReportPart(0, 1, 2, 0, 1, b"data"),
         wire.Rejections("a", [(1, 2)], Refusal(1.0, "p", "r")),
     ],

@@ -4,10 +4,19 @@ from statistics import fmean, stdev
 
 import pytest
 
-from benchmarks.labellers import CHANGES, after_change, audit, students_votes
+from benchmarks.labellers import (
+    CHANGES,
+    TEAMS,
+    after_change,
+    audit,
+    published_accuracy,
+    students_votes,
+    verdicts,
+)
 from kgacc.simulation.graphs import Recipe
 
 from ..helpers import data_path
+from .test_targets import is_proved, proving_runs
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +28,42 @@ def test_the_students_reach_ok(votes):
     ends = [audit(votes, seed, alone=False) for seed in range(12)]
     assert {e.status for e in ends} == {"ok"}
     assert fmean(e.hours for e in ends) <= 6.5
+
+
+@pytest.mark.long
+def test_a_quorum_of_students_covers_the_published_accuracy_in_480_verdicts(votes):
+    truth, ends = published_accuracy(data_path(""), votes), []
+
+    def shares():
+        while True:
+            ends.append(end := audit(votes, len(ends), quorum=2))
+            yield end.low <= truth <= end.high
+
+    assert is_proved(shares(), 0.93)
+    counts = list(map(verdicts, ends))
+    assert fmean(counts) - 2 * stdev(counts) / len(counts) ** 0.5 <= 480
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("the same, `quorum=2`", 0.93),
+        pytest.param("the same, assisting a reviewer", 0.94, marks=pytest.mark.long),
+        pytest.param("three who pass half of the wrong triples, assisting", 0.94, marks=pytest.mark.long),
+        pytest.param("three who fail 30% of the right ones, assisting", 0.94, marks=pytest.mark.long),
+    ],
+)
+def test_fallible_people_are_allowed_for(name, target):
+    runs = proving_runs(study := TEAMS[name], target)
+    assert runs
+    assert name != "the same, assisting a reviewer" or study.summarise(runs)[0].against_unaided <= 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "most"), [("eight who never err", 0, 1), ("three, each wrong 10% of the time", 16, 20)]
+)
+def test_the_warning_comes_where_it_should_in_twenty_runs(name, least, most):
+    assert least <= sum(TEAMS[name].run_once(seed)[0][0].settled.is_warned for seed in range(20)) <= most
 
 
 def test_a_lone_labeller_is_stopped_early_with_what_could_be_judged(votes):

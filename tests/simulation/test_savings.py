@@ -9,7 +9,7 @@ import pytest
 from benchmarks import floors, judges
 
 from ..helpers import data_path
-from .test_targets import prove_coverage
+from .test_targets import proving_runs
 
 LONG = pytest.mark.long
 
@@ -18,7 +18,7 @@ LONG = pytest.mark.long
 @pytest.mark.parametrize("case", judges.CASES, ids=lambda case: case.name)
 def test_a_judge(case):
     study = case.study(data_path("judged"), answered=1)
-    runs = prove_coverage(study, case.coverage)
+    runs = proving_runs(study, case.coverage)
     assert runs
     excess = [
         helped.settled.hours - (case.most_hours or 1) * plain.settled.hours for [helped], [plain] in runs
@@ -33,7 +33,7 @@ def test_a_judge(case):
 )
 def test_a_judge_on_a_changing_graph(case, scenario, by):
     study = judges.CASES[case].study(data_path("judged"), 1, scenario, stratify_by=by)
-    assert prove_coverage(replace(study, designs=study.designs[:1]), 0.94)
+    assert proving_runs(replace(study, designs=study.designs[:1]), 0.94)
 
 
 @pytest.mark.parametrize(("accuracy", "hours"), [(0.5, 0.25), pytest.param(0.7, 0.6, marks=LONG)])

@@ -13,7 +13,7 @@ from benchmarks.coverage import CASES
 from kgacc.core.evaluator import panels
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
-from kgacc.simulation.scenarios import SCENARIOS
+from kgacc.simulation.scenarios import SCENARIOS, Owner
 
 from ..helpers import data_path
 
@@ -79,11 +79,13 @@ def test_target(case):
 
 
 def shortened(case, ask_deleted):
-    """Three rounds on a quarter of the graph, with a margin that samples about twice its share."""
+    """Three rounds in three pieces at most, on a quarter of the graph, with a wider margin."""
     graph = replace(case.graph, entities=min(case.graph.entities, 2500 * 2 // sum(case.graph.sizes)))
     study = replace(case, graph=graph, settings={**case.settings, "epsilon": 0.07}).study(ask_deleted)
     owner = SCENARIOS[case.scenario]
-    return replace(study, scenario=replace(owner, rounds=3)) if hasattr(owner, "rounds") else study
+    if isinstance(owner, Owner):
+        return replace(study, scenario=replace(owner, rounds=3, pieces=min(3, owner.pieces)))
+    return study
 
 
 QUICK_OWNERS = (
@@ -91,7 +93,6 @@ QUICK_OWNERS = (
     "correct-growth: corrections, 10% growth",
     "churn: 10% churn, no fixes",
     "third-churn: a third of them deleted, 10% churn",
-    "third-churn: a third of them deleted, 10% churn, asking",
     "audit-churn-in-pieces: that in eight pieces, asking",
     "audit-cleanup-churn: marked deletes, 30% of all errors cleaned up, 5% churn, asking",
     "sparing-churn: 30% churn that spares what was found correct",

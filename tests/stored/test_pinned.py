@@ -2,10 +2,12 @@
 
 import sqlite3
 import struct
+import time
 from contextlib import closing
 from math import inf
 
 import msgspec
+import pytest
 
 from kgacc import Monitor
 from kgacc.core import identity
@@ -34,11 +36,12 @@ def test_tags():
         "LABEL_TOTALS": "N", "LABEL_RULES": "U", "GLOSS": "G", "JUDGEMENT": "J", "SCORE": "S",
         "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q", "SHAPE": "B", "PANELS": "O", "ALARMS": "#alarms",
         "TURNOVER": "#turnover", "GONE": "Y", "SAMPLE": "@", "MARK": "M", "HISTORY": "H",
+        "SHEET": "=",
         "REFUSALS": "#refusals", "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage",
     }  # fmt: skip
     assert (
         set(INPUTS)
-        == {"deltas", "labels", "gold", "names", "judgements", "marks"}
+        == {"deltas", "labels", "gold", "names", "judgements", "marks", "sheets"}
         == set(ALL_INPUTS) - {"feed"}
     )
     assert set(PLANS) - set(INPUTS) == {
@@ -70,7 +73,7 @@ def test_rows(tmp_path):
         "tags": {"t": "v"},
     }
     wrong, notes = {**add, "o": "x"}, {"kind": "k", "comment": "c", "correction": "y", "seconds": 2}
-    with Monitor(state=tmp_path, seed=3, stratify_by="source", assist="score") as monitor:
+    with Monitor(state=tmp_path, seed=3, stratify_by="source", assist="score", reviewers=["r"]) as monitor:
         monitor.apply([add, {**add, "graph": "g"}, wrong])
         monitor.apply_gold(add)
         monitor.apply_names({"term": "é", "name": "n", "description": "d", "language": "EN"})
@@ -78,6 +81,7 @@ def test_rows(tmp_path):
         monitor.label({**wrong, "verdict": "wrong", "by": "n", "time": 1, **notes})
         monitor.apply(deletes([wrong], cause="audit"))
         monitor.mark("é")
+        monitor.tasks(by="q")
     with closing(sqlite3.connect(tmp_path / "kgacc.sqlite")) as db:
         rows = dict(db.execute("SELECT k, v FROM kv"))
     subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
@@ -98,15 +102,20 @@ def test_rows(tmp_path):
         b"o" + subject + b"\xff" + gold: ["p", "o", False, 20],
         b"c\x94\xa1p\x01\x00\x14": 1,
         b"k": [20, 50, 100],
-        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0, 0],
+        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0, 0, 0],
         b"l" + subject + b"\xff\xffen": ["n", "d", None],
         b"G" + subject: ["n", "d", None],
         b"J" + wrong_id: [0.25, "m"],
         b"S" + wrong_id: [0.5, "score"],
         b"b": [[3, 3, "source", []], None],
         b"B": [3, 3, "source", []],
-        b"Ln": [0, 1, 0, 1, 2000],
-        b"N": [1, 1, 1, {}],
+        b"Ln": [0, 1, 0, 1, 2000, 0, 0, pytest.approx(time.time(), abs=3600)],
+        b"N": [1, 1, 1, {}, ["r"]],
+        b"U": [["r"], inf, 1, False],
+        b"=" + identity.name_key("q") + b"\0\0": {
+            "by": "q", "time": pytest.approx(time.time(), abs=3600), "triples": {live_id: None},
+            "is_requested": False,
+        },
         b"r": [{stratum: [order]}, [[0, 0.0]]],
         b"Y" + wrong_id: 1,
         b"#turnover": [1, 2],

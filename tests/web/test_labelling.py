@@ -290,3 +290,17 @@ def test_a_deleted_triple_is_asked_about_as_of_a_date(embedded, serve, visit):
         expect(page.locator("#question")).to_contain_text(f"On {date}, was" if date else "Is each")
         assert "delete" not in page.locator("#entity").inner_text()
         answer(page)
+
+
+def test_a_quorum_needs_a_second_person_who_sees_no_verdict(embedded, serve, visit):
+    load(embedded, 30, 1, "e", "--quorum", 2)
+    server = serve(*embedded)
+    first = sign_in(visit, server.url, "a")
+    ids = {answer(first, "2") for _ in range(30)}
+    expect(first.locator("#idle-title")).to_have_text("This needs another person")
+    second = sign_in(visit, server.url, "b")
+    assert wait_for(lambda: current(second))[0] in ids
+    assert second.locator("#entity .vote, #entity .again, #entity [aria-pressed=true]").count() == 0
+    assert {answer(second, "2") for _ in ids} == ids
+    expect(second.locator("#idle-title")).to_have_text("All done")
+    assert server.call("/api/estimate")["accuracy"] == 0

@@ -1,18 +1,16 @@
 """The label command."""
 
-from collections import Counter
-from difflib import get_close_matches
 from typing import Any
 
 import click
 
-from ...core.errors import RecordError
 from ...core.records import Label, field_name, labeller_in, parse_label
 from ...core.spellings import MISSING_WORDS
 from ...formats import layouts
 from ...formats.decoding import RECORD_FORMATS, Decoding
 from ...formats.tools import argilla, label_studio
 from ...formats.words import count
+from ...runners.team import merge_names, verdicts_of
 from ..feed import Feed
 from ..file_options import FILE, decoding_options
 from ..judgements import retract_judge, take_judgements
@@ -21,7 +19,6 @@ from ..target import Target, target_options
 from ..text import plain
 
 _UNMATCHED_SHOWN = 5
-_NAMES_SHOWN = 5
 
 
 @click.command(epilog=SEE_SETTINGS)
@@ -29,6 +26,7 @@ _NAMES_SHOWN = 5
 @decoding_options(RECORD_FORMATS)
 @click.option("--by", metavar="NAME", help="The labeller of rows that name none.")
 @click.option("--retract", metavar="NAME", help="Take back all of this labeller's verdicts.")
+@click.option("--merge", metavar="NAME", help="Give this labeller's verdicts to the name in --by.")
 @click.option(
     "--judge", is_flag=True, help="FILES, or NAME, are a judge's: they save labels, and decide nothing."
 )
@@ -39,6 +37,7 @@ def label(
     reading: dict[str, Any],
     by: str | None,
     retract: str | None,
+    merge: str | None,
     judge: bool,
 ) -> None:
     """Take the verdicts in FILES. `-` is standard input.
@@ -46,6 +45,10 @@ def label(
     A row has `verdict` (correct, wrong, unsure) or `label` (1/0, true/false), and either `id` or `s`,
     `p` and `o`. Rows without a verdict stay pending. Bad rows are named, and make the exit status 1.
     """
+    if merge is not None:
+        if files or judge or retract is not None or not by:
+            raise click.UsageError("--merge NAME goes with --by NAME alone")
+        return _merge(target, merge.strip(), by.strip())
     if retract is not None:
         if files:
             raise click.UsageError("--retract takes no FILES: retract first, then label")
@@ -121,9 +124,12 @@ def _is_blank_verdict(name: str, value: object) -> bool:
 
 def _retract(target: Target, name: str) -> None:
     with target.open() as runner:
-        verdicts = Counter(label.by for label in runner.labels())
-        if name not in verdicts:
-            names = ", ".join(get_close_matches(name, verdicts, _NAMES_SHOWN, cutoff=0)) or "none yet"
-            raise RecordError(f"{name!r} has no verdicts to retract. The nearest names: {plain(names)}")
+        own = verdicts_of(runner, name, "retract")
         runner.label([Label(by=name, retract=True)])
-    click.echo(f"Retracted {count(verdicts[name], 'verdict')} by {plain(name)}.")
+    click.echo(f"Retracted {count(len(own), 'verdict')} by {plain(name)}.")
+
+
+def _merge(target: Target, name: str, into: str) -> None:
+    with target.open() as runner:
+        merged = merge_names(runner, name, into)
+    click.echo(f"Gave {count(merged, 'verdict')} by {plain(name)} to {plain(into)}.")

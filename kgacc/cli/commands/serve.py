@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from ...core.errors import SettingsError
-from ..options import SEE_SETTINGS, option, share
+from ..options import SEE_SETTINGS, option
 from ..target import Target, target_options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -38,7 +38,6 @@ def _text(path: Path) -> str:
     help="Answer only to this name and loopback. Can be repeated.",
 )
 @option("--guidelines", type=_FILE, help="A text file to show to labellers.")
-@option("--double-share", type=share, default=0.0, help="The share of entities that two people label.")
 @target_options()
 def serve(
     target: Target,
@@ -47,7 +46,6 @@ def serve(
     token_file: Path | None,
     allow_host: tuple[str, ...],
     guidelines: Path | None,
-    double_share: float,
 ) -> None:
     """Serve the dashboard, the labelling page, the HTTP API and Prometheus metrics."""
     from ...web.guard import Guard
@@ -57,6 +55,8 @@ def serve(
     guard = Guard(
         host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN", "").strip(), allow_host
     )
+    # The workers' settings cannot be changed from here, so there the share holds for this server's page.
+    double_share = target.given.pop("double_share", None) if target.broker else None
     pages = PageOptions(
         target.title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
     )

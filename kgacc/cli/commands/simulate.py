@@ -22,6 +22,7 @@ from ...formats.words import count
 from ...simulation.designs import COMPARISONS, designs
 from ...simulation.graphs import Labelled, Recipe
 from ...simulation.judges import Judge, Rates, Recorded, Terms
+from ...simulation.labellers import FLAWLESS, Person, team
 from ...simulation.scenarios import SCENARIOS
 from ...simulation.study import Study
 from ..feed import Feed
@@ -31,6 +32,7 @@ from ..study_table import show
 from ..text import plain
 
 _MAX_TRIPLES = 20_000_000
+_MOST_PEOPLE = 100
 _USUAL = Recipe()
 
 
@@ -41,6 +43,15 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     if not (low.isdecimal() and (high or low).isdecimal() and 1 <= int(low) <= int(high or low)):
         raise click.BadParameter("expected a number of triples, or a range such as 1-18")
     return int(low), int(high or low)
+
+
+def _people(_context: object, _parameter: object, text: str | None) -> tuple[Person, ...] | None:
+    if text is None:
+        return None
+    rates = [[share(rate) for rate in one.split("/", 1)] for one in text.split(",")]
+    if len(rates) > _MOST_PEOPLE:
+        raise click.BadParameter(f"at most {_MOST_PEOPLE} people")
+    return team([(own[0], own[-1]) for own in rates])
 
 
 @click.command(epilog=SEE_SETTINGS)
@@ -61,7 +72,7 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     "--compare",
     type=click.Choice([*COMPARISONS, "none"]),
     multiple=True,
-    help="Can be repeated.  [default: savings with a judge or floor; else designs, and intervals if static]",
+    help="Can be repeated.  By default savings, quorum or designs, whichever fits the other options.",
 )
 @click.option(
     "--accuracy", type=click.FloatRange(0, 1), help=f"Of the generated graph.  [default: {_USUAL.accuracy}]"
@@ -93,6 +104,12 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     metavar="COLUMN|SHARE,SHARE",
     help="FILE's column of a judge's probabilities, or the shares of right and wrong triples that it passes.",
 )
+@click.option(
+    "--labellers",
+    callback=_people,
+    metavar="SHARE,SHARE,...",
+    help="How often each person errs. 0.02/0.3 is on right triples, and on wrong ones.  [default: 0]",
+)
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: every core]")
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the result to a PNG, SVG or PDF."
@@ -107,6 +124,7 @@ def simulate(
     compare: Sequence[str],
     answered: float,
     judge: str | None,
+    labellers: tuple[Person, ...] | None,
     jobs: int | None,
     plot: Path | None,
     as_json: bool,
@@ -138,8 +156,11 @@ def simulate(
     )
     if settings.assist or settings.floor or settings.stratum_floor:
         compare = compare or ("savings",)
+    if labellers:
+        compare = compare or ("quorum",)
     compare = compare or ("designs",) + ("intervals",) * (not evolving)
-    study = Study(graph, designs(settings, compare, graph, evolving), scenario, answered, rates or recorded)
+    rows = designs(settings, compare, graph, evolving)
+    study = Study(graph, rows, scenario, answered, rates or recorded, labellers or FLAWLESS)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Simulating", total=runs)
@@ -149,7 +170,7 @@ def simulate(
         write_json_lines(summaries, sys.stdout)
     else:
         click.echo(f"{title}; margin {settings.epsilon:g} at {settings.confidence * 100:g}%")
-        show(summaries, settings, evolving)
+        show(summaries, settings, evolving, bool(labellers) or settings.quorum > 1)
     if plot:
         from ...simulation.plot import draw
 

@@ -5,39 +5,79 @@ from typing import get_args
 
 import click
 
+from ...core.evaluator.labellers import lookalikes
+from ...core.labels.sheets import parse_sheet_request
 from ...core.records import Verdict
+from ...core.results import Task
 from ...core.settings import resolve
 from ...formats.output import task_table, write_csv, write_json_lines
 from ...formats.tools import label_studio
+from ...formats.words import count
+from ...runners.team import take_sheet
 from ..judgements import require_judge
 from ..options import SEE_SETTINGS, output_options
 from ..target import Target, target_options
+from ..text import plain
 
 
 @click.command(epilog=SEE_SETTINGS)
 @output_options("jsonl", "csv", "xlsx", "label-studio")
 @click.option("--notes", is_flag=True, help="Give a table columns for notes, and for why a task is open.")
 @click.option("--judge", is_flag=True, help="The tasks for a judge, with a probability to fill in.")
+@click.option(
+    "--for", "person", metavar="NAME", help="This person's own share, which others then do not get."
+)
 @target_options()
-def tasks(target: Target, format_: str, notes: bool, judge: bool) -> None:
+def tasks(target: Target, format_: str, notes: bool, judge: bool, person: str | None) -> None:
     """Print the open tasks, most useful first. Tables have a row per triple, and a verdict to fill in."""
     if format_ == "xlsx" and sys.stdout.isatty():
         raise click.UsageError("a workbook is not text: add `> tasks.xlsx`")
-    with target.open() as runner:
-        preview = runner.preview(target.given)
-        if not judge:
-            found = preview.tasks if preview else runner.tasks()
-        else:
-            require_judge(target, resolve(runner.settings(), target.given, is_empty=True))
-            found = preview.judge_tasks if preview else runner.judge_tasks()
-    answer = "probability" if judge else "verdict"
+    if person is None:
+        found, answer = _all_tasks(target, judge)
+    elif judge:
+        raise click.UsageError("give --for or --judge, not both")
+    else:
+        found, answer = _own_tasks(target, person := person.strip()), "verdict"
     if format_ == "xlsx":
         from ...formats.tables.xlsx_output import write_workbook
 
-        write_workbook(*task_table(found, notes, answer), get_args(Verdict), sys.stdout.buffer)
+        write_workbook(*task_table(found, notes, answer, person), get_args(Verdict), sys.stdout.buffer)
     elif format_ == "csv":
-        write_csv(*task_table(found, notes, answer), sys.stdout)
+        write_csv(*task_table(found, notes, answer, person), sys.stdout)
     else:
         (write_json_lines if format_ == "jsonl" else label_studio.write_tasks)(found, sys.stdout)
-    if not found:
+    if not (found or person):
         click.echo("There are no open tasks.", err=True)
+
+
+def _all_tasks(target: Target, judge: bool) -> tuple[list[Task], str]:
+    """The tasks, and the name of the column for their answers."""
+    with target.open() as runner:
+        preview = runner.preview(target.given)
+        if not judge:
+            return preview.tasks if preview else runner.tasks(), "verdict"
+        settings = resolve(runner.settings(), target.given, is_empty=True)
+        if settings.assist != "labellers":
+            require_judge(target, settings)
+        found = preview.judge_tasks if preview else runner.judge_tasks()
+    return found, "verdict" if settings.assist == "labellers" else "probability"
+
+
+def _own_tasks(target: Target, person: str) -> list[Task]:
+    request = parse_sheet_request({"by": person})
+    with target.open_as_stored() as runner:
+        found, state = take_sheet(runner, request), runner.state()
+    known = [x.name for x in (state.estimate.labellers if state.estimate else ())]
+    for note in lookalikes([*known, *state.settings.reviewer_names, *state.sheets]):
+        click.echo(f"Note: {plain(note)}", err=True)
+    if again := sum([person in task.answered for task in found]):
+        click.echo(
+            f"Note: {count(again, 'task')} that nobody else can settle, for a second look. What is then "
+            'unsettled counts as "unsure".',
+            err=True,
+        )
+    if not found:
+        others = len(state.tasks_for(person))
+        why = f" Others have, or must answer, the {count(others, 'open task')}." if others else ""
+        click.echo(f"There are no tasks for {plain(person)}.{why}", err=True)
+    return found

@@ -18,10 +18,12 @@ from ..estimators.stratified import Figures
 from ..estimators.tally import Tally
 from ..labels.labels import Labels
 from ..planning.allocation import draws_for_overall_margin, draws_for_own_margin
-from ..planning.asks import MAX_OPEN_TASKS, Ask, Queue, Work, hours_each
+from ..planning.asks import MAX_OPEN_TASKS, Ask, Queue, Work, distinct, hours_each, within_budget
 from ..planning.floors import turns_of, work_to_decide
 from ..planning.forecast import Forecast, Trends, expected_accuracy
 from ..planning.margins import Goal, require, work_for
+from ..planning.quorum import within_reach
+from ..planning.second_opinions import second_opinions, single_opinions
 from ..planning.unsure import Unsure
 from ..results import Status
 from ..sampling.groups import Group
@@ -92,12 +94,37 @@ class Assessor:
             _, result.labels_needed, result.hours_needed = max(
                 (w for w, _ in wanted), key=lambda w: w.hours or 0
             )
-            result.asks = self._within_budget(asks)
+            result.asks = within_budget(asks, self._labels, settings)
             if not result.asks:
                 spent = asks and f"{BUDGET_SPENT}: raise budget_hours from {settings.budget_hours:g}"
                 result.stalled_because = spent or next((why for _, why in wanted if why), _NOTHING_LEFT)
-            result.status = "sampling" if result.asks else "stalled"
+            else:
+                result.asks, result.stalled_because = within_reach(result.asks, self._labels, settings)
+            result.status = "stalled" if result.stalled_because else "sampling"
+        # A met margin waits for second opinions only while two people are at work.
+        if result.status == "sampling" or (result.status == "ok" and len(self._labels.at_work) > 1):
+            self._add_second_opinions(result)
         return result
+
+    def _add_second_opinions(self, result: Assessment) -> None:
+        """They go before the new triples, and get what the budget has left."""
+        labels, settings, share, asks = self._labels, self._settings, self._settings.double_share, result.asks
+        if labels.is_shared or share == 0 or len(labels.expected.union(labels.totals.labellers)) < 2:
+            return
+        singles = [
+            ask
+            for one in result.readings
+            for tally, count in zip(one.tallies[::-1], [one.used, *one.prefixes[::-1]], strict=False)
+            for ask in self._cache(tally, single_opinions, tally, count, labels)
+        ]
+        due = distinct(second_opinions(singles, sum(labels.totals.sums.splits.values()), share))
+        due = within_budget([*asks, *due], labels, settings)[len(asks) : MAX_OPEN_TASKS]
+        at = next((at for at, ask in enumerate(asks) if ask.why == "new"), len(asks))
+        if due:
+            result.asks, result.status = [*asks[:at], *due, *asks[at:]], "sampling"
+        if due and result.labels_needed is not None and result.hours_needed is not None:
+            result.labels_needed += sum([ask.verdicts for ask in due])
+            result.hours_needed = round(result.hours_needed + sum(hours_each(due, labels, settings)), 6)
 
     def _slot(self, group: Group) -> tuple[str, str, bool]:
         """Where a group's results are kept, apart from those under the settings that are only tried."""
@@ -205,11 +232,3 @@ class Assessor:
         sure = self._variant(unsure="skip")
         figures = figures_of([sure._read(one._replace(opinions=None)) for one in observed])
         return unsure.explain(goal, figures[:3], self._labels.has_team)
-
-    def _within_budget(self, asks: list[Ask]) -> list[Ask]:
-        if (budget := self._settings.budget_hours) is not None:
-            left = budget - self._labels.totals.hours(self._settings)
-            for at, hours in enumerate(hours_each(asks, self._labels, self._settings)):
-                if (left := left - hours) < -1e-9:
-                    return asks[:at]
-        return asks

@@ -75,7 +75,7 @@ def describe(
         labellers=labellers,
         agreement=agreement(totals.sums.splits),
         warnings=(
-            *warnings(labellers, settings),
+            *warnings(labels, labellers, figures.accuracy, settings, cache),
             *unfloored_warnings(readings, settings),
             *_hints(assessment),
         ),
@@ -83,6 +83,8 @@ def describe(
         rejected_because=next((f"{r.place}: {r.reason}" for r in refusals.latest[-1:]), None),
         floor=settings.floor,
         decision=test.decision if test else "undecided" if settings.floor else None,
+        quorum=labels.quorum,
+        assist=settings.assist,
     )
     return _with_recall(estimate, Hits(merged.gold), settings) if merged.gold else estimate
 

@@ -16,9 +16,10 @@ from ..estimators.wilson import Rule, smoothed_wilson
 from ..judge.judgements import Judgements
 from ..judge.record import Judgement
 from ..labels.labels import Labels
+from ..labels.sheets import SheetRequest
 from ..labels.votes import WRONG, Terms
 from ..migrations import ghosts
-from ..planning.asks import Ask
+from ..planning.asks import Ask, within_budget
 from ..records import Label
 from ..results import Estimate, LabelReceipt, Offsets, Task
 from ..sampling.checkpoints import Look, Showing
@@ -30,6 +31,7 @@ from ..storage import keys
 from ..storage.store import Store, encode
 from .assessment import Assessment, Assessor, Observed
 from .cache import Cache
+from .dealing import Dealer
 from .estimates import describe, iso_time, stored_estimate
 from .glossary import Glossary
 from .history import EstimateHistory
@@ -38,7 +40,7 @@ from .panel_store import PanelStore
 from .panels import Panels
 from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_name, to_watch
-from .reshaping import reshape
+from .reshaping import reshape, unlisted
 from .tasks import JudgeTasks, OpenTasks
 
 
@@ -63,7 +65,8 @@ class Evaluator:
         self._shards = shards
         self._shape = settings.shape
         self.labels = Labels(store, settings)
-        self._judgements = Judgements(store, self.labels)
+        self._judgements = Judgements(store, self.labels, settings.assist == "labellers")
+        self._dealer = Dealer(store, settings, self.labels)
         self._cache = Cache()
         self._stored_panels = PanelStore(store)
         self._panels = Panels(self._stored_panels, settings, self.labels, self._judgements, self._cache)
@@ -104,6 +107,8 @@ class Evaluator:
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
         self.labels.add(labels, arrival)
+        if gone := [label.by for label in labels if label.retract and not label.id]:
+            self._dealer.forget(gone)
         # Now, since the next reports may already hold fixes.
         self._judging.freeze_scores()
         ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
@@ -115,6 +120,11 @@ class Evaluator:
         if any(one.retract for one in judgements):
             self._panels.forget_opinions()
         return LabelReceipt(len(judgements), ())
+
+    def request_sheets(self, requests: Sequence[SheetRequest], arrival: float) -> LabelReceipt:
+        for request in requests:
+            self._dealer.request(request.by, arrival)
+        return LabelReceipt(len(requests), ())
 
     def mark(self, marks: Sequence[Mark], arrival: float) -> LabelReceipt:
         if self.estimate:
@@ -133,6 +143,7 @@ class Evaluator:
         if self._merged is None or not self._is_merged:
             self._merged = Merged([self._reports[shard] for shard in range(self._shards)], self._merged)
         merged, self._is_merged = self._merged, True
+        self._dealer.expire(now)
         while True:
             groups = self._cache(
                 None, lay_out, merged, self._settings, set(self._stored_panels.alarms.failed)
@@ -151,7 +162,8 @@ class Evaluator:
         panels, listings = self._panels, merged.listings
         if not self._has_begun:
             bequest = ghosts.Bequest(self._store, merged, self.labels, self._settings)
-            if requests := bequest.unlisted and to_watch(bequest.unlisted, listings.of, self._shards):
+            needed = bequest.unlisted or unlisted(self._store, merged, self._settings)
+            if requests := needed and to_watch(needed, listings.of, self._shards):
                 return requests
             for group, panel in bequest.take(groups):
                 self._stored_panels.put(group.name, panel)
@@ -176,7 +188,7 @@ class Evaluator:
         self.labels.hold([*entities, *(one.entities for one in histories if one)], now)
         if panels.raise_alarms(looks):
             return None
-        self._judging.read(looks)
+        self._judging.read(looks, self.labels)
         opinions = {name: judged.opinions for name, judged in self._judging.judged.items()}
         assessment = self._assessor.assess(
             [
@@ -200,6 +212,10 @@ class Evaluator:
     ) -> Outcome:
         by_group = self._judging.asks(assessment)
         for_judge, judge_ranks = self._cache(None, in_rank_order, list(by_group.values()))
+        if self._settings.assist == "labellers":
+            paid = within_budget(assessment.asks + for_judge, self.labels, self._settings)
+            for_judge = paid[len(assessment.asks) :]
+            judge_ranks = judge_ranks[: len(for_judge)]
         glossary = self._glossary
         glossary.follow(assessment.asks + for_judge, merged.reports)
         requests = to_name(glossary.missing, glossary.spare, self._shards)
@@ -223,6 +239,7 @@ class Evaluator:
             assessment.asks, range(answered + 1, answered + 1 + len(assessment.asks))
         )
         outcome.judge_tasks = self._judge_tasks.update(for_judge, judge_ranks)
+        self._dealer.deal(self._open_tasks.open.values(), self._judge_tasks.open.values())
         last = self.estimate
         estimate = describe(
             assessment, merged, self.labels, self._settings, self._cache, self._refusals, last, now

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from ..judge.judgements import Judgements
 from ..judge.opinions import Judged, judge_draws
+from ..labels.labels import Labels
 from ..planning.asks import Ask, pieces
 from ..results import Estimate
 from ..sampling.checkpoints import Look
 from ..sampling.groups import TooShallowError
+from ..sampling.observations import Sample
 from ..settings import Settings
 from .assessment import Assessment
 from .cache import Cache
@@ -22,7 +24,7 @@ class Judging:
         # By group, as of the last look.
         self.judged: dict[str, Judged] = {}
 
-    def read(self, looks: Sequence[Look]) -> None:
+    def read(self, looks: Sequence[Look], labels: Labels) -> None:
         """Take what the judge has said of each panel."""
         if not (self._settings.assist and looks):
             self.judged = {}
@@ -41,10 +43,14 @@ class Judging:
         given = self._judgements, self._settings.assist == "score"
         self.judged = {
             group.name: self._cache(
-                group.name, Judged, *given, draws, wanted[group.name], at=self._judgements.revision
+                group.name, Judged, *given, draws, wanted[group.name], at=self._revision(draws, labels)
             )
             for group, _, draws, *_ in looks
         }
+
+    def _revision(self, draws: Sample, labels: Labels) -> int:
+        is_by_labellers = self._settings.assist == "labellers"
+        return labels.revisions[draws.entities] if is_by_labellers else self._judgements.revision
 
     def freeze_scores(self) -> None:
         """Once people have begun, keep the scores that are in use."""
@@ -55,11 +61,13 @@ class Judging:
 
     def asks(self, assessment: Assessment) -> dict[str, list[Ask]]:
         """The asks of each group that the judge works on. After an alarm, it waits until people need it."""
-        if self._settings.assist != "judge":
+        if not self._settings.has_judge_tasks:
             return {}
         asked = {ask.tally for ask in assessment.asks}
+        # Unlike a model's, people's time is not spent once the figure is good enough.
+        is_idle = self._settings.assist == "labellers" and assessment.status != "sampling"
         return {
-            one.group.name: self._cache(one.group.name, _asks, self.judged[one.group.name])
+            one.group.name: [] if is_idle else self._cache(one.group.name, _asks, self.judged[one.group.name])
             for one in assessment.readings
             if not one.shares or one.tally in asked
         }

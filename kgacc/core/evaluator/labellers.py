@@ -1,15 +1,23 @@
 """What an estimate says about the people behind it."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
+from ..constants import LEAST_DISAGREEMENTS, WORRYING_SHIFT
+from ..estimators.label_noise import error_rate, quorum_error, shift
 from ..estimators.wilson import quantile, wilson
 from ..labels.labels import Labels
 from ..results import Agreement, Labeller
 from ..settings import Settings
+from .cache import Cache
 
 # These keep an estimate inside one Kafka message.
 MAX_LISTED = 500
 _NAME_TEXT = 20_000
+_NAME_SHOWN, _LOOKALIKES_SHOWN = 100, 5
+# Few entities are larger, whatever m allows.
+_LARGEST_DRAW = 10
 
 
 def list_labellers(labels: Labels) -> tuple[Labeller, ...]:
@@ -25,7 +33,11 @@ def list_labellers(labels: Labels) -> tuple[Labeller, ...]:
         c = counts[name]
         share = round(c.correct / (c.correct + c.wrong), 12) if c.correct + c.wrong else None
         pace = round(c.milliseconds / c.timed / 1000, 3) if c.timed else None
-        listed.append(Labeller(name, c.correct, c.wrong, c.unsure, share, pace, name in labels.reviewers))
+        errors = round(c.half_errors / 2 / c.checked, 12) if c.checked else None
+        is_reviewer = name in labels.reviewers
+        listed.append(
+            Labeller(name, c.correct, c.wrong, c.unsure, share, pace, is_reviewer, c.checked, errors)
+        )
     return tuple(listed)
 
 
@@ -44,22 +56,71 @@ def agreement(splits: Mapping[tuple[int, int], int]) -> Agreement | None:
     )
 
 
-def warnings(labellers: Sequence[Labeller], settings: Settings) -> tuple[str, ...]:
-    """Reviewers are left out of the comparison, since they mostly see the doubtful triples."""
-    z = quantile(settings.confidence) if len(labellers) > 1 else 0
-    ranges = [
-        (*wilson(x.share_correct, x.correct + x.wrong, z), x.share_correct, x.name)
-        for x in labellers
-        if x.share_correct is not None and not x.reviewer
-    ]
-    if len(ranges) < 2:
-        return ()
+def warnings(
+    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings, cache: Cache
+) -> Iterator[str]:
+    """What may be wrong with the people's verdicts. A figure for the reviewers alone allows for it."""
+    yield from lookalikes([*(x.name for x in labellers), *sorted(labels.reviewers | labels.expected)])
+    if settings.assist != "labellers":
+        yield from _errors(labels, labellers, accuracy, settings, cache)
+        yield from _leanings(labellers, settings)
+
+
+def lookalikes(names: Iterable[str]) -> Iterator[str]:
+    """A note on the first few names that differ from an earlier one only in letter case or spaces."""
+    first: dict[str, str] = {}
+    pairs = ((first.setdefault("".join(x.casefold().split()), x), x) for x in dict.fromkeys(names))
+    for usual, other in islice((pair for pair in pairs if pair[0] != pair[1]), _LOOKALIKES_SHOWN):
+        command = shlex.join(["kgacc", "label", "--merge", other[:_NAME_SHOWN], "--by", usual[:_NAME_SHOWN]])
+        yield (
+            f"The names {usual!r:.{_NAME_SHOWN}} and {other!r:.{_NAME_SHOWN}} count as two people. "
+            f"If they are one, run `{command}`."
+        )
+
+
+def _errors(
+    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings, cache: Cache
+) -> Iterator[str]:
+    sums = labels.totals.sums
+    disputed = sum([count for split, count in sums.splits.items() if min(split)])
+    if accuracy is None or disputed < LEAST_DISAGREEMENTS:
+        return
+    rate, checked = cache(None, error_rate, dict(sums.splits)), sum(sums.splits.values())
+    # Without a quorum, the triples that one labeller settled have that person's errors.
+    alone = sum([x.correct + x.wrong - x.checked for x in labellers if not x.reviewer]) * (labels.quorum == 1)
+    by_reviewers = sum([x.correct + x.wrong for x in labellers if x.reviewer])
+    together = max(0, checked - by_reviewers) * quorum_error(rate, max(2, labels.quorum))
+    moved = shift((alone * rate + together) / max(1, alone + max(checked, by_reviewers)), accuracy)
+    if moved >= WORRYING_SHIFT * settings.epsilon:
+        yield (
+            f"Labellers disagree on {disputed:,} of the {checked:,} triples that several have judged, so "
+            f"each is wrong about {rate:.0%} of the time. That could move the figure by about "
+            f"{100 * moved:.0f} points, which the interval does not cover. To allow for it, run "
+            f"`kgacc settings --quorum {labels.quorum + 1}`, or with an expert at hand "
+            "`kgacc settings --assist labellers --reviewers NAME`."
+        )
+
+
+def _leanings(labellers: Sequence[Labeller], settings: Settings) -> Iterator[str]:
+    """Warn of two people whose shares correct differ, unless second opinions show that their triples do.
+
+    Reviewers are left out of the comparison, since they mostly see the doubtful triples.
+    """
+    own = [(x.share_correct, x) for x in labellers if x.share_correct is not None and not x.reviewer]
+    if len(own) < 2:
+        return
+    # The extremes of many are compared (Bonferroni), and the triples of a draw tend to be alike.
+    z, alike = quantile(1 - (1 - settings.confidence) / len(own)), min(settings.draw_size, _LARGEST_DRAW)
+    ranges = [(*wilson(share, (x.correct + x.wrong) / alike, z), share, x) for share, x in own]
     _, strict_high, strict_share, strict = min(ranges, key=lambda r: r[1])
-    lenient_low, _, lenient_share, lenient = max(ranges)
-    if lenient_low <= strict_high or lenient_share - strict_share <= settings.epsilon:
-        return ()
-    return (
-        f"Labellers differ by more than the margin: {strict[:60]} calls {strict_share:.0%} of triples "
-        f"correct, and {lenient[:60]} {lenient_share:.0%}. The interval does not cover this. Agree on "
-        "guidelines, name reviewers, or retract a labeller's verdicts.",
-    )
+    lenient_low, _, lenient_share, lenient = max(ranges, key=lambda r: r[0])
+    gap, pair = lenient_share - strict_share, (strict, lenient)
+    # By the rule of three, so many checks without a disagreement rule such a gap out.
+    is_cleared = min([x.checked for x in pair]) * gap >= 3 and not any(x.error_rate for x in pair)
+    if lenient_low > strict_high and gap > settings.epsilon and not is_cleared:
+        yield (
+            f"Labellers differ by more than the margin: {strict.name[:_NAME_SHOWN]} calls "
+            f"{strict_share:.0%} of triples correct, and {lenient.name[:_NAME_SHOWN]} {lenient_share:.0%}. "
+            "The interval does not cover this. Agree on guidelines, name reviewers, or retract a labeller's "
+            "verdicts."
+        )

@@ -65,7 +65,7 @@ class Panels:
         """All that is to be followed, if the reports lack any of it."""
         followed = [self.followed(group.name) for group in groups]
         if all(
-            self._cache(g.name, _own_listings, own, listings) is not None
+            self._cache(g.name, Listings.knowing, listings, own) is not None
             for g, own in zip(groups, followed, strict=True)
         ):
             return None
@@ -84,7 +84,7 @@ class Panels:
         reports = merged.reports
         parts = [report.draws.get(stratum) for stratum in group.triples for report in reports]
         anchors = [report.anchors.get(stratum) for stratum in group.triples for report in reports]
-        listings = cache(name, _own_listings, self.followed(name), merged.listings) or {}
+        listings = cache(name, Listings.knowing, merged.listings, self.followed(name)) or {}
         changes = None
         if then := panel.checkpoint:
             window = min(then.window, self._window(then.needed, group, merged))
@@ -259,17 +259,6 @@ class Panels:
 
     def is_finding(self, id_: str) -> bool:
         return self._labels.verdict(id_) == WRONG
-
-
-def _own_listings(followed: Followed, listings: Listings) -> dict[str, Listing] | None:
-    """The listings of these subjects, or None unless all are there and know their triples."""
-    own = {}
-    for subject, facts in followed.items():
-        listing = listings.of.get(subject)
-        if listing is None or (listing.depth < 1 and not all(map(listing.knows, facts))):
-            return None
-        own[subject] = listing
-    return own
 
 
 def _entities(followed: Followed) -> frozenset[str]:

@@ -1,12 +1,17 @@
 """Carries the panels over a change of the settings that shape the sample."""
 
+from itertools import chain
+
 import msgspec
 from msgspec.structs import replace
 
 from ..analysis.version import Version
+from ..constants import FINDINGS_LEVEL
 from ..estimators.ratio import split
 from ..estimators.reading import Reading
 from ..labels.labels import Labels
+from ..labels.votes import WRONG
+from ..sampling.alarm import Count
 from ..sampling.groups import POOL, Merged
 from ..sampling.observations import Fact, Observation, unknown_change
 from ..sampling.order import CHANGES, Order, shuffled
@@ -18,30 +23,67 @@ from ..storage.store import Store, encode, get
 from .panel_store import Alarms, PanelStore
 
 
+def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list[Fact]]:
+    """The drawn triples by subject, if `reshape` will need to know their fates and the reports do not."""
+    if _stored_shape(store, settings) == settings.shape:
+        return {}
+    version, subjects = Version.read(store, "", ""), dict[str, list[Fact]]()
+    for fact in _drawn(version) if version.turnover != merged.turnover else ():
+        subjects.setdefault(fact.s, []).append(fact)
+    return {} if merged.listings.knowing(subjects) is not None else subjects
+
+
 def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, settings: Settings) -> None:
     """Before any alarm the draws are simply made anew. After one, all that is known becomes a single wave."""
-    row, shape = get(store, keys.SHAPE), settings.shape
-    before = msgspec.msgpack.decode(row, type=Shape) if row else shape
-    if row is None or before != shape:
+    before, shape = _stored_shape(store, settings), settings.shape
+    if before != shape or get(store, keys.SHAPE) is None:
         store.write({keys.SHAPE: encode(shape)})
     if before == shape:
         return
-    alarms = panels.alarms
+    alarms, version = panels.alarms, Version.read(store, "", "")
     line = max([alarms.line, *(panel.last_priority for panel in panels.values())])
     panels.clear()
-    if (before.seed, before.m) != (shape.seed, shape.m) or not alarms.number:
+    # On Kafka, changes can come between the last estimate and the first report of the new strata.
+    drawn = _drawn(version) if version.turnover != merged.turnover else []
+    gone = [fact for fact in drawn if fact.id not in merged.listings.of[fact.s].facts]
+    findings, fixed = (sum([labels.verdict(x.id) == WRONG for x in own]) for own in (drawn, gone))
+    rate = min(1, (merged.turnover.left - version.turnover.left) / max(1, version.triples))
+    is_spoiled = alarms.number or Count(fixed, rate * findings, findings).chance() < FINDINGS_LEVEL
+    if (before.seed, before.m) != (shape.seed, shape.m) or not is_spoiled:
         panels.update_alarms(**msgspec.structs.asdict(Alarms()))
         return
     # Each stratum that stands alone then takes its part out of the pool.
-    wave = _as_one_wave(Version.read(store, "", ""), merged, labels, settings)
+    wave = _as_one_wave(version, gone, merged, labels, settings)
     panels.put(POOL, Panel(Order(alarms.number + 1, line), waves=[wave]))
     panels.update_alarms(number=alarms.number + 1, line=line, failed=[])
 
 
-def _as_one_wave(version: Version, merged: Merged, labels: Labels, settings: Settings) -> Wave:
-    stratum_of, wave = settings.stratifier(), Wave({}, [])
-    # Changes that came between the last estimate and the first report of the new strata were not sampled.
-    missed = merged.turnover.added - version.turnover.added, merged.turnover.left - version.turnover.left
+def _stored_shape(store: Store, settings: Settings) -> Shape:
+    row = get(store, keys.SHAPE)
+    return msgspec.msgpack.decode(row, type=Shape) if row else settings.shape
+
+
+def _drawn(version: Version) -> list[Fact]:
+    """The triples of the draws in use that were in the graph at the last estimate."""
+    facts = {
+        fact.id: fact
+        for group in version.groups
+        for draw in chain(group.draws[: group.used], *[wave.draws for wave in group.waves])
+        for fact in draw.facts
+        if group.fates.get(fact.id, fact) is not None
+    }
+    return list(facts.values())
+
+
+def _as_one_wave(
+    version: Version, gone: list[Fact], merged: Merged, labels: Labels, settings: Settings
+) -> Wave:
+    stratum_of = settings.stratifier()
+    deletes = [Observation(shuffled(x.key, CHANGES), [x], seen=True) for x in gone]
+    wave = Wave({}, [], [], [_placed(one, stratum_of(one.facts[0])) for one in deletes])
+    # The other changes since the last estimate were not sampled.
+    then, now = version.turnover, merged.turnover
+    missed = now.added - then.added, max(0, now.left - then.left - len(gone))
     for reading in version.readings(labels.verdict, settings):
         draws, changes = (split(own, lambda fact: [stratum_of(fact)]) for own in reading.weighted())
         for name, own in draws.items():

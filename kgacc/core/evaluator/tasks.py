@@ -77,7 +77,8 @@ class OpenTasks:
         )
 
     def _is_done(self, task: Task) -> bool:
-        return all(self._labels.states.get(triple.id) for triple in task.triples)
+        least, labels = 2 if task.why == "second" else 1, self._labels
+        return all(labels.states.get(t.id) and len(labels.votes(t.id)) >= least for t in task.triples)
 
     def _task(self, ask: Ask, rank: int) -> Task:
         ids, subject = [fact.id for fact in ask.facts], ask.subject
@@ -98,4 +99,4 @@ class JudgeTasks(OpenTasks):
         """Nothing is exported of judgements, so their terms are not kept."""
 
     def _is_done(self, task: Task) -> bool:
-        return None not in self._judgements.probabilities.values([triple.id for triple in task.triples])
+        return None not in self._judgements.given([triple.id for triple in task.triples])

@@ -6,7 +6,7 @@ from math import ceil, nan
 import numpy as np
 from numpy.typing import NDArray
 
-from ..constants import JUDGED_DRAWS, SCORE_RANGE
+from ..constants import JUDGED_DRAWS, LABELLED_DRAWS, SCORE_RANGE
 from ..sampling.groups import Group
 from ..sampling.observations import Opinions, Sample
 from ..settings import MAX_JUDGE_DRAWS, Settings
@@ -25,7 +25,8 @@ def judge_draws(groups: Sequence[Group], settings: Settings) -> list[int]:
         max(group.size / triples / settings.epsilon**2, group.margin**-2 if group.margin else 0)
         for group in groups
     ]
-    scale = given / sum(wanted) if given else min(JUDGED_DRAWS, MAX_JUDGE_DRAWS / sum(wanted))
+    usual = LABELLED_DRAWS if settings.assist == "labellers" else JUDGED_DRAWS
+    scale = given / sum(wanted) if given else min(usual, MAX_JUDGE_DRAWS / sum(wanted))
     step = _STEP if len(groups) > 1 else 1
     return [min(g.size, step * ceil(round(scale * n / step, 6))) for g, n in zip(groups, wanted, strict=True)]
 
@@ -44,7 +45,7 @@ class Judged:
             self.fresh_scores = {x.id: x.score for x, score in kept if score is None and x.score is not None}
             given = [x.score if score is None else score for x, score in kept]
         else:
-            given = judgements.probabilities.values(ids)
+            given = judgements.given(ids)
         self.unjudged = {id_ for id_, value in zip(ids, given, strict=True) if value is None}
         values = np.array([nan if value is None else value for value in given], np.float64)
         self.opinions: Opinions | None = None

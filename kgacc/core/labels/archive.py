@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from math import inf
 
 from ..records import Label
 from ..results import Why
 from ..storage import keys
 from ..storage.store import Store
 from .labels import stored_standing
-from .votes import WRONG, Rules, Votes, decode_terms, stored_votes
+from .votes import CORRECT, WRONG, Rules, Votes, decode_terms, stored_votes
 
 
 class Archive:
     def __init__(self, store: Store) -> None:
-        self._rules = Rules(frozenset(stored_standing(store).reviewers))
+        standing = stored_standing(store)
+        # What is found wrong goes by everyone, even where the figure is for the reviewers alone.
+        self._rules = Rules(frozenset(standing.reviewers), quorum=standing.quorum)
+        self._reviewers_only = standing.reviewers_only
         self.votes: dict[str, Votes] = {}
         for id_, by, vote in stored_votes(store):
             self.votes.setdefault(id_, {})[by] = vote
@@ -30,7 +34,15 @@ class Archive:
         return self._rules.reviewers
 
     def state(self, id_: str, stale_at: float) -> int:
-        return self._rules._replace(stale_at=stale_at).settle(self.votes.get(id_, {}))[0]
+        rules = self._rules._replace(stale_at=stale_at, reviewers_only=self._reviewers_only)
+        return rules.settle(self.votes.get(id_, {}))[0]
+
+    def missing(self, id_: str) -> int:
+        """The number of people to whom an open triple must go, if they agree."""
+        return self._rules.missing(self.votes.get(id_, {}))
+
+    def is_unsettled(self, id_: str) -> bool:
+        return self.state(id_, -inf) not in (CORRECT, WRONG)
 
     def kind(self, id_: str) -> str | None:
         """The latest kind of error that was given for it, in lower case."""
@@ -42,8 +54,9 @@ class Archive:
     @cached_property
     def doubtful(self) -> dict[str, Why]:
         """The triples that are tied, or of which nobody was sure."""
-        settled = ((id_, self._rules.settle(votes)[1]) for id_, votes in self.votes.items())
-        return {id_: why for id_, why in settled if why != "new"}
+        rules = self._rules._replace(reviewers_only=self._reviewers_only)
+        settled = ((id_, rules.settle(votes)[1]) for id_, votes in self.votes.items())
+        return {id_: why for id_, why in settled if why in ("tie", "unsure")}
 
     @cached_property
     def found_wrong(self) -> list[Label]:

@@ -2,28 +2,44 @@
 
 from collections.abc import Iterable, Sequence, Set
 from itertools import chain
-from math import inf
+from math import inf, nan
 
 import msgspec
 
 from ..identity import entity_of
-from ..records import Label
+from ..records import ANONYMOUS, Label
 from ..results import Why
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Changes, Store, encode, get
+from .sheets import SHEET_SECONDS
 from .totals import Totals
-from .votes import PENDING, UNSURE, Rules, Terms, Vote, Votes, decode_terms, stored_votes
+from .votes import (
+    CORRECT,
+    MOST_REPEATS,
+    PENDING,
+    UNSURE,
+    WRONG,
+    Rules,
+    Terms,
+    Vote,
+    Votes,
+    decode_terms,
+    stored_votes,
+)
 
 _DAY = 86_400
 _SPARE_ENTITIES = 1000
+_VALUES = {"correct": 1.0, "wrong": 0.0, "unsure": nan}
 
 
 class Standing(msgspec.Struct, array_like=True):
-    """For readers without the settings: who reviews, and when a verdict in use next goes stale."""
+    """For readers without the settings: what settles a triple, and when a verdict in use next goes stale."""
 
     reviewers: tuple[str, ...] = ()
     due: float = inf
+    quorum: int = 1
+    reviewers_only: bool = False
 
 
 def stored_standing(store: Store) -> Standing:
@@ -38,8 +54,14 @@ class Labels:
         self._max_age = (settings.label_max_age_days or inf) * _DAY
         self.totals = Totals(store)
         self._standing = stored_standing(store)
-        self._ageless = Rules(frozenset(name.strip() for name in settings.reviewers))
-        self._rules = self._ageless._replace(ask_again=self.has_team)
+        # People who have taken a sheet, whether or not they have a verdict yet.
+        self.expected = frozenset[str]()
+        self._now = 0.0
+        self._ageless = Rules(settings.reviewer_names)
+        is_judged = settings.assist == "labellers"
+        self._rules = self._ageless._replace(
+            quorum=1 if is_judged else settings.quorum, reviewers_only=is_judged
+        )
         self._entities: dict[str, dict[str, Votes]] = {}
         # Of the entities in memory.
         self.states: dict[str, int] = {}
@@ -57,8 +79,32 @@ class Labels:
     @property
     def has_team(self) -> bool:
         """Is there someone else to whom an "unsure" can be put, and any need to?"""
-        labellers, reviewers = self.totals.labellers, self._ageless.reviewers
-        return self._settings.unsure == "bounds" and (len(labellers) > 1 or len({*labellers, *reviewers}) > 1)
+        return self._settings.unsure == "bounds" and len(self.team) > 1
+
+    @property
+    def team(self) -> frozenset[str]:
+        """Everyone who is known, and has a say in the figure."""
+        reviewers = self._rules.reviewers
+        return (
+            reviewers if self._rules.reviewers_only else reviewers.union(self.totals.labellers, self.expected)
+        )
+
+    @property
+    def at_work(self) -> frozenset[str]:
+        """The named people who have lately labelled, or taken a sheet."""
+        recent = [
+            name for name, own in self.totals.labellers.items() if own.latest >= self._now - SHEET_SECONDS
+        ]
+        return self.expected.union(recent) - {ANONYMOUS}
+
+    @property
+    def quorum(self) -> int:
+        return self._rules.quorum
+
+    @property
+    def is_shared(self) -> bool:
+        """Does every triple go to several people, who each must identify its entity?"""
+        return self._rules.quorum > 1 or self._rules.reviewers_only
 
     @property
     def reviewers(self) -> Set[str]:
@@ -72,7 +118,10 @@ class Labels:
         """Make `states` and `revisions` right for these sets of entities, as of now."""
         if len(self._entities) > 2 * sum(map(len, groups)) + _SPARE_ENTITIES:
             self._entities, self.states, self.named, self.revisions = {}, {}, set(), {}
+        self._now = now
         self._follow_rules(now)
+        if self.totals.sums.reviewers != self.reviewers:
+            self.totals.recount_errors(self._rules.reviewers)
         before, self.revisions, revised = self.revisions, {}, self._revised
         self._revision, self._revised = self._revision + 1, set()
         for entities in groups:
@@ -85,7 +134,8 @@ class Labels:
             due = self._standing.due
         elif self._max_age < inf:
             due = self._first_fresh(chain.from_iterable(groups)) + self._max_age
-        if (standing := Standing(tuple(sorted(self.reviewers)), due)) != self._standing:
+        standing = Standing(tuple(sorted(self.reviewers)), due, self.quorum, self._rules.reviewers_only)
+        if standing != self._standing:
             self._standing = standing
             self._store.write({keys.LABEL_RULES: encode(standing)})
 
@@ -96,10 +146,11 @@ class Labels:
                 self._retract(label)
             else:
                 self._vote(label, arrival if label.time is None else label.time)
+                self.totals.labellers[label.by].latest = arrival
         self.totals.save()
 
     def verdict(self, id_: str) -> int:
-        """What has been said of a triple, however long ago. A tie is unsure."""
+        """What has been said of a triple, however long ago and by however few. A tie is unsure."""
         if state := self.states.get(id_):
             return state
         votes = self.votes(id_)
@@ -112,9 +163,37 @@ class Labels:
         """The votes on each labelled triple with the same subject as this one."""
         return self._entity(entity_of(id_))
 
-    def is_identified(self, id_: str) -> bool:
-        """Has anyone a verdict that is not stale on a triple of the same entity?"""
-        return any(map(self._rules.fresh, self.of_entity(id_).values()))
+    def is_identified(self, id_: str, by: str | None = None) -> bool:
+        """Has anyone, or in shared work this person, a fresh verdict on a triple of the same entity?"""
+        fresh = map(self._rules.fresh, self.of_entity(id_).values())
+        return any(by in votes for votes in fresh) if self.is_shared else any(fresh)
+
+    def missing(self, id_: str) -> int:
+        """The number of people to whom an open triple must go, if they agree."""
+        return self._rules.missing(self.votes(id_)) if self.quorum > 1 else 1
+
+    def is_echoed(self, id_: str) -> bool:
+        """Has someone kept answering it again, although it is another person's turn?"""
+        return any(vote.echoes >= MOST_REPEATS for vote in self.votes(id_).values())
+
+    def could_be_doubled(self, id_: str) -> bool:
+        """Is it settled on the word of one person, who is no reviewer?"""
+        if self.states.get(id_) not in (CORRECT, WRONG):
+            return False
+        fresh = self._rules.fresh(self.votes(id_))
+        return len(fresh) == 1 and self.reviewers.isdisjoint(fresh) and not self.is_echoed(id_)
+
+    def first_opinions(self, ids: Sequence[str]) -> list[float | None]:
+        """Each triple's earliest verdict by someone who is no reviewer: 1, 0, NaN if unsure, or None.
+
+        Later ones are left out, so that the triples which reviewers see are judged like the rest.
+        """
+        found = []
+        for id_ in ids:
+            votes = self._rules.fresh(self.votes(id_)) if id_ in self.states else {}
+            own = [(vote.time, by, vote.verdict) for by, vote in votes.items() if by not in self.reviewers]
+            found.append(_VALUES[min(own)[2]] if own else None)
+        return found
 
     def why(self, id_: str) -> Why:
         return self._rules.settle(self.votes(id_))[1] if id_ in self.states else "new"
@@ -151,7 +230,7 @@ class Labels:
         return triples
 
     def _follow_rules(self, now: float) -> None:
-        rules = self._ageless._replace(ask_again=self.has_team, stale_at=now - self._max_age)
+        rules = self._rules._replace(ask_again=self.has_team, stale_at=now - self._max_age)
         before, self._rules = self._rules, rules
         if rules.ask_again != before.ask_again or not before.stale_at <= rules.stale_at < self._oldest_fresh:
             self.revisions, self._oldest_fresh = {}, self._first_fresh(self._entities)
@@ -171,7 +250,11 @@ class Labels:
         notes = label.kind, label.comment, label.correction, label.seconds
         vote = Vote(label.verdict, time, label.verdict == "wrong", 1, *notes)
         votes = self.votes(label.id)
-        if self.of_entity(label.id) and time > self._rules.stale_at and not self.is_identified(label.id):
+        if (
+            self.of_entity(label.id)
+            and time > self._rules.stale_at
+            and not self.is_identified(label.id, label.by)
+        ):
             vote.returns = 1
         if label.s is not None and self.terms([label.id]) == [None]:
             terms = Terms(label.s, label.p or "", label.o or "")
@@ -180,7 +263,14 @@ class Labels:
             if earlier.time > time:
                 return
             stale = earlier.time <= self._rules.stale_at
-            asked_again = time > earlier.time and (stale or self._rules.settle(votes)[0] == PENDING)
+            state, why = self._rules.settle(votes)
+            fresh, is_later = self._rules.fresh(votes), time > earlier.time
+            # The same name twice adds nothing to a triple that waits for another person.
+            is_waiting = len(fresh) < max(2, self.quorum) and (state != PENDING or why == "second")
+            is_judge = self._rules.reviewers_only and label.by not in self.reviewers
+            asked_again = is_later and (stale or (state == PENDING and not (is_waiting or is_judge)))
+            is_echo = is_later and is_waiting and notes[:3] == (None, None, None)
+            vote.echoes = 0 if stale else min(MOST_REPEATS, earlier.echoes + is_echo)
             self.totals.sums.verdicts += asked_again
             vote.returns += earlier.returns
             vote.tries = 1 if stale else earlier.tries + asked_again

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
 
 import msgspec
 
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Changes, Store, encode, get
-from .votes import Vote
+from .votes import Rules, Vote, stored_votes
 
 # A longer time on one verdict is a break, not work.
 LONGEST_SECONDS = 600
@@ -24,6 +25,11 @@ class Counts(msgspec.Struct, array_like=True):
     unsure: int = 0
     timed: int = 0
     milliseconds: int = 0
+    # The sure verdicts on triples that someone else was sure of too, and twice the number that lost.
+    checked: int = 0
+    half_errors: int = 0
+    # When the last one arrived.
+    latest: float = 0.0
 
 
 class LabelSums(msgspec.Struct, array_like=True):
@@ -34,6 +40,8 @@ class LabelSums(msgspec.Struct, array_like=True):
     verdicts: int = 0
     # Triples with several sure verdicts, by their numbers of (correct, wrong).
     splits: dict[tuple[int, int], int] = {}
+    # The reviewers by whom errors were counted. None if they have not been.
+    reviewers: frozenset[str] | None = None
 
 
 class Totals:
@@ -60,14 +68,31 @@ class Totals:
                     counts.timed += sign
                     counts.milliseconds += sign * round(1000 * min(vote.seconds, LONGEST_SECONDS))
             if len(votes) > 1:
+                self._count_errors(votes, sign)
                 said = Counter(vote.verdict for vote in votes.values())
                 if sum(split := (said["correct"], said["wrong"])) > 1:
                     sums.splits[split] = sums.splits.get(split, 0) + sign
                     if not sums.splits[split]:
                         del sums.splits[split]
-        if counts == Counts():
+        if not (counts.correct or counts.wrong or counts.unsure):
             del self.labellers[by]
         self._changed.add(by)
+
+    def recount_errors(self, reviewers: frozenset[str]) -> None:
+        """Read every verdict once, because other reviewers settle disagreements differently."""
+        self.sums.reviewers = reviewers
+        for counts in self.labellers.values():
+            counts.checked = counts.half_errors = 0
+        for _, rows in groupby(stored_votes(self._store) if self.sums.splits else (), lambda row: row[0]):
+            self._count_errors({by: vote for _, by, vote in rows}, 1)
+        self._changed.update(self.labellers)
+        self.save()
+
+    def _count_errors(self, votes: Mapping[str, Vote], sign: int) -> None:
+        for by, halves in Rules(self.sums.reviewers or frozenset()).half_errors(votes).items():
+            self.labellers[by].checked += sign
+            self.labellers[by].half_errors += sign * halves
+            self._changed.add(by)
 
     def save(self) -> None:
         changes: Changes = {keys.LABEL_TOTALS: encode(self.sums)}

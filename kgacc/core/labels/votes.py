@@ -14,7 +14,7 @@ from ..storage.store import Store
 # A triple's state in the sample.
 PENDING, CORRECT, WRONG, UNSURE = range(4)
 MOST_UNSURE = 3
-MOST_REPEATS_IN_A_TIE = 2
+MOST_REPEATS = 2
 _ID_END = 32
 
 
@@ -28,8 +28,10 @@ class Vote(msgspec.Struct, array_like=True):
     comment: str | None = None
     correction: str | None = None
     seconds: float | None = None
-    # How often the labeller had to identify the entity anew, because all its verdicts had gone stale.
+    # How often the labeller had to identify an entity that had been charged for before.
     returns: int = 0
+    # How often they have said the same again while it was another person's turn.
+    echoes: int = 0
 
 
 class Terms(msgspec.Struct, array_like=True):
@@ -54,6 +56,10 @@ class Rules(NamedTuple):
     ask_again: bool = False
     # Verdicts from this time or before are stale.
     stale_at: float = -inf
+    # The number of people who must agree. One reviewer is enough.
+    quorum: int = 1
+    # Whether all other verdicts are only a judge's.
+    reviewers_only: bool = False
 
     def fresh(self, votes: Mapping[str, Vote]) -> Votes:
         return {by: vote for by, vote in votes.items() if vote.time > self.stale_at}
@@ -63,17 +69,37 @@ class Rules(NamedTuple):
         sure = {by: vote for by, vote in votes.items() if vote.verdict != "unsure"}
         return {by: sure[by] for by in self.reviewers.intersection(sure)} or sure
 
+    def counted(self, votes: Mapping[str, Vote]) -> Votes:
+        """The verdicts that have a say in the figure."""
+        fresh = self.fresh(votes)
+        return {by: fresh[by] for by in self.reviewers.intersection(fresh)} if self.reviewers_only else fresh
+
     def settle(self, votes: Mapping[str, Vote]) -> tuple[int, Why]:
         """A triple's state, and why it is open if that is PENDING."""
-        if not (votes := self.fresh(votes)):
+        if not (votes := self.counted(votes)):
             return PENDING, "new"
         sure = self.deciding(votes)
-        if lead := sum(1 if vote.verdict == "correct" else -1 for vote in sure.values()):
-            return CORRECT if lead > 0 else WRONG, "new"
+        wrong = len(sure) - (correct := sum([vote.verdict == "correct" for vote in sure.values()]))
+        if correct != wrong and (max(correct, wrong) >= self.quorum or not self.reviewers.isdisjoint(sure)):
+            return CORRECT if correct > wrong else WRONG, "new"
         tries = sum(vote.tries for vote in votes.values())
-        if sure:
-            return PENDING if tries - len(votes) < MOST_REPEATS_IN_A_TIE else UNSURE, "tie"
-        return PENDING if self.ask_again and tries < MOST_UNSURE else UNSURE, "unsure"
+        if not sure:
+            return PENDING if self.ask_again and tries < MOST_UNSURE else UNSURE, "unsure"
+        is_open = tries - len(votes) < MOST_REPEATS
+        if correct and wrong:
+            return PENDING if is_open else UNSURE, "tie"
+        return (PENDING, "second") if is_open and len(votes) - len(sure) < MOST_UNSURE else (UNSURE, "unsure")
+
+    def missing(self, votes: Mapping[str, Vote]) -> int:
+        """The least number of further people who could settle an open triple."""
+        said = [vote.verdict for vote in self.counted(votes).values()]
+        return max(1, self.quorum - max(said.count("correct"), said.count("wrong")))
+
+    def half_errors(self, votes: Mapping[str, Vote]) -> dict[str, int]:
+        """For each sure verdict that another has checked: 2 if it lost, 1 in a tie, and 0 if it won."""
+        sure = {by: 1 if x.verdict == "correct" else -1 for by, x in votes.items() if x.verdict != "unsure"}
+        lead = sum([sure[by] for by in self.deciding(votes)])
+        return {by: 2 * (side * lead < 0) if lead else 1 for by, side in sure.items() if len(sure) > 1}
 
 
 def stored_votes(store: Store, prefix: str = "") -> Iterator[tuple[str, str, Vote]]:

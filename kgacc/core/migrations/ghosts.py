@@ -66,8 +66,7 @@ class Bequest:
             *self._findings.values(),
         ):
             followed[fact.s].append(fact)
-        listings = merged.listings.of
-        is_listed = all(s in listings and all(map(listings[s].knows, own)) for s, own in followed.items())
+        is_listed = merged.listings.knowing(followed) is not None
         self.unlisted: Mapping[str, list[Fact]] = {} if is_listed else followed
 
     def take(self, groups: Sequence[Group]) -> list[tuple[Group, Panel]]:

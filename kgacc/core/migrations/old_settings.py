@@ -20,4 +20,6 @@ def by_release(record: Mapping[str, Any]) -> tuple[Values, Values, Values]:
     """Those of version 1, those that version 2 added, and the rest. Joined in this order they are whole."""
     first, second = ({name: record[name] for name in sorted(names)} for names in (_VERSION_1, _VERSION_2))
     rest = {name: value for name, value in record.items() if name not in _VERSION_1 | _VERSION_2}
+    if second["assist"] not in (None, "judge", "score"):
+        second["assist"], rest["assist"] = None, second["assist"]
     return first, {"version": 2, **second}, rest

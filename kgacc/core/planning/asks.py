@@ -32,10 +32,16 @@ class Ask:
     as_of: str | None = None
     tally: Tally | None = None
     place: int = 0
+    # How many more must answer it.
+    people: int = 1
 
     @property
     def subject(self) -> str:
         return self.facts[0].s
+
+    @property
+    def verdicts(self) -> int:
+        return self.people * len(self.facts)
 
 
 class Work(NamedTuple):
@@ -67,15 +73,20 @@ class Queue:
 
     def _asks_of(self, place: int, one: Observation) -> Iterator[Ask]:
         tally, labels, start = self._tally, self._labels, int(self._tally.sample.starts[place])
-        wanted: dict[tuple[Why, str | None], list[Fact]] = {}
+        wanted: dict[tuple[Why, str | None, int, object], list[Fact]] = {}
         for fact, state in zip(one.facts, tally.state[start : start + len(one.facts)].tolist(), strict=True):
             if state == PENDING and fact.id not in self._asked:
                 as_of = one.as_of if fact.id in tally.gone else None
-                wanted.setdefault((labels.why(fact.id), as_of), []).append(fact)
+                # With a quorum, a task must be wholly new to whoever has not answered it.
+                voters = labels.quorum > 1 and labels.answered([fact.id])
+                wanted.setdefault((labels.why(fact.id), as_of, labels.missing(fact.id), voters), []).append(
+                    fact
+                )
                 self._asked.add(fact.id)
-        for (why, as_of), alike in wanted.items():
+        for (why, as_of, people, _), alike in wanted.items():
             for facts in pieces(alike):
-                yield Ask(facts, one.position, why, labels.is_identified(facts[0].id), as_of, tally, place)
+                identified = labels.is_identified(facts[0].id)
+                yield Ask(facts, one.position, why, identified, as_of, tally, place, people)
 
 
 QueueOf = Callable[[Tally], Queue]
@@ -92,11 +103,22 @@ def distinct(asks: Iterable[Ask]) -> list[Ask]:
 
 
 def hours_each(asks: Iterable[Ask], labels: Labels, settings: Settings) -> Iterator[float]:
-    """What each ask will take, if an entity is identified once."""
+    """What each ask will take, if each person identifies an entity once."""
     slowness, subjects = labels.totals.slowness(settings), set()
     for ask in asks:
-        yield slowness * settings.hours(not (ask.identified or ask.subject in subjects), len(ask.facts))
+        is_new = not (ask.identified or ask.subject in subjects)
+        yield slowness * settings.hours(ask.people * is_new, ask.verdicts)
         subjects.add(ask.subject)
+
+
+def within_budget(asks: list[Ask], labels: Labels, settings: Settings) -> list[Ask]:
+    """The first of these asks that the rest of `budget_hours` pays for."""
+    if settings.budget_hours is not None:
+        left = settings.budget_hours - labels.totals.hours(settings)
+        for at, hours in enumerate(hours_each(asks, labels, settings)):
+            if (left := left - hours) < -1e-9:
+                return asks[:at]
+    return asks
 
 
 def pieces(facts: list[Fact]) -> Iterator[list[Fact]]:

@@ -40,6 +40,6 @@ def work_to_decide(
     scale = max(1, draws / len(asks))
     return Work(
         asks,
-        round(scale * sum([len(ask.facts) for ask in asks])),
+        round(scale * sum([ask.verdicts for ask in asks])),
         round(scale * sum(hours_each(asks, labels, settings)), 6),
     )

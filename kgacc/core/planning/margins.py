@@ -55,20 +55,20 @@ def work_for(
         asks = _by_use(forecasts, horizons, goal, queue_of)
         if asks := distinct(frozen + asks) if frozen else asks:
             scale = 1 + (sum([x.fresh for x in allotted]) - sum(horizons)) / len(asks)
-            settings, triples = readings[0].method.settings, sum([len(ask.facts) for ask in asks])
-            strangers = len({ask.facts[0].s for ask in asks if not ask.identified})
+            settings, triples = readings[0].method.settings, sum([ask.verdicts for ask in asks])
+            strangers = sum({ask.subject: ask.people for ask in asks if not ask.identified}.values())
             hours = labels.totals.slowness(settings) * settings.hours(strangers, triples)
             return Work(asks[: min(most, MAX_OPEN_TASKS)], round(scale * triples), round(scale * hours, 6))
     nearby = [
         min(one.limit, one.tally.reach + GAP) if goal.overall or short else 0
         for one, short in zip(readings, goal.unmet, strict=True)
     ]
-    asks = _by_use(forecasts, nearby, goal, queue_of)[: 1 if needed else FIRST_TASKS]
+    asks = _by_use(forecasts, nearby, goal, queue_of)
+    # While a first sheet waits for its second person, the first can go on.
+    asks = asks[: 1 if needed else FIRST_TASKS + sum([ask.why == "second" for ask in asks])]
     if not (needed and asks):
         return Work(asks)
-    return Work(
-        asks, len(asks[0].facts), round(sum(hours_each(asks, labels, readings[0].method.settings)), 6)
-    )
+    return Work(asks, asks[0].verdicts, round(sum(hours_each(asks, labels, readings[0].method.settings)), 6))
 
 
 def _by_use(

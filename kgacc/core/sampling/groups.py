@@ -7,7 +7,7 @@ from operator import attrgetter, is_
 from msgspec import Struct
 
 from ..settings import Settings
-from .observations import Observation, Sample
+from .observations import Fact, Observation, Sample
 from .order import Order
 from .reports import Cell, Listing, Report, StratumView, Turnover
 
@@ -23,6 +23,16 @@ class Listings:
     def __init__(self, parts: Sequence[dict[str, Listing]]) -> None:
         self.parts = parts
         self.of = parts[0] if len(parts) == 1 else {s: x for part in parts for s, x in part.items()}
+
+    def knowing(self, followed: Mapping[str, Sequence[Fact]]) -> dict[str, Listing] | None:
+        """The listings of these subjects, or None unless all are there and know their triples."""
+        own = {}
+        for subject, facts in followed.items():
+            listing = self.of.get(subject)
+            if listing is None or (listing.depth < 1 and not all(map(listing.knows, facts))):
+                return None
+            own[subject] = listing
+        return own
 
 
 class Merged:

@@ -42,6 +42,7 @@ TURNOVER = b"#turnover"
 GONE = b"Y"  # triple id
 SAMPLE = b"@"  # part, group key, item, piece
 MARK = b"M"  # key of a mark's name, piece
+SHEET = b"="  # key of a person's name, piece
 HISTORY = b"H"  # version
 REFUSALS = b"#refusals"
 

@@ -15,7 +15,7 @@ function showTiles(e) {
   const { triples, share, kappa } = e.agreement ?? {};
   const tiles = [
     ["Triples", number(e.triples), e.unmatched_deletes ? `${count(e.unmatched_deletes, "delete")} matched nothing` : "an exact count"],
-    ["Labelled", number(e.labelled), `${hours(e.hours)} of work, by ${count(e.labellers.length, "labeller")}`],
+    ["Labelled", number(e.labelled), `${hours(e.hours)} of work, by ${count(e.labellers.length, "labeller")}${e.quorum > 1 ? `, with a quorum of ${e.quorum}` : e.labellers.length === 1 ? ", whose opinion the figure is" : ""}`],
     e.labels_needed === null
       ? ["Still needed", "–", e.status === "stalled" ? "no forecast" : "known after the first labels"]
       : ["Still needed", number(e.labels_needed), e.labels_needed ? `about ${hours(e.hours_needed)} of work` : "no labels"],
@@ -26,7 +26,7 @@ function showTiles(e) {
   if (e.judged || e.unjudged) {
     const saving = e.judge_saving === null ? "" : e.judge_saving < 0.005 ? "it does not help so far" : `it saves about ${Math.round(100 * e.judge_saving)}% of the labels`;
     const note = [saving, e.unjudged && `${number(e.unjudged)} waiting`].filter(Boolean).join("; ");
-    tiles.push(["Judged", number(e.judged), note || "its saving is known after the first labels"]);
+    tiles.push([e.assist === "labellers" ? "Judged by labellers" : "Judged", number(e.judged), note || "its saving is known after the first labels"]);
   }
   $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
 }
@@ -35,10 +35,11 @@ function showLabellers({ labellers }) {
   $("people").hidden = !labellers.length;
   const row = (tag, name, ...cells) => el("tr", "", el("th", "", name), ...cells.map((cell) => el(tag, "", cell)));
   $("labellers").replaceChildren(
-    row("th", "Name", "Correct", "Wrong", "Unsure", "Share correct", "Pace"),
+    row("th", "Name", "Correct", "Wrong", "Unsure", "Share correct", "Errors", "Pace"),
     ...labellers.map((x) =>
       row("td", x.reviewer ? `${x.name} (reviewer)` : x.name, ...[x.correct, x.wrong, x.unsure].map(number),
         x.share_correct === null ? "–" : percent(x.share_correct),
+        x.checked ? `${percent(x.error_rate)} of ${number(x.checked)}` : "–",
         x.seconds_per_label === null ? "–" : `${Math.round(x.seconds_per_label)} s`)),
   );
 }

@@ -16,6 +16,10 @@ function idleWords(progress, skipped) {
   if (progress.ties && progress.status !== "ok") {
     return ["This needs a third person", `You and another labeller still disagree on ${count(progress.ties, "triple")}.`];
   }
+  if (progress.needs_another) return ["This needs another person", "Each triple needs several people to agree, and you have done your part."];
+  if (progress.alone && progress.status === "ok") {
+    return [IDLE.ok[0], `${IDLE.ok[1]} Nobody else has labelled, so the figure is your own opinion.`];
+  }
   return progress.status === "sampling" && skipped ? ["Only skipped triples are left for you", ""] : IDLE[progress.status];
 }
 

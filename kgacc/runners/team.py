@@ -1,0 +1,43 @@
+"""A person's own sheet, and the merging of two names, on either runner."""
+
+from collections import Counter
+from difflib import get_close_matches
+
+from msgspec.structs import replace
+
+from ..core.errors import RecordError
+from ..core.inputs import SHEETS
+from ..core.labels.sheets import SheetRequest, cut_to
+from ..core.records import Label
+from ..core.results import Task
+from .protocol import Runner
+
+_NAMES_SHOWN = 5
+
+
+def take_sheet(runner: Runner, request: SheetRequest) -> list[Task]:
+    """This person's share of the open tasks, which others are then not given."""
+    runner.apply(SHEETS, [request])
+    state = runner.state()
+    tasks = state.tasks_for(request.by)
+    return cut_to(tasks, state.on_sheet(request.by))
+
+
+def verdicts_of(runner: Runner, name: str, purpose: str) -> list[Label]:
+    """Raises if this labeller has none."""
+    labels = list(runner.labels())
+    if not (own := [label for label in labels if label.by == name]):
+        names = Counter(label.by for label in labels)
+        nearest = ", ".join(get_close_matches(name, names, _NAMES_SHOWN, cutoff=0)) or "none yet"
+        raise RecordError(f"{name!r} has no verdicts to {purpose}. The nearest names: {nearest}")
+    return own
+
+
+def merge_names(runner: Runner, name: str, into: str) -> int:
+    """Give one labeller's verdicts to another, and count them. Where both have one, the later stands."""
+    if not into or into == name:
+        raise RecordError("merging needs two different names")
+    own = verdicts_of(runner, name, "merge")
+    # The retraction comes last, so that an interruption loses nothing.
+    runner.label([*(replace(label, by=into) for label in own), Label(by=name, retract=True)])
+    return len(own)

@@ -1,0 +1,35 @@
+"""The people who label in a simulation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from ..core.records import ANONYMOUS
+from ..core.results import Task
+
+
+class Person(NamedTuple):
+    """The shares of right triples that they call wrong, and of wrong ones that they call correct."""
+
+    name: str
+    strict: float = 0.0
+    lenient: float = 0.0
+
+    def says_correct(self, id_: str, is_correct: bool, seed: int) -> bool:
+        """Asked again, they say the same."""
+        chance = xxh3_64_intdigest(f"{self.name} {id_}".encode(), seed) / 2**64
+        return is_correct != (chance < (self.strict if is_correct else self.lenient))
+
+
+FLAWLESS = (Person(ANONYMOUS),)
+
+
+def team(rates: Sequence[tuple[float, float]]) -> tuple[Person, ...]:
+    return tuple([Person(f"labeller {n}", *own) for n, own in enumerate(rates, 1)])
+
+
+def whose_turn(task: Task, people: Sequence[Person], turn: int) -> Person:
+    """They take tasks in turn, and pass over one that they have answered if someone else has not."""
+    free = [person for person in people if person.name not in task.answered] or people
+    return free[turn % len(free)]
