@@ -56,10 +56,10 @@ def students_votes(path: Path) -> Votes:
     return votes
 
 
-def audit(votes: Votes, seed: int, alone: bool = False, quorum: int = 1) -> Estimate:
+def audit(votes: Votes, seed: int, alone: bool = False, **settings: Any) -> Estimate:
     """Whole sheets. A triple goes to a student who voted on it: if possible, one who has not answered."""
     rng = random.Random(seed)
-    with Monitor(seed=seed, quorum=quorum) as monitor:
+    with Monitor(seed=seed, **settings) as monitor:
         monitor.apply({"s": s, "p": p, "o": o} for s, p, o in votes)
         while tasks := monitor.tasks():
             labels = []
@@ -116,7 +116,7 @@ def print_students(folder: Path, runs: int) -> None:
         ("the students, `quorum=2`", False, 2),
         ("the same votes under one name", True, 1),
     ):
-        ends = [audit(votes, seed, alone, quorum) for seed in range(runs)]
+        ends = [audit(votes, seed, alone, quorum=quorum) for seed in range(runs)]
         shares = [(e.status == "ok", e.low <= truth <= e.high, bool(e.warnings)) for e in ends]
         cells = " | ".join(f"{fmean(column):.2f}" for column in zip(*shares, strict=True))
         print(f"| {name} | {cells} | {fmean(map(verdicts, ends)):.0f} | {fmean(e.hours for e in ends):.1f} |")

@@ -105,14 +105,17 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--only", default="")
     given = parser.parse_args()
-    print("| `--scenario` | each round | by default | with `ask_deleted` |\n|---|---|---|---|")
+    print("| `--scenario` | each round | by default | with `ask_deleted` | runs |\n|---|---|---|---|---|")
     for case in CASES:
         if given.only in f"{case.scenario} {case.words}":
             cells = [
                 cell(case.study(bool(asking)).run(given.runs, given.jobs)[0], most)
                 for asking, most in enumerate(case.costs)
             ]
-            print(f"| `{case.scenario}` | {case.words} | {' | '.join([*cells, ''][:2])} |", flush=True)
+            print(
+                f"| `{case.scenario}` | {case.words} | {' | '.join([*cells, ''][:2])} | {given.runs} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -89,7 +89,9 @@ class Deployment:
     def start(self, disk="a", *, launcher=None, env=None, address=None, **settings):
         settings.setdefault("session_seconds", SESSION_SECONDS)
         flags = [
-            f"--{name.replace('_', '-')}" + ("" if v is True else f"={v}") for name, v in settings.items()
+            f"--{name.replace('_', '-')}"
+            + ("" if v is True else f"={','.join(v) if isinstance(v, list) else v}")
+            for name, v in settings.items()
         ]
         arguments = [
             "worker",

@@ -144,7 +144,7 @@ def test_fixes_and_labellers(runner):
     assert (runner.tasks()[0].why, len(runner.estimate().labellers)) == ("new", 1)
 
 
-@pytest.mark.parametrize("settings", [{"quorum": 2}, {"assist": "labellers", "reviewers": "c"}], ids=str)
+@pytest.mark.parametrize("settings", [{"quorum": 2}, {"assist": "labellers", "reviewers": ["c"]}], ids=str)
 def test_fallible_labellers(runner):
     runner.apply(graph(600, 0.85))
     answer(runner, runner.judge_tasks(), "a", 0.05)

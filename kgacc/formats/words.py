@@ -14,12 +14,22 @@ def percent(share: float | None) -> str:
     return f"{share if share in (0, 1) else min(0.999, max(0.001, share)):.1%}"
 
 
+def share(value: float) -> str:
+    """A share that was set, such as a floor, with all its digits."""
+    return f"{100 * value:g}%"
+
+
+def points(value: float) -> str:
+    text = f"{100 * value:g}"
+    return f"{text} point{'s' * (text != '1')}"
+
+
 def interval(figures: Estimate | Stratum | Slice | Threshold) -> str:
     return f"{percent(figures.low)} to {percent(figures.high)}"
 
 
 def decision(figures: Estimate | Stratum) -> str:
-    floor = f"the floor of {(figures.floor or 0) * 100:g}%"
+    floor = f"the floor of {share(figures.floor or 0)}"
     words = {"close": f"too close to {floor} to tell", "undecided": f"not yet known against {floor}"}
     return words.get(figures.decision or "", f"{figures.decision} {floor}")
 

@@ -17,6 +17,8 @@ _NAMES_SHOWN = 5
 
 def take_sheet(runner: Runner, request: SheetRequest) -> list[Task]:
     """This person's share of the open tasks, which others are then not given."""
+    # On Kafka, the request could otherwise overtake the deltas and labels before it.
+    runner.estimate()
     runner.apply(SHEETS, [request])
     state = runner.state()
     tasks = state.tasks_for(request.by)

@@ -52,6 +52,14 @@ class State:
             {sheet.by: sheet for sheet in stored_sheets(store).items.values()},
         )
 
+    def is_foreign(self, id_: str) -> bool:
+        """Is it a labelled triple that this graph has never asked about, and does not have in its sample?"""
+        terms = self.labels.terms.get(id_)
+        is_unasked = id_ in self.labels.votes and not (terms and terms.stratum is not None)
+        return bool(
+            is_unasked and self.estimate and self.estimate.triples and id_ not in self.analysis.sampled
+        )
+
     def tasks_for(self, by: str) -> list[Task]:
         """The open tasks of the kind that this person does."""
         return self.judge_tasks if is_judge(by, self.settings) else self.tasks

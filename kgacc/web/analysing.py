@@ -2,23 +2,22 @@
 
 import asyncio
 import io
-from dataclasses import asdict
+from contextlib import suppress
 from functools import partial
 
 from aiohttp import web
 
 from ..core.analysis.marks import Mark, parse_mark
-from ..core.errors import RecordError
+from ..core.errors import KgaccError, RecordError
 from ..formats.exports import WRONG_COLUMNS, write_export
 from ..formats.message import decode_message
-from ..formats.words import change
 from ..report.page import render
 from ..runners.marking import put_mark
 from ..runners.view import State
+from . import overview
 from .replies import json_response
-from .source import Source
+from .source import BEHIND, Source
 
-_SLICES_SHOWN, _MARKS_SHOWN = 200, 10
 _TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 
 
@@ -64,7 +63,13 @@ class AnalysisRoutes:
         return json_response(await asyncio.to_thread(analysis.compare, _parameter(request, "name")))
 
     async def _report(self, _: web.Request) -> web.Response:
-        page = await asyncio.to_thread(render, await self._state(), self._title)
+        source = self._source
+        # Like the dashboard, it shows the last state that could be read, with a warning.
+        if not source.stale:
+            with suppress(KgaccError):
+                await source.caught_up()
+        stale = source.stale or (BEHIND if source.behind else None)
+        page = await asyncio.to_thread(render, source.view.state, self._title, stale)
         return _download(page, "report.html", "text/html")
 
     async def _wrong(self, request: web.Request) -> web.Response:
@@ -76,24 +81,8 @@ class AnalysisRoutes:
 
     async def _for_dashboard(self, request: web.Request) -> web.Response:
         return json_response(
-            await asyncio.to_thread(_panels, self._source.view.state, request.query.get("by"))
+            await asyncio.to_thread(overview.analysis, self._source.view.state, request.query.get("by"))
         )
-
-
-def _panels(state: State, by: str | None) -> dict[str, object]:
-    analysis = state.analysis
-    choices = analysis.slicing.attributes or ["predicate"]
-    slices = analysis.slices(by := by if by and by in choices else choices[0])
-    comparisons = map(analysis.compare, list(analysis.marks)[::-1][:_MARKS_SHOWN])
-    return {
-        "by": by,
-        "choices": choices,
-        "slices": slices[:_SLICES_SHOWN],
-        "more": max(0, len(slices) - _SLICES_SHOWN),
-        "names": {one.name: gloss.name for one in slices if (gloss := state.glosses.get(one.name))},
-        "thresholds": analysis.thresholds(),
-        "marks": [{**asdict(one), "words": change(one)} for one in comparisons],
-    }
 
 
 def _parameter(request: web.Request, name: str) -> str:

@@ -13,6 +13,7 @@ from ..core.records import Label
 from ..core.results import Triple
 from ..runners.view import State
 
+# From the last time that the labeller touched the page.
 LEASE_SECONDS = 300
 _SECOND_OPINION_TRIPLES = 10
 
@@ -40,25 +41,31 @@ class Dispatcher:
                 self._answered.setdefault(label.id, {})[label.by] = before
 
     def forget(self) -> None:
-        """For when the state may have been replaced by one that will never show these verdicts."""
-        self._answered = {}
+        """For when the state may have been replaced by one that will never show these verdicts or tasks."""
+        self._answered, self._leases = {}, {}
 
     def rename(self, was: str, by: str) -> None:
         if lease := self._leases.pop(was, None):
             self._leases[by] = lease
 
-    def hold(self, state: State, by: str, ids: Set[str], now: float) -> set[str]:
+    def hold(self, state: State, by: str, ids: Set[str], now: float, idle: float = 0) -> set[str]:
         """Those of the triples on a page that are still, or again, this labeller's."""
         own, taken = self._begin(state, by, now)
         kept = {t.id: t for t in own if t.id not in ids or not self._voters(state, t.id)}
         if not ids <= kept.keys():
             offers = chain(self._offers(state, by), self._once_more(state, by))
             kept |= {t.id: t for offer in offers for t in offer if t.id in ids and t.id not in taken}
-        self._leases[by] = Lease(list(kept.values()), now + LEASE_SECONDS)
+        self._leases[by] = Lease(list(kept.values()), now - idle + LEASE_SECONDS)
         return kept.keys() & ids
 
     def take(
-        self, state: State, by: str, unsent: Set[str], now: float, skipped: Set[str] = frozenset()
+        self,
+        state: State,
+        by: str,
+        unsent: Set[str],
+        now: float,
+        skipped: Set[str] = frozenset(),
+        idle: float = 0,
     ) -> list[Triple]:
         """The labeller's next triples. `unsent` have verdicts that are still on their way here."""
         own, taken = self._begin(state, by, now)
@@ -71,7 +78,7 @@ class Dispatcher:
             ]:
                 triples = next((offer for offer in offers if offer[0].id in resumed), offers[0])
                 break
-        self._leases[by] = Lease([*triples, *(t for t in own if t.id in unsent)], now + LEASE_SECONDS)
+        self._leases[by] = Lease([*triples, *(t for t in own if t.id in unsent)], now - idle + LEASE_SECONDS)
         return triples
 
     def _begin(self, state: State, by: str, now: float) -> tuple[list[Triple], set[str]]:

@@ -1,7 +1,7 @@
-"""Who may use the server: the checks of Host, Origin and token."""
+"""Who may use the server: the checks of Host, Origin, token and role."""
 
-import hmac
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from ipaddress import ip_address
 from urllib.parse import quote, unquote, urlsplit
@@ -10,10 +10,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ..core.errors import SettingsError
+from .rights import PERSON, may
+from .tokens import Person, holder
 
-_SHORTEST_TOKEN = 8
 _OPEN_PATHS = ("/healthz", "/static/")
 DENIED = "denied"
+_SIGN_OUT = "/ui/sign-out"
 _PAGES = ("/", "/label")
 # Browsers that signed in to an earlier release have this one.
 _SHARED_COOKIE = "kgacc"
@@ -41,60 +43,73 @@ def _host_name(authority: str) -> str:
 @dataclass(frozen=True)
 class Guard:
     host: str = "127.0.0.1"
-    token: str | None = field(default=None, repr=False)
+    # Gives those who may come in now. With None, anyone on this machine may.
+    people: Callable[[], Sequence[Person]] | None = None
     allowed_hosts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.token and (self.allowed_hosts or not is_loopback(self.host)):
+        if not self.people and (self.allowed_hosts or not is_loopback(self.host)):
             raise SettingsError("other machines could reach this address: set KGACC_TOKEN, or --token-file")
-        if self.token and len(self.token) < _SHORTEST_TOKEN:
-            raise SettingsError(f"the token needs at least {_SHORTEST_TOKEN} characters")
 
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         # Another site can point its own name at this address, and its pages would then pass as ours.
         name, allowed = _host_name(request.host), [_host_name(host) for host in self.allowed_hosts]
-        if not (is_loopback(name) or name in allowed or (self.token and not allowed)):
+        if not (is_loopback(name) or name in allowed or (self.people and not allowed)):
             raise web.HTTPForbidden(text="this Host is not allowed: name it with --allow-host")
         origin = request.headers.get("Origin")
         if request.method not in ("GET", "HEAD") and origin is not None:
             authority = origin.partition("://")[2].lower()
             if authority != request.host.lower() and authority not in map(str.lower, self.allowed_hosts):
                 raise web.HTTPForbidden(text="pages of other sites may not post here")
-        if not self.token or request.path.startswith(_OPEN_PATHS):
+        if not self.people or request.path.startswith(_OPEN_PATHS):
+            request[PERSON] = Person("")
             return await handler(request)
+        people = self.people()
         if request.path in _PAGES and (request.method == "POST" or "token" in request.query):
             form = await request.post() if request.method == "POST" else request.query
-            return self._sign_in(request, str(form.get("token", "")))
+            return _sign_in(request, people, holder(people, str(form.get("token", ""))))
         bearer = request.headers.get("Authorization", "").partition(" ")[2]
-        cookies = (unquote(request.cookies.get(name, "")) for name in (self._cookie, _SHARED_COOKIE))
-        if not any(map(self._is_token, (bearer, *cookies))):
+        if not (person := holder(people, bearer) or next(iter(_signed_in(request, people).values()), None)):
             raise NoTokenError(text="send the token as `Authorization: Bearer TOKEN`")
+        if (request.method, request.path) == ("POST", _SIGN_OUT):
+            return _without_cookies(web.json_response({}), request, people)
+        if not may(person.role, request.method, request.path):
+            if request.path in _PAGES:
+                return web.Response(status=303, headers={"Location": _home(person, request.path)})
+            raise web.HTTPForbidden(text=f"a {person.role} may not do this")
+        request[PERSON] = person
         return await handler(request)
 
-    @property
-    def _cookie(self) -> str:
-        """Browsers share cookies between the ports of a host, so each token has its own."""
-        return f"{_SHARED_COOKIE}-{sha256((self.token or '').encode(errors='replace')).hexdigest()[:8]}"
 
-    def _sign_in(self, request: web.Request, given: str) -> web.Response:
-        """Either way the page is fetched again, which keeps the token out of its address."""
-        # Relative, so that it holds under a proxy's path.
-        page = f".{request.path}"
-        if not self._is_token(given):
-            return web.Response(status=303, headers={"Location": f"{page}?{DENIED}"})
-        response = web.Response(status=303, headers={"Location": page})
-        response.set_cookie(
-            self._cookie,
-            quote(self.token or ""),
-            max_age=_COOKIE_SECONDS,
-            httponly=True,
-            samesite="Lax",
-            secure="https"
-            in (request.headers.get("X-Forwarded-Proto"), request.headers.get("Origin", "")[:5]),
-        )
-        return response
+def _signed_in(request: web.Request, people: Sequence[Person]) -> dict[str, Person]:
+    """The holder of each cookie that has one of this server's tokens."""
+    cookies = [(name, text) for name, text in request.cookies.items() if name.startswith(_SHARED_COOKIE)]
+    return {name: person for name, text in cookies if (person := holder(people, unquote(text)))}
 
-    def _is_token(self, text: str) -> bool:
-        return hmac.compare_digest(
-            text.strip().encode(errors="replace"), (self.token or "").encode(errors="replace")
-        )
+
+def _without_cookies(response: web.Response, request: web.Request, people: Sequence[Person]) -> web.Response:
+    for name in _signed_in(request, people):
+        response.del_cookie(name)
+    return response
+
+
+def _home(person: Person, wanted: str) -> str:
+    """The wanted page, or else the other. It is relative, so that it holds under a proxy's path."""
+    return "." + next(page for page in (wanted, *_PAGES) if may(person.role, "GET", page))
+
+
+def _sign_in(request: web.Request, people: Sequence[Person], person: Person | None) -> web.Response:
+    """Either way the page is fetched again, which keeps the token out of its address."""
+    if not person:
+        return web.Response(status=303, headers={"Location": f".{request.path}?{DENIED}"})
+    response = web.Response(status=303, headers={"Location": _home(person, request.path)})
+    # Browsers share cookies between the ports of a host, so each token has its own.
+    _without_cookies(response, request, people).set_cookie(
+        f"{_SHARED_COOKIE}-{sha256(person.token.encode(errors='replace')).hexdigest()[:8]}",
+        quote(person.token),
+        max_age=_COOKIE_SECONDS,
+        httponly=True,
+        samesite="Lax",
+        secure="https" in (request.headers.get("X-Forwarded-Proto"), request.headers.get("Origin", "")[:5]),
+    )
+    return response

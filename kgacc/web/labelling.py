@@ -7,19 +7,29 @@ from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import asdict
 
 from ..core.errors import RecordError, explain
-from ..core.labels.votes import Vote
-from ..core.records import Label, Tag
-from ..runners.view import State
+from ..core.records import Label, Tag, parse_label
+from ..core.results import LabelReceipt, Triple
+from ..formats.terms import shown_triple
+from ..runners.view import State, View, messages_behind
 from .dispatcher import Dispatcher
 from .progress import progress
 from .replies import json_response
+from .rights import PERSON, sign
 from .source import Source
+from .verdicts import Said, Verdicts, said
 
 # Pages say every second what they hold, so after a restart they have all done so by then.
 _RECLAIM_SECONDS = 2
 _LISTED = 50
+
+
+class _Change(msgspec.Struct):
+    label: dict[str, Any]
+    # The verdicts that it may replace, which are those that the page has shown. With None, any.
+    replaces: list[Said] | None = None
 
 
 class _Question(msgspec.Struct):
@@ -30,72 +40,156 @@ class _Question(msgspec.Struct):
     skipped: set[str] = set()
     # None from someone who has left the page alone.
     holding: set[str] | None = None
+    idle_seconds: Annotated[float, msgspec.Meta(ge=0)] = 0
     search: str = ""
-    start: Annotated[int, msgspec.Meta(ge=0)] = 0
+    listed: set[str] = set()
+    # Each with its id, subject, predicate and object.
+    triples: list[tuple[str, str, str, str]] = []
+    changes: list[_Change] = []
 
 
 class LabellingRoutes:
     def __init__(self, source: Source, guidelines: str, double_share: float | None) -> None:
         self._source = source
         self._guidelines = guidelines
-        self._dispatcher = Dispatcher(double_share)
+        self._dispatcher, self._verdicts = Dispatcher(double_share), Verdicts()
         self._opens_at = time.monotonic() + _RECLAIM_SECONDS
         self._replacements = 0
+        # No other write may come between the check of a change and its own.
+        self._saving = asyncio.Lock()
 
     def table(self) -> list[web.RouteDef]:
         return [
             web.post("/ui/progress", self._progress),
             web.post("/ui/next", self._next),
-            web.post("/ui/verdicts", self._verdicts),
+            web.post("/ui/rows", self._rows),
+            web.post("/ui/save", self._save),
+            web.post("/ui/verdicts", self._own_verdicts),
             web.post("/ui/review", self._review),
         ]
 
-    def saved(self, labels: Iterable[Label]) -> None:
-        self._dispatcher.saved(labels)
+    async def store(self, request: web.Request, labels: list[Label]) -> LabelReceipt:
+        """Store these labels under the name of whoever is signed in."""
+        sign(labels, request[PERSON], self._source.view.state.settings.reviewer_names)
+        receipt = await self._source.writing.call(lambda runner: runner.label(labels))
+        self._dispatcher.saved([label for label in labels if not label.amend])
+        self._verdicts.wrote(labels)
+        return receipt
 
     async def _progress(self, request: web.Request) -> web.Response:
         asked = await self._question(request)
-        state, held = self._source.view.state, None
-        if asked.holding is not None:
-            held = self._dispatcher.hold(state, asked.by, asked.holding, time.monotonic())
-        page = {"guidelines": self._guidelines, "stale": bool(self._source.stale), "held": held}
-        return json_response(progress(state, asked.by) | page)
+        source, held = self._source, None
+        state = source.view.state
+        # An empty graph is often one that is being loaded again.
+        if asked.holding is not None and state.estimate and state.estimate.triples:
+            held = self._dispatcher.hold(state, asked.by, asked.holding, time.monotonic(), asked.idle_seconds)
+        page = progress(state, asked.by, request[PERSON].role == "reviewer")
+        revision = f"{source.revision} {self._verdicts.revision} {bool(source.behind)}"
+        return json_response(
+            page
+            | {
+                "guidelines": self._guidelines,
+                "stale": bool(source.stale),
+                "held": held,
+                "revision": revision,
+            }
+        )
 
     async def _next(self, request: web.Request) -> web.Response:
         asked = await self._question(request)
         await asyncio.sleep(self._opens_at - time.monotonic())
-        state = await self._state()
-        triples = self._dispatcher.take(state, asked.by, asked.unsent, time.monotonic(), asked.skipped)
-        rows = [msgspec.to_builtins(triple) for triple in triples]
+        state = (view := await self._view()).state
+        now, idle = time.monotonic(), asked.idle_seconds
+        triples = self._dispatcher.take(state, asked.by, asked.unsent, now, asked.skipped, idle)
         dates = {triple.id: task.as_of for task in state.tasks if task.as_of for triple in task.triples}
-        for row in rows:
-            row["as_of"] = dates.get(row["id"])
+        rows = [_row(triple, state) | {"as_of": dates.get(triple.id)} for triple in triples]
+        for triple, row in zip(triples, rows, strict=True):
             # Someone who has not judged it yet must not learn that it is in doubt.
-            if asked.by in state.labels.votes.get(row["id"], ()):
-                row["again"] = state.labels.doubtful.get(row["id"])
-        return _listing(state, rows, len(rows))
+            if earlier := self._verdicts.current(view, triple.id, asked.by):
+                row |= {"again": state.labels.doubtful.get(triple.id), "earlier": earlier}
+        return json_response({"triples": rows})
 
-    async def _verdicts(self, request: web.Request) -> web.Response:
+    async def _rows(self, request: web.Request) -> web.Response:
+        """The truth about the triples that a page has. Without `is_complete`, a verdict may yet show."""
         asked = await self._question(request)
-        state = await self._state()
-        own = {id_: votes[asked.by] for id_, votes in state.labels.votes.items() if asked.by in votes}
-        return _page(state, sorted(own, key=lambda id_: -own[id_].time), asked, with_votes=False)
+        state = (view := await self._view()).state
+        rows = {
+            id_: {
+                "shown": shown_triple(s, p, o, state.glosses),
+                "stored": self._verdicts.current(view, id_, asked.by),
+                "is_foreign": state.is_foreign(id_),
+            }
+            for id_, s, p, o in asked.triples
+        }
+        is_complete = not (self._source.unreadable or messages_behind(state.estimate, view.ends))
+        return json_response({"rows": rows, "is_complete": is_complete})
+
+    async def _save(self, request: web.Request) -> web.Response:
+        """Store the changes, except those that were made on a verdict which is no longer the stored one."""
+        asked = await self._question(request)
+        labels, refused = [], {}
+        async with self._saving:
+            view = await self._view()
+            for change in asked.changes:
+                label = parse_label({**change.label, "by": asked.by})
+                stored = self._verdicts.current(view, label.id, asked.by)
+                if change.replaces is None or stored in (None, said(label), *change.replaces):
+                    labels.append(label)
+                else:
+                    refused[label.id] = stored
+            if labels:
+                await self.store(request, labels)
+        return json_response({"refused": refused})
+
+    async def _own_verdicts(self, request: web.Request) -> web.Response:
+        asked = await self._question(request)
+        view = await self._view()
+        own = {id_: votes[asked.by] for id_, votes in view.state.labels.votes.items() if asked.by in votes}
+        return self._page(view, sorted(own, key=lambda id_: -own[id_].time), asked, with_votes=False)
 
     async def _review(self, request: web.Request) -> web.Response:
         asked = await self._question(request)
-        state = await self._state()
-        if asked.by not in state.labels.reviewers:
+        view = await self._view()
+        if asked.by not in view.state.labels.reviewers and request[PERSON].name is None:
             raise web.HTTPForbidden(text="this name is not among the reviewers")
-        doubtful = state.labels.doubtful
-        return _page(state, sorted(doubtful, key=lambda id_: (doubtful[id_], id_)), asked, with_votes=True)
+        doubtful = view.state.labels.doubtful
+        return self._page(
+            view, sorted(doubtful, key=lambda id_: (doubtful[id_], id_)), asked, with_votes=True
+        )
 
-    async def _state(self) -> State:
-        source = self._source
-        view = source.view if source.unreadable else await source.refresh()
+    def _page(self, view: View, ids: Sequence[str], asked: _Question, *, with_votes: bool) -> web.Response:
+        """The next matches that the page has not listed, wherever changes have moved them."""
+        state, labels, words = view.state, view.state.labels, asked.search.casefold().split()
+
+        def visible(id_: str) -> dict[str, Said | None]:
+            others = {by: said(vote) for by, vote in labels.votes[id_].items()} if with_votes else {}
+            return others | {asked.by: self._verdicts.current(view, id_, asked.by)}
+
+        def matches(id_: str) -> bool:
+            terms = labels.terms[id_].s, labels.terms[id_].p, labels.terms[id_].o
+            shown = (one.text for one in shown_triple(*terms, state.glosses).values())
+            text = " ".join([*terms, *shown, *_texts(visible(id_).values())]).casefold()
+            return all(word in text for word in words)
+
+        found = [id_ for id_ in ids if id_ in labels.terms and (not words or matches(id_))]
+        new, rows = [id_ for id_ in found if id_ not in asked.listed], []
+        for id_ in new[:_LISTED]:
+            terms, votes = labels.terms[id_], visible(id_)
+            row = _row(Triple(id_, terms.s, terms.p, terms.o, terms.evidence), state)
+            row |= asdict(own) if (own := votes.pop(asked.by)) else {}
+            rows.append(row | {"votes": [{"by": by, **asdict(one)} for by, one in votes.items() if one]})
+        return json_response({"triples": rows, "count": len(found), "more": len(new) > _LISTED})
+
+    async def _view(self) -> View:
+        source, revision = self._source, self._verdicts.revision
+        if source.unreadable:
+            return source.view
+        view = await source.refresh()
         if source.replacements != self._replacements:
             self._replacements = source.replacements
             self._dispatcher.forget()
-        return view.state
+        self._verdicts.follow(view, revision)
+        return view
 
     async def _question(self, request: web.Request) -> _Question:
         try:
@@ -104,39 +198,20 @@ class LabellingRoutes:
             raise RecordError(explain(error)) from None
         except (ValueError, RecursionError) as error:
             raise RecordError(f"not valid JSON: {error}") from None
-        if asked.was:
-            self._dispatcher.rename(asked.was, asked.by)
+        if (name := request[PERSON].name) is None:
+            if asked.was:
+                self._dispatcher.rename(asked.was, asked.by)
+        elif asked.changes and asked.by != name:
+            # They were made by whoever used this browser before.
+            raise web.HTTPForbidden(text=f"this browser is now signed in as {name}: reload the page")
+        else:
+            asked.by = name
         return asked
 
 
-def _page(state: State, ids: Sequence[str], asked: _Question, *, with_votes: bool) -> web.Response:
-    labels, words = state.labels, asked.search.casefold().split()
-
-    def matches(id_: str) -> bool:
-        stored, vote = labels.terms[id_], labels.votes[id_].get(asked.by)
-        terms = stored.s, stored.p, stored.o
-        names = (gloss.name or "" for term in terms if (gloss := state.glosses.get(term)))
-        text = " ".join([*terms, *names, vote.verdict if vote else ""]).casefold()
-        return all(word in text for word in words)
-
-    found = [id_ for id_ in ids if id_ in labels.terms and (not words or matches(id_))]
-    rows = []
-    for id_ in found[asked.start : asked.start + _LISTED]:
-        terms, votes = labels.terms[id_], {by: _shown(vote) for by, vote in labels.votes[id_].items()}
-        row = {"id": id_, "s": terms.s, "p": terms.p, "o": terms.o, "evidence": terms.evidence}
-        row |= votes.pop(asked.by, {})
-        rows.append(
-            row | {"votes": [{"by": by, **vote} for by, vote in votes.items()]} if with_votes else row
-        )
-    return _listing(state, rows, len(found))
+def _row(triple: Triple, state: State) -> dict[str, Any]:
+    return {**msgspec.to_builtins(triple), "shown": shown_triple(triple.s, triple.p, triple.o, state.glosses)}
 
 
-def _shown(vote: Vote) -> dict[str, Any]:
-    return {name: getattr(vote, name) for name in ("verdict", "kind", "comment", "correction")}
-
-
-def _listing(state: State, rows: Sequence[dict[str, Any]], count: int) -> web.Response:
-    for row in rows:
-        known = {at: state.glosses[row[at]] for at in "spo" if row[at] in state.glosses}
-        row["glosses"] = {at: msgspec.structs.asdict(gloss) for at, gloss in known.items()}
-    return json_response({"triples": rows, "count": count})
+def _texts(verdicts: Iterable[Said | None]) -> list[str]:
+    return [text for one in verdicts if one for text in asdict(one).values() if text]

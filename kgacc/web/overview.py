@@ -1,32 +1,51 @@
-"""What the pages show of the labels."""
+"""What the dashboard is sent."""
 
-from heapq import nlargest
 from math import ceil
 from typing import Any
 
+import msgspec
+
 from ..core.evaluator.assessment import BUDGET_SPENT
+from ..report.description import Description, decision_remark, wrong_rows
 from ..runners.view import State
 
-_WRONG_SHOWN = 100
-_TEXT_SHOWN = 500
+_WRONG_SHOWN, _ROWS_SHOWN = 100, 200
 _SPARE, _USUAL_HOURS = 1.2, 3
 
 
-def wrong_triples(state: State) -> dict[str, Any]:
-    wrong = [label for label in state.labels.found_wrong if label.s is not None]
-    newest = nlargest(_WRONG_SHOWN, wrong, key=lambda label: (label.id not in state.fixed, label.time or 0))
+def overview(state: State) -> dict[str, Any]:
+    """All that is quick to work out."""
+    latest, wrong = wrong_rows(state, _WRONG_SHOWN, at_random=False)
+    page = {
+        "estimate": state.estimate,
+        "wrong": {"latest": latest, "count": wrong, "fixed": len(state.fixed)},
+    }
+    if not (state.estimate and state.estimate.triples):
+        return page
+    shown = Description(state)
+    return page | {
+        "history": [msgspec.structs.asdict(point) for point in state.history],
+        "events": list(shown.events()),
+        "budget": budget_needed(state),
+        "decision": state.estimate.decision and decision_remark(state.estimate),
+        "remarks": shown.remarks(),
+        "unchecked": shown.unchecked(),
+        "strata": shown.strata(_ROWS_SHOWN),
+        "labellers": shown.labellers(),
+    }
 
-    def shown(term: str | None) -> tuple[str, dict[str, str | None]]:
-        gloss = state.glosses.get(term or "")
-        return (term or "")[:_TEXT_SHOWN], {"name": gloss.name, "url": gloss.url} if gloss else {}
 
-    latest = [[*(shown(term) for term in (x.s, x.p, x.o)), x.id in state.fixed] for x in newest]
-    return {"count": len(wrong), "fixed": len(state.fixed), "latest": latest}
-
-
-def marks(state: State) -> int:
-    """A number that changes with them."""
-    return hash(tuple(one.time for one in state.analysis.marks.values())) if state.estimate else 0
+def analysis(state: State, by: str | None) -> dict[str, Any]:
+    shown = Description(state)
+    by = by if by and by in shown.attributes else shown.attributes[0]
+    return {
+        "by": by,
+        "choices": shown.attributes,
+        "slices": shown.slices(by, _ROWS_SHOWN),
+        "kinds": shown.kinds(),
+        "thresholds": shown.thresholds(),
+        "marks": shown.marks(),
+    }
 
 
 def budget_needed(state: State) -> int | None:

@@ -13,7 +13,7 @@ _LABELS_TO_TRUST = 90
 _VERDICTS_TO_TRUST = 3
 
 
-def progress(state: State, by: str) -> dict[str, Any]:
+def progress(state: State, by: str, is_reviewer: bool) -> dict[str, Any]:
     estimate, labels = state.estimate, state.labels
     own = [votes[by] for votes in labels.votes.values() if by in votes]
     left = labels_left(estimate) if estimate else 0
@@ -31,7 +31,7 @@ def progress(state: State, by: str) -> dict[str, Any]:
         "left": left,
         "seconds_left": left * sum(timed) / len(timed) if len(timed) >= _VERDICTS_TO_TRUST else None,
         "ties": sum(why == "tie" and by in labels.votes[id_] for id_, why in labels.doubtful.items()),
-        "to_review": len(labels.doubtful) if by in labels.reviewers else None,
+        "to_review": len(labels.doubtful) if is_reviewer or by in labels.reviewers else None,
     }
 
 

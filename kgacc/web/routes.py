@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
 from aiohttp import web
 
 from ..core.errors import KgaccError, RecordError, StateError
@@ -20,6 +19,7 @@ from .analysing import AnalysisRoutes
 from .exposition import estimate_metrics
 from .labelling import LabellingRoutes
 from .replies import json_response
+from .rights import PERSON
 from .source import Source
 
 R = TypeVar("R")
@@ -53,6 +53,7 @@ class Routes:
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._health),
             web.get("/ui/overview", self._overview),
+            web.get("/ui/me", self._me),
             *self._labelling.table(),
             *AnalysisRoutes(self._source, self._options.title).table(),
         ]
@@ -66,10 +67,7 @@ class Routes:
         return json_response((await self._source.caught_up()).state.tasks)
 
     async def _labels(self, request: web.Request) -> web.Response:
-        labels = await self._records(request, LABELS)
-        receipt = await self._source.writing.call(lambda runner: runner.label(labels))
-        self._labelling.saved(labels)
-        return json_response(receipt)
+        return json_response(await self._labelling.store(request, await self._records(request, LABELS)))
 
     async def _judge_tasks(self, _: web.Request) -> web.Response:
         return json_response(await self._source.waiting.call(lambda runner: runner.judge_tasks()))
@@ -109,20 +107,13 @@ class Routes:
 
     async def _overview(self, request: web.Request) -> web.Response:
         """The bulk of it is left out if the page says that it has this revision."""
-        view = self._source.view
-        state, labels = view.state, view.state.labels
-        last_vote = max((vote.time for votes in labels.votes.values() for vote in votes.values()), default=0)
-        parts = state.estimate and state.estimate.time, last_vote, view.refusals.count, overview.marks(state)
-        revision = " ".join(map(str, parts))
-        page: dict[str, Any] = {"revision": revision, "stale": self._source.stale}
+        source = self._source
+        view, revision = source.view, f"{source.revision} {source.view.refusals.count}"
+        page: dict[str, Any] = {"revision": revision, "stale": source.stale}
         if request.query.get("revision") != revision:
-            page |= {
-                "title": self._options.title,
-                "flags": self._options.flags,
-                "estimate": state.estimate,
-                "history": [msgspec.structs.asdict(point) for point in state.history],
-                "budget": overview.budget_needed(state),
-                "wrong": overview.wrong_triples(state),
-                "refusals": view.refusals,
-            }
+            options = {"title": self._options.title, "flags": self._options.flags, "refusals": view.refusals}
+            page |= options | overview.overview(view.state)
         return json_response(page)
+
+    async def _me(self, request: web.Request) -> web.Response:
+        return json_response({"name": request[PERSON].name, "role": request[PERSON].role})

@@ -17,6 +17,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.5
 _CATCH_UP_SECONDS = 5
 STALE_SECONDS = 10
+BEHIND = "Some messages are not yet reflected. Are the workers running, and keeping up?"
 
 
 class Lane:
@@ -66,16 +67,21 @@ class Source:
         # For long reads that wait for the workers.
         self.waiting = Lane(open_runner)
         self._failure = ""
+        # Rises with every new state, and begins anew at another number after a restart.
+        self.revision, self._state = time.time_ns(), object()
         self._read_at = time.monotonic()
         # Input that the estimate has yet to reflect, and when it was first seen.
         self._awaited: tuple[Offsets, float] = {}, 0.0
 
     async def refresh(self) -> View:
         try:
-            self.view = view = await self._reading.call(lambda runner: runner.view())
+            view = await self._reading.call(lambda runner: runner.view())
         except KgaccError as error:
             self._failure = str(error)
             raise
+        if view.state is not self._state:
+            self._state, self.revision = view.state, self.revision + 1
+        self.view = view
         self._read_at, self._failure = time.monotonic(), ""
         if not messages_behind(view.state.estimate, self._awaited[0]):
             self._awaited = view.ends, self._read_at
@@ -115,7 +121,7 @@ class Source:
         if self.unreadable:
             return f"The server cannot read the state. {self.unreadable}"
         if self.behind and time.monotonic() - self._awaited[1] > STALE_SECONDS:
-            return "Some messages are not yet reflected. Are the workers running, and keeping up?"
+            return BEHIND
         return None
 
     def close(self) -> None:

@@ -111,8 +111,8 @@ def test_only_an_empty_graph_takes_another_seed(tmp_path):
     assert (changed.tasks(), changed.estimate().ghosts) == (fresh.tasks(), 0)
 
 
-@pytest.mark.parametrize("is_fix", [False, True])
-def test_changes_that_the_evaluator_first_sees_with_the_new_strata(is_fix):
+@pytest.mark.parametrize(("is_fix", "is_late"), [(False, False), (True, False), (True, True)])
+def test_changes_that_the_evaluator_first_sees_with_the_new_strata(is_fix, is_late, monkeypatch):
     adds = graph(1500, 0.9, source="a") + graph(700, 0.6, "b", source="b")
     system = System(Settings(), 2)
     system.pipeline.apply(DELTAS, list(map(parse_delta, adds)))
@@ -121,8 +121,13 @@ def test_changes_that_the_evaluator_first_sees_with_the_new_strata(is_fix):
         system.pipeline.evaluator.label(list(map(parse_label, verdicts(tasks))), 0)
         wrong += [{"s": t.s, "p": t.p, "o": t.o} for task in tasks for t in task.triples if t.o == "wrong"]
     before = system.pipeline.settle(0)
-    system.pipeline.apply(DELTAS, list(map(parse_delta, deletes(wrong if is_fix else adds[::100]))))
     system.restart(Settings(stratify_by="source"))
+    if is_late:
+        # The changes come while the evaluator waits for deeper reports.
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(system.pipeline.evaluator, "_assess", lambda *_: 1 / 0)
+            system.pipeline.settle(0)
+    system.pipeline.apply(DELTAS, list(map(parse_delta, deletes(wrong if is_fix else adds[::100]))))
     after = system.pipeline.settle(0)
     assert after.ghosts == len(wrong) * is_fix
     assert after.accuracy == pytest.approx(before.accuracy, abs=0.03)

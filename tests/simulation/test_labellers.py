@@ -25,9 +25,10 @@ def votes():
 
 
 def test_the_students_reach_ok(votes):
-    ends = [audit(votes, seed, alone=False) for seed in range(12)]
-    assert {e.status for e in ends} == {"ok"}
+    ends, doubled = ([audit(votes, seed, double_share=share) for seed in range(12)] for share in (0, None))
+    assert {e.status for e in (*ends, *doubled)} == {"ok"}
     assert fmean(e.hours for e in ends) <= 6.5
+    assert fmean(e.hours for e in doubled) <= 1.25 * fmean(e.hours for e in ends)
 
 
 @pytest.mark.long

@@ -139,6 +139,7 @@ def test_until_an_alarm_the_tasks_and_figures_are_the_second_releases(prelude):
     ]
     theirs, ours = (printed(code, json.dumps(designs)) for code in (prelude + AUDIT, AUDIT))
     for (old, old_tasks), (new, new_tasks) in zip(theirs, ours, strict=True):
+        new["labellers"] = [{name: x[name] for name in old["labellers"][0]} for x in new["labellers"]]
         assert ({name: new[name] for name in old}, new_tasks) == (old, old_tasks)
 
 

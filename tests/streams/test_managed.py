@@ -86,10 +86,14 @@ def test_a_worker_that_may_not_create_topics_and_a_user_who_may_only_read(compan
     assert f"the topic {deployment.name}.inbox is missing" in check(1)
     assert "Have an administrator create what `kgacc topics" in start().failure()
 
-    # One that uses no names, marks or judge needs no topics for them.
+    # One that uses no names, marks, sheets or judge needs no topics for them.
     administer(
         deployment,
-        "\n".join(line for line in topics.splitlines() if not re.search(r"\.names |\.marks |\.judge", line)),
+        "\n".join(
+            line
+            for line in topics.splitlines()
+            if not re.search(r"\.names |\.marks |\.sheets |\.judge", line)
+        ),
     )
     assert check(1).count("DescribeConfigs is denied") == 12
     assert "DescribeConfigs is denied" in start().failure()

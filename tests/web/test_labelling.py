@@ -286,7 +286,7 @@ def test_a_deleted_triple_is_asked_about_as_of_a_date(embedded, serve, visit):
         dates = {t.id: task.as_of for task in monitor.tasks() for t in task.triples}
     page, seen = sign_in(visit, serve(*embedded).url, "a"), set()
     while len(seen) < 2:
-        seen.add(date := dates[wait_for(lambda: current(page))[0]])
+        seen.add(date := dates.get(wait_for(lambda: current(page))[0]))
         expect(page.locator("#question")).to_contain_text(f"On {date}, was" if date else "Is each")
         assert "delete" not in page.locator("#entity").inner_text()
         answer(page)

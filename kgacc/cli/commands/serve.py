@@ -3,6 +3,7 @@
 import os
 import shlex
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import click
 from ...core.errors import SettingsError
 from ..options import SEE_SETTINGS, option
 from ..target import Target, target_options
+from ..text import plain
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _GUIDELINES_BYTES = 2**20
@@ -30,7 +32,7 @@ def _text(path: Path) -> str:
     "--port", type=click.IntRange(0, 65535), metavar="N", default=8080, show_default=True, help="0 takes any."
 )
 @option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs a token.")
-@option("--token-file", type=_FILE, help="A file with the token, which can also be in KGACC_TOKEN.")
+@option("--token-file", type=_FILE, help="Lines of TOKEN NAME ROLE, or one token, as in KGACC_TOKEN.")
 @option(
     "--allow-host",
     multiple=True,
@@ -51,17 +53,27 @@ def serve(
     from ...web.guard import Guard
     from ...web.routes import PageOptions
     from ...web.server import serving
+    from ...web.tokens import Person, TokenFile, bare_token
 
-    guard = Guard(
-        host, _text(token_file) if token_file else os.environ.get("KGACC_TOKEN", "").strip(), allow_host
-    )
+    people: Callable[[], Sequence[Person]] | None = None
+    if token_file:
+        people = TokenFile(token_file, lambda text: click.echo(plain(text)))
+    elif token := os.environ.get("KGACC_TOKEN", "").strip():
+        people = bare_token(token).copy
+    guard = Guard(host, people, allow_host)
     # The workers' settings cannot be changed from here, so there the share holds for this server's page.
     double_share = target.given.pop("double_share", None) if target.broker else None
     pages = PageOptions(
         target.title, shlex.join(target.flags), _text(guidelines) if guidelines else "", double_share
     )
-    with target.open(create=True):
-        pass
+    with target.open(create=True) as runner:
+        settings = runner.settings()
     with suppress(KeyboardInterrupt), serving(target.connect, pages, guard, port) as address:
         click.echo(f"Dashboard: {address}\nLabelling: {address}label\nStop it with Ctrl-C.")
+        named = {x.name for x in (people() if people else ()) if x.name and x.role == "reviewer"}
+        if settings and not named <= settings.reviewer_names:
+            option_ = shlex.join(["--reviewers", ",".join(sorted(named | settings.reviewer_names))])
+            click.echo(
+                f"Note: a reviewer's verdicts overrule the others' only with the setting {plain(option_)}."
+            )
         threading.Event().wait()

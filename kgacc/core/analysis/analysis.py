@@ -36,13 +36,18 @@ class Analysis:
         state_of = self._states(datetime.fromisoformat(self._estimate.time).timestamp() - age)
         return Slicing(self._version, self._labels, state_of, self._settings)
 
+    @cached_property
+    def sampled(self) -> set[str]:
+        """The ids of the triples in the stored draws."""
+        return {fact.id for group in self._version.groups for draw in group.draws for fact in draw.facts}
+
     def slices(self, by: str) -> list[Slice]:
         self._check_kept()
         return self.slicing.slices(by, self._estimate)
 
     def thresholds(self) -> list[Threshold]:
         self._check_kept()
-        return self.slicing.thresholds()
+        return self.slicing.thresholds(self._estimate)
 
     def compare(self, name: str) -> Comparison:
         self.check(Mark(name := name.strip(), remove=True))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from .version import Version
 
 BUILT_IN = ("predicate", "source", "batch", "score")
 _TAGS_NAMED = 20
+P = TypeVar("P", Slice, Threshold)
 
 
 class _Part(NamedTuple):
@@ -77,11 +78,16 @@ class Slicing:
                 )
                 for s in estimate.strata
             }
+        elif len(found) == 1:
+            found = {name: _as_whole(one, estimate) for name, one in found.items()}
+        # A figure that rests on no verdict of the slice's own is none.
+        for one in [one for one in found.values() if not one.labelled]:
+            found[one.name] = replace(one, accuracy=None, low=0.0, high=1.0, wrong=None)
         return sorted(
             found.values(), key=lambda one: (one.wrong is None, -(one.wrong or 0), -one.share, one.name)
         )
 
-    def thresholds(self) -> list[Threshold]:
+    def thresholds(self, estimate: Estimate) -> list[Threshold]:
         """The cut-offs at the lowest sampled score, near each decile, and at each edge of the score bands."""
         if not (scores := [x.score for draw in self._draws for x in draw.facts if x.score is not None]):
             return []
@@ -92,7 +98,7 @@ class Slicing:
             lambda x: ["", *(repr(cut) for cut in cuts if x.score is not None and x.score >= cut)]
         )
         whole = parts[""].ratio.triples if parts else 0
-        return [
+        found = [
             Threshold(
                 cut,
                 min(1, kept.ratio.triples / whole),
@@ -103,6 +109,7 @@ class Slicing:
             for cut in sorted(cuts)
             if whole and (kept := parts.get(repr(cut)))
         ]
+        return [_as_whole(one, estimate) if one.share > 1 - 1e-12 else one for one in found]
 
     def _attribute(self, by: str) -> str:
         by = by.strip().lower()
@@ -121,6 +128,7 @@ class Slicing:
             ids = {fact.id for draw in draws for fact in draw.facts}
             found = ratio(draws, changes[name], self._state_of, self._settings.confidence)
             if ids - self._gone:
+                ids.update([one.facts[0].id for one in changes[name] if one.weight > 0])
                 parts[name] = _Part(found, {id_ for id_ in ids if self._state_of(id_) != PENDING})
         return parts
 
@@ -130,6 +138,11 @@ class Slicing:
         kinds = {kind: n for kind, n in Counter(map(self._labels.kind, wrong)).most_common() if kind}
         count = _wrong(share * triples, accuracy)
         return Slice(name, share, accuracy, low, high, len(part.labelled), count, part.is_enough, kinds)
+
+
+def _as_whole(part: P, estimate: Estimate) -> P:
+    """A part that is the whole graph, with the estimate's own figures."""
+    return replace(part, accuracy=estimate.accuracy, low=estimate.low, high=estimate.high)
 
 
 def _value(fact: Fact, by: str) -> str | float | None:

@@ -111,11 +111,13 @@ class Assessor:
         labels, settings, share, asks = self._labels, self._settings, self._settings.double_share, result.asks
         if labels.is_shared or share == 0 or len(labels.expected.union(labels.totals.labellers)) < 2:
             return
+        at_work = labels.at_work
         singles = [
             ask
             for one in result.readings
             for tally, count in zip(one.tallies[::-1], [one.used, *one.prefixes[::-1]], strict=False)
             for ask in self._cache(tally, single_opinions, tally, count, labels)
+            if not at_work.issubset(labels.answered([ask.facts[0].id]))
         ]
         due = distinct(second_opinions(singles, sum(labels.totals.sums.splits.values()), share))
         due = within_budget([*asks, *due], labels, settings)[len(asks) : MAX_OPEN_TASKS]

@@ -33,14 +33,14 @@ from .assessment import Assessment, Assessor, Observed
 from .cache import Cache
 from .dealing import Dealer
 from .estimates import describe, iso_time, stored_estimate
-from .glossary import Glossary
+from .glossary import Glossary, reported_terms
 from .history import EstimateHistory
 from .judging import Judging, in_rank_order
 from .panel_store import PanelStore
 from .panels import Panels
 from .refusals import Refusals, stored_refusals
 from .requests import to_deepen, to_name, to_watch
-from .reshaping import reshape, unlisted
+from .reshaping import keep_shape, reshape, unlisted
 from .tasks import JudgeTasks, OpenTasks
 
 
@@ -82,7 +82,9 @@ class Evaluator:
         self._refusals = stored_refusals(store)
         self._reports: dict[int, Report] = {}
         self._merged: Merged | None = None
-        self._is_merged = self._has_begun = False
+        # The reports for which the panels were fitted to new strata, or True once that is over.
+        self._reshaped_for: Merged | bool = False
+        self._is_merged = self._has_begun = self._is_alarmed = False
         self.estimate = stored_estimate(store)
         # The groups and draws behind the last evaluation.
         self.looks: list[Look] = []
@@ -162,15 +164,19 @@ class Evaluator:
         panels, listings = self._panels, merged.listings
         if not self._has_begun:
             bequest = ghosts.Bequest(self._store, merged, self.labels, self._settings)
-            needed = bequest.unlisted or unlisted(self._store, merged, self._settings)
-            if requests := needed and to_watch(needed, listings.of, self._shards):
+            if requests := bequest.unlisted and to_watch(bequest.unlisted, listings.of, self._shards):
                 return requests
             for group, panel in bequest.take(groups):
                 self._stored_panels.put(group.name, panel)
                 if panel.waves:
                     panels.renew(group, panel, 1)
-            reshape(self._store, self._stored_panels, merged, self.labels, self._settings)
             self._has_begun = True
+        if self._reshaped_for not in (merged, True):
+            if needed := unlisted(self._store, merged, self._settings):
+                return to_watch(needed, listings.of, self._shards)
+            self._reshaped_for = (
+                reshape(self._store, self._stored_panels, merged, self.labels, self._settings) or merged
+            )
         panels.regroup(groups)
         wanted = panels.watches(groups, listings)
         requests = {} if wanted is None else to_watch(wanted, listings.of, self._shards)
@@ -187,6 +193,7 @@ class Evaluator:
         entities = [*(look.draws.entities for look in looks), *map(panels.entities, looks)]
         self.labels.hold([*entities, *(one.entities for one in histories if one)], now)
         if panels.raise_alarms(looks):
+            self._is_alarmed = True
             return None
         self._judging.read(looks, self.labels)
         opinions = {name: judged.opinions for name, judged in self._judging.judged.items()}
@@ -217,7 +224,10 @@ class Evaluator:
             for_judge = paid[len(assessment.asks) :]
             judge_ranks = judge_ranks[: len(for_judge)]
         glossary = self._glossary
-        glossary.follow(assessment.asks + for_judge, merged.reports)
+        is_named = any(report.has_names for report in merged.reports) or self._settings.links
+        tallies = [tally for one in assessment.readings for tally in one.tallies] if is_named else []
+        reported = [self._cache(tally, reported_terms, tally) for tally in tallies]
+        glossary.follow(assessment.asks + for_judge, reported, merged.reports)
         requests = to_name(glossary.missing, glossary.spare, self._shards)
         # Tasks wait for their names. On a graph that never rests, each round of asking gives an estimate
         # all the same, with the offsets up to which every task has them.
@@ -254,9 +264,20 @@ class Evaluator:
         ):
             outcome.estimate = self.estimate = estimate
             self._store.write({keys.ESTIMATE: encode(estimate)})
-            self._history.add(estimate, now)
+            self._history.add(estimate, now, self._is_alarmed, self._new_batches(estimate, last))
+            self._is_alarmed = False
         self._cache.sweep()
         return outcome
+
+    def _new_batches(self, estimate: Estimate, last: Estimate | None) -> set[str]:
+        """Those that have come since the checkpoints: as new strata, or else among the sampled adds."""
+        if self._settings.stratify_by != "batch":
+            return set[str]().union(*[look.changes.new_batches for look in self.looks if look.changes])
+        return (
+            {x.name for x in estimate.strata} - {x.name for x in last.strata}
+            if last and last.triples
+            else set()
+        )
 
     def _remember(
         self, assessment: Assessment, for_judge: Mapping[str, list[Ask]], merged: Merged, now: float
@@ -297,6 +318,9 @@ class Evaluator:
             ]
         )
         self._version.write(readings, merged.turnover)
+        if self._reshaped_for is not True:
+            self._reshaped_for = True
+            keep_shape(self._store, self._settings)
 
     def _showing(
         self, reading: Reading, asks: Mapping[Tally | None, list[Ask]], for_judge: list[Ask] | None

@@ -1,15 +1,19 @@
-"""The names of the terms in open tasks, gathered from the shards that hold them."""
+"""The names of the terms in open tasks, slices and findings, gathered from the shards that hold them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec.structs import astuple, replace
 
+from ..estimators.tally import Tally
 from ..identity import shards_of
+from ..labels.votes import WRONG
 from ..names.links import link
 from ..planning.asks import Ask
 from ..records import TERM_LENGTH
+from ..sampling.observations import Fact
 from ..sampling.reports import Gloss, Report
 from ..settings import Settings
 from ..storage import keys
@@ -34,8 +38,21 @@ def stored_glosses(store: Store) -> dict[str, Gloss]:
 
 
 def terms_of(ask: Ask) -> list[str]:
-    objects = (m.o for m in ask.facts if 0 < len(m.o) <= TERM_LENGTH and not m.o.startswith('"'))
-    return [ask.subject, *(fact.p for fact in ask.facts), *objects]
+    return [ask.subject, *(fact.p for fact in ask.facts), *_objects(ask.facts)]
+
+
+def reported_terms(tally: Tally) -> frozenset[str]:
+    """The terms that readers are shown of a sample: its answered predicates, and those of its findings."""
+    facts = tally.sample.facts
+    wrong = [facts[at] for at in np.flatnonzero(tally.state == WRONG).tolist()]
+    answered = [fact.p for draw in tally.sample.observations[: tally.reach] for fact in draw.facts]
+    return frozenset(
+        [*answered, *(term for fact in wrong for term in (fact.s, fact.p)), *_objects(wrong)]
+    ) - {""}
+
+
+def _objects(facts: Iterable[Fact]) -> list[str]:
+    return [fact.o for fact in facts if 0 < len(fact.o) <= TERM_LENGTH and not fact.o.startswith('"')]
 
 
 class Glossary:
@@ -49,12 +66,18 @@ class Glossary:
         self.missing: set[str] = set()
         self.spare: set[str] = set()
 
-    def follow(self, asks: Sequence[Ask], reports: Sequence[Report]) -> None:
-        if (seen := (asks, [(report.has_names, report.names) for report in reports])) == self._seen:
+    def follow(
+        self, asks: Sequence[Ask], others: Sequence[frozenset[str]], reports: Sequence[Report]
+    ) -> None:
+        if (seen := (asks, others, [(report.has_names, report.names) for report in reports])) == self._seen:
             return
         self._seen, glosses, self.missing = seen, {}, set()
         named = any(report.has_names for report in reports)
-        terms = list({term for ask in asks for term in terms_of(ask)}) if named or self._links else []
+        terms = (
+            list({term for ask in asks for term in terms_of(ask)}.union(*others))
+            if named or self._links
+            else []
+        )
         for term, shard in zip(terms, shards_of(terms, len(reports)), strict=True):
             if (gloss := reports[shard].names.get(term) if reports[shard].has_names else _NONE) is None:
                 self.missing.add(term)

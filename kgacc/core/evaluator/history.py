@@ -1,5 +1,6 @@
 """Past estimates, thinned so that a chart of any span reads a bounded number of them."""
 
+from collections.abc import Set
 from math import frexp
 
 import msgspec
@@ -10,7 +11,8 @@ from ..storage.store import Store, encode
 
 MOST_POINTS = 1200
 _RECENT = 200
-_BUCKETS = 250
+_BUCKETS = 240
+_BATCHES_KEPT, _NAME_KEPT = 20, 100
 
 
 class Point(msgspec.Struct, array_like=True):
@@ -23,6 +25,9 @@ class Point(msgspec.Struct, array_like=True):
     reason: Reason
     # Whether this estimate was the first to exceed a margin.
     breach: bool
+    # Whether it was the first after an alarm, and the first few batches that came with it.
+    alarm: bool = False
+    batches: tuple[str, ...] = ()
 
 
 _decode = msgspec.msgpack.Decoder(Point).decode
@@ -37,12 +42,17 @@ class EstimateHistory:
         self._store = store
         self._points = stored_history(store)
 
-    def add(self, e: Estimate, now: float) -> None:
+    def add(self, e: Estimate, now: float, alarm: bool = False, batches: Set[str] = frozenset()) -> None:
+        """Of these batches, it keeps those that no point has yet."""
         points = self._points
         if not points and e.status == "empty":
             return
         breach = e.reason == "exceeded" and not (points and points[-1].reason == "exceeded")
-        points.append(Point(e.version, now, e.accuracy, e.low, e.high, e.triples, e.reason, breach))
+        names = {name[:_NAME_KEPT] for name in sorted(batches)[:_BATCHES_KEPT]}
+        new = tuple(sorted(names.difference(*[point.batches for point in points]))) if names else ()
+        points.append(
+            Point(e.version, now, e.accuracy, e.low, e.high, e.triples, e.reason, breach, alarm, new)
+        )
         self._store.write({_key(points[-1]): encode(points[-1])})
         if len(points) > MOST_POINTS:
             kept = _thinned(points[:-_RECENT]) | {point.version for point in points[-_RECENT:]}
@@ -51,12 +61,18 @@ class EstimateHistory:
 
 
 def _thinned(points: list[Point]) -> set[int]:
-    """The versions to keep: in each equal stretch of time, the last point, breach and recovery."""
+    """The versions to keep: in each equal stretch of time, the last point of each kind."""
     span = max(point.seconds for point in points) - min(point.seconds for point in points)
     # Widths that are powers of two nest, so thinning again widens no gap by more than one stretch.
     width = 2.0 ** frexp(span / _BUCKETS)[1]
-    last = {(p.seconds // width, p.breach, p.reason == "restored"): p.version for p in points}
+    last = {(p.seconds // width, _kind(p)): p.version for p in points}
     return {points[0].version, *last.values()}
+
+
+def _kind(point: Point) -> str:
+    if point.alarm or point.batches:
+        return "event"
+    return "breach" if point.breach else "restored" if point.reason == "restored" else "other"
 
 
 def _key(point: Point) -> bytes:

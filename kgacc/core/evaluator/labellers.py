@@ -95,7 +95,7 @@ def _errors(
         yield (
             f"Labellers disagree on {disputed:,} of the {checked:,} triples that several have judged, so "
             f"each is wrong about {rate:.0%} of the time. That could move the figure by about "
-            f"{100 * moved:.0f} points, which the interval does not cover. To allow for it, run "
+            f"{100 * moved:.1f} points, which the interval does not cover. To allow for it, run "
             f"`kgacc settings --quorum {labels.quorum + 1}`, or with an expert at hand "
             "`kgacc settings --assist labellers --reviewers NAME`."
         )

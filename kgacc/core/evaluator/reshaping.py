@@ -33,13 +33,16 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     return {} if merged.listings.knowing(subjects) is not None else subjects
 
 
-def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, settings: Settings) -> None:
-    """Before any alarm the draws are simply made anew. After one, all that is known becomes a single wave."""
+def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, settings: Settings) -> bool:
+    """Before any alarm the draws are simply made anew. After one, all that is known becomes a single wave.
+
+    False asks to be called again with each report until `keep_shape`, since new draws notice no fixes until
+    they have a checkpoint.
+    """
     before, shape = _stored_shape(store, settings), settings.shape
-    if before != shape or get(store, keys.SHAPE) is None:
-        store.write({keys.SHAPE: encode(shape)})
     if before == shape:
-        return
+        keep_shape(store, settings)
+        return True
     alarms, version = panels.alarms, Version.read(store, "", "")
     line = max([alarms.line, *(panel.last_priority for panel in panels.values())])
     panels.clear()
@@ -49,13 +52,21 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
     findings, fixed = (sum([labels.verdict(x.id) == WRONG for x in own]) for own in (drawn, gone))
     rate = min(1, (merged.turnover.left - version.turnover.left) / max(1, version.triples))
     is_spoiled = alarms.number or Count(fixed, rate * findings, findings).chance() < FINDINGS_LEVEL
-    if (before.seed, before.m) != (shape.seed, shape.m) or not is_spoiled:
-        panels.update_alarms(**msgspec.structs.asdict(Alarms()))
-        return
+    is_other_sample = (before.seed, before.m) != (shape.seed, shape.m)
+    if is_other_sample or not is_spoiled:
+        panels.update_alarms(**msgspec.structs.asdict(Alarms(line=0 if is_other_sample else line)))
+        return False
     # Each stratum that stands alone then takes its part out of the pool.
     wave = _as_one_wave(version, gone, merged, labels, settings)
     panels.put(POOL, Panel(Order(alarms.number + 1, line), waves=[wave]))
     panels.update_alarms(number=alarms.number + 1, line=line, failed=[])
+    keep_shape(store, settings)
+    return True
+
+
+def keep_shape(store: Store, settings: Settings) -> None:
+    if get(store, keys.SHAPE) != (row := encode(settings.shape)):
+        store.write({keys.SHAPE: row})
 
 
 def _stored_shape(store: Store, settings: Settings) -> Shape:

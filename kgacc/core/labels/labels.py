@@ -145,8 +145,9 @@ class Labels:
             if label.retract:
                 self._retract(label)
             else:
-                self._vote(label, arrival if label.time is None else label.time)
-                self.totals.labellers[label.by].latest = arrival
+                self._vote(label, time := arrival if label.time is None else label.time)
+                own = self.totals.labellers[label.by]
+                own.latest = max(own.latest, min(arrival, time))
         self.totals.save()
 
     def verdict(self, id_: str) -> int:
@@ -264,7 +265,7 @@ class Labels:
                 return
             stale = earlier.time <= self._rules.stale_at
             state, why = self._rules.settle(votes)
-            fresh, is_later = self._rules.fresh(votes), time > earlier.time
+            fresh, is_later = self._rules.fresh(votes), time > earlier.time and not label.amend
             # The same name twice adds nothing to a triple that waits for another person.
             is_waiting = len(fresh) < max(2, self.quorum) and (state != PENDING or why == "second")
             is_judge = self._rules.reviewers_only and label.by not in self.reviewers
@@ -276,7 +277,7 @@ class Labels:
             vote.tries = 1 if stale else earlier.tries + asked_again
             if vote.seconds is None:
                 vote.seconds = earlier.seconds
-            if vote.verdict == earlier.verdict and notes[:3] == (None, None, None):
+            if vote.verdict == earlier.verdict and notes[:3] == (None, None, None) and not label.amend:
                 # The same verdict from a sheet without these columns must not erase them.
                 vote.kind, vote.comment, vote.correction = earlier.kind, earlier.comment, earlier.correction
         self._replace(label.id, label.by, vote)

@@ -28,7 +28,7 @@ class Counts(msgspec.Struct, array_like=True):
     # The sure verdicts on triples that someone else was sure of too, and twice the number that lost.
     checked: int = 0
     half_errors: int = 0
-    # When the last one arrived.
+    # When the last one was given.
     latest: float = 0.0
 
 

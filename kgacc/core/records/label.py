@@ -58,6 +58,8 @@ class Label(msgspec.Struct, omit_defaults=True):
     correction: Value | None = None
     seconds: float | None = None
     retract: bool = False
+    # It revises the labeller's verdict with all its notes, and is no further answer.
+    amend: bool = False
 
 
 LABEL_FIELDS = frozenset((*Label.__struct_fields__, "label"))
@@ -135,7 +137,8 @@ def _read_notes(fields: dict[str, Any]) -> None:
             fields[name] = text if name == "correction" else text.strip()[:most]
     if (seconds := _duration(str(fields.pop("seconds", "")))) is not None:
         fields["seconds"] = seconds
-    fields["retract"] = fields.get("retract") is True
+    for flag in ("retract", "amend"):
+        fields[flag] = fields.get(flag) is True
 
 
 def _duration(text: str) -> float | None:

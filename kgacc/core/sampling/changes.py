@@ -1,6 +1,7 @@
 """A fair sample of what has changed in a group since its checkpoint, whatever the reasons were."""
 
 from collections.abc import Mapping, Sequence, Set
+from functools import cached_property
 
 from ..constants import WINDOW_FACTOR
 from .observations import Fact, Observation, unknown_change
@@ -55,6 +56,12 @@ class Changes:
         if self._span < then.start / 2:
             # The graph has outgrown the unseen part of the window, so anything may have happened.
             self.adds += [unknown_change(name, 2 * triples) for name, triples in then.sizes.items()]
+
+    @cached_property
+    def new_batches(self) -> set[str]:
+        """The batches of the sampled adds, without those that the checkpoint had."""
+        batches = {batch for one in self.adds if (batch := one.facts[0].batch)}
+        return batches and batches - {fact.batch for fact in self._then.facts.values()}
 
     @property
     def are_any(self) -> bool:

@@ -10,6 +10,7 @@ from ...core.records import field_name
 from ..decoding import Decoding
 from ..layouts import Layout
 from ..rows import MAX_LINE, NOT_TEXT, Notice, Rows, is_text, lines
+from ..words import count
 from .dialects import SparqlHeader, header_of
 from .header import ERROR_VALUES, TITLE_ROWS, Header
 
@@ -86,7 +87,8 @@ def read_table(text: TextIO, layout: Layout, decoding: Decoding) -> Rows:
             yield (
                 number,
                 RecordError(
-                    f"{len(cells)} cells under a header of {header.width}, split at {table.separator!r}"
+                    f"{count(len(cells), 'cell')} under a header of {header.width}, "
+                    f"split at {table.separator!r}"
                 ),
             )
         else:

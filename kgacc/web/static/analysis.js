@@ -1,63 +1,66 @@
 // Slices, thresholds and marks.
-import { $, count, el, number, request, why } from "./common.js";
-import { distinct, muted, part, percent, pill, when } from "./figures.js";
+import { $, el, request, say, why } from "./common.js";
+import { muted, part, parts, pill, when } from "./figures.js";
 
-let asking = 0;
+// What is on the page, as a revision and an attribute, and whether something else has been asked for.
+let shown = null;
+let isAsking = false;
 
-function showSlices({ by, choices, slices, more, names }) {
+function show({ by, choices, slices, kinds, thresholds, marks: [marks, rest] }) {
   if (choices.join("\n") !== [...$("by").options].map((option) => option.value).join("\n")) {
     $("by").replaceChildren(...choices.map((choice) => new Option(choice, choice)));
   }
   $("by").value = by;
-  const titles = distinct(slices.map((one) => one.name), names);
-  const rows = slices.map((one, at) =>
-    part(one, titles[at], muted(`${percent(one.share)} of the graph`, one.wrong !== null && `, about ${number(one.wrong)} wrong`, `, ${number(one.labelled)} labelled`)));
-  $("slices").replaceChildren(...rows, ...(more ? [muted(`And ${number(more)} more.`)] : []));
-  const kinds = new Map();
-  for (const [kind, n] of slices.flatMap((one) => Object.entries(one.kinds))) kinds.set(kind, n + (kinds.get(kind) ?? 0));
-  const commonest = [...kinds].sort((a, b) => b[1] - a[1]).slice(0, 12).map(([kind, n]) => `${kind} ${number(n)}`);
-  Object.assign($("kinds"), { hidden: !kinds.size, textContent: `Kinds of error: ${commonest.join(", ")}.` });
-}
-
-function showThresholds({ thresholds }) {
+  $("slices").replaceChildren(...parts(slices));
+  Object.assign($("kinds"), { hidden: !kinds, textContent: kinds });
   $("cut-offs").hidden = !thresholds.length;
-  $("thresholds").replaceChildren(...thresholds.map((one) =>
-    part(one, `Score from ${+one.score.toPrecision(6)}`, muted(`keeps ${percent(one.share)} of the graph, ${count(one.labelled, "triple")} labelled`))));
-}
-
-function showMarks({ marks }) {
+  $("thresholds").replaceChildren(...thresholds.map(part));
   const rows = marks.map((one) =>
-    el("div", "spread",
-      el("div", "", `Since ${one.name}`, muted(when(one.time), one.changed > 0 && `, at most ${percent(one.changed)} of the triples differ`),
-        ...one.warnings.map((text) => muted(text))),
-      pill([one.low > 0 ? "good" : one.high < 0 ? "bad" : "plain", one.words])));
-  $("marks").replaceChildren(...(rows.length ? rows : [muted("Mark the graph before a change, and the difference will show here.")]));
+    el("div", "spread", el("div", "", `Since ${one.name}`, muted(when(one.time)), ...one.details.map((text) => muted(text))), pill(one.change)));
+  const last = rest || (rows.length ? "" : "Mark the graph before a change, and the difference will show here.");
+  $("marks").replaceChildren(...rows, ...(last ? [muted(last)] : []));
 }
 
-// Resolves to whether it has been shown.
-export async function showAnalysis() {
-  const turn = ++asking;
+// Called every second. It asks whenever the page is not what is wanted, and is not awaited, so the headline stays live.
+export async function followAnalysis(revision) {
+  const by = $("by").value;
+  $("by").onchange = () => {
+    // The old rows must not stand under the new name.
+    shown = null;
+    $("slices").replaceChildren(muted("Loading…"));
+    followAnalysis(revision);
+  };
+  if (isAsking || shown === `${revision} ${by}`) return;
+  isAsking = true;
   try {
-    const found = await request(`ui/analysis?by=${encodeURIComponent($("by").value)}`, undefined, 30);
-    if (turn === asking) for (const show of [showSlices, showThresholds, showMarks]) show(found);
+    const found = await request(`ui/analysis?by=${encodeURIComponent(by)}`, undefined, 30);
+    if (by === $("by").value) {
+      show(found);
+      shown = `${revision} ${found.by}`;
+    }
     $("no-analysis").hidden = true;
   } catch (error) {
-    Object.assign($("no-analysis"), { hidden: false, textContent: `Slices and marks may be out of date. ${why(error)}` });
+    $("no-analysis").hidden = false;
+    say($("no-analysis"), `Slices and marks may be out of date. ${why(error)}`);
   }
-  return $("no-analysis").hidden;
+  isAsking = false;
 }
 
-$("by").onchange = showAnalysis;
 $("marking").onsubmit = async (event) => {
   event.preventDefault();
-  const name = $("mark-name").value.trim();
+  const [name, button] = [$("mark-name").value.trim(), $("marking").querySelector("button")];
+  const note = (text) => Object.assign($("mark-note"), { hidden: !text, textContent: text });
+  button.disabled = true;
+  note("Marking… This waits until every change so far has been taken in.");
   try {
     const isTaken = (await request("api/marks")).some((one) => one.name === name);
-    if (isTaken && !confirm(`Replace the mark “${name}”?`)) return;
-    await request("api/marks", { name }, 70);
-    $("marking").reset();
-    $("mark-note").hidden = true;
+    if (!isTaken || confirm(`Replace the mark “${name}”?`)) {
+      await request("api/marks", { name }, 70);
+      $("marking").reset();
+    }
+    note("");
   } catch (error) {
-    Object.assign($("mark-note"), { hidden: false, textContent: `Not marked. ${why(error)}` });
+    note(`Not marked. ${why(error)}`);
   }
+  button.disabled = false;
 };

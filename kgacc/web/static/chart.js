@@ -1,8 +1,9 @@
-// The interval and the graph's size over time. Plotly reads text as markup, so it gets none from users.
+// The interval and the graph's size over time. Plotly reads text as markup, so users' text is escaped.
 import { $, el, say } from "./common.js";
 
 const node = $("chart");
 let latest = [];
+let events = [];
 let zooms = 0;
 // The newest estimate at the time of zooming in.
 let zoomedAt = null;
@@ -11,7 +12,7 @@ let zoomedAt = null;
 const library = Object.assign(el("script"), { src: "static/plotly.min.js" });
 library.onload = library.onerror = () => {
   $("no-chart").hidden = !(node.hidden = !window.Plotly);
-  drawHistory(latest);
+  drawHistory(latest, events);
 };
 document.head.append(library);
 
@@ -22,12 +23,13 @@ function showZoom() {
 
 $("unzoom").onclick = () => {
   [zooms, zoomedAt] = [zooms + 1, null];
-  drawHistory(latest);
+  drawHistory(latest, events);
 };
 
 function onZoom(change) {
   if ("xaxis.range[0]" in change || "xaxis.range" in change) zoomedAt ??= latest.at(-1).version;
   if (change["xaxis.autorange"]) zoomedAt = null;
+  if (Object.keys(change).some((key) => key.startsWith("xaxis"))) drawHistory(latest, events);
   showZoom();
 }
 
@@ -39,8 +41,23 @@ function localTime(seconds) {
   return new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, -1);
 }
 
-export function drawHistory(history) {
-  latest = history;
+const EVENTS = { batch: ["new batch", "square", "muted"], mark: ["mark", "diamond", "accent"], alarm: ["new sample", "x", "bad"] };
+const escaped = (text) => text.replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+
+// The range that holds the accuracies in view, with their intervals unless those are still waiting for labels.
+function fitted(points) {
+  const [from, to] = zoomedAt === null ? [] : node.layout.xaxis.range.map((time) => +new Date(String(time).replace(" ", "T")) / 1000);
+  const seen = points.filter((p, at) => p.accuracy !== null && !(p.seconds > to || points[at + 1]?.seconds < from));
+  if (!seen.length) return [0, 1.05];
+  const narrowest = Math.min(...seen.map((p) => p.high - p.low));
+  const values = seen.flatMap((p) => (p.high - p.low <= 2 * narrowest ? [p.low, p.high] : [p.accuracy]));
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const room = Math.max(0.005, (high - low) / 8);
+  return [Math.max(0, low - room), high + room];
+}
+
+export function drawHistory(history, marked) {
+  [latest, events] = [history, marked];
   if (!history.length || !window.Plotly) return;
   const isNew = !node.data;
   // The last estimate still holds, so it is drawn a little further.
@@ -51,18 +68,25 @@ export function drawHistory(history) {
   });
   const edge = { line: { shape: "hv", width: 0 } };
   const axis = { gridcolor: colour("line"), zeroline: false, fixedrange: true, automargin: true, ticklabelstandoff: 6, nticks: 6 };
-  const lowest = Math.min(...points.filter((p) => p.accuracy !== null).map((p) => p.low), 1);
+  const [bottom, top] = fitted(points);
   Plotly.react(
     node,
     [
       trace("upper bound", points, (p) => p.high, edge),
       trace("lower bound", points, (p) => p.low, { ...edge, fill: "tonexty", fillcolor: colour("band") }),
       trace("accuracy", points, (p) => p.accuracy, { showlegend: true, line: { shape: "hv", width: 2, color: colour("accent") } }),
-      trace("margin exceeded", points.filter((p) => p.breach), () => 1.02, {
+      trace("margin exceeded", points.filter((p) => p.breach), () => top, {
         mode: "markers", showlegend: true, cliponaxis: false, hovertemplate: "margin exceeded<extra></extra>",
         marker: { symbol: "triangle-down", size: 11, color: colour("warn") },
       }),
       trace("triples", points, (p) => p.triples, { yaxis: "y2", line: { shape: "hv", width: 2, color: colour("muted") } }),
+      ...Object.entries(EVENTS).map(([kind, [name, symbol, tone]]) => {
+        const own = events.filter((event) => event.kind === kind);
+        return trace(name, own, () => bottom, {
+          mode: "markers", showlegend: true, cliponaxis: false, text: own.map((event) => escaped(event.text)),
+          hovertemplate: "%{text}<extra></extra>", marker: { symbol, size: 9, color: colour(tone) },
+        });
+      }),
     ],
     {
       uirevision: zooms + 1,
@@ -74,7 +98,7 @@ export function drawHistory(history) {
       hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line") },
       legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
       xaxis: { type: "date", anchor: "y2", showgrid: false, ticklabelstandoff: 8, automargin: true, nticks: node.clientWidth < 500 ? 4 : 8 },
-      yaxis: { ...axis, domain: [0.28, 1], tickformat: ".0%", hoverformat: ".1%", range: [lowest < 1 ? Math.max(0, lowest - 0.05) : 0, 1.03] },
+      yaxis: { ...axis, domain: [0.28, 1], tickformat: top - bottom < 0.06 ? ".1%" : ".0%", hoverformat: ".1%", range: [bottom, top] },
       yaxis2: { ...axis, domain: [0, 0.2], title: { text: "triples" }, rangemode: "tozero", nticks: 3, hoverformat: "," },
     },
     { displayModeBar: false, responsive: true },

@@ -35,7 +35,7 @@ export function why(error) {
   return error.status ? `The server says: ${error.message}` : "The server cannot be reached.";
 }
 
-export const isLink = (text) => /^https?:\/\/[^\s/]\S*$/i.test(text);
+const isLink = (text) => /^https?:\/\/[^\s/]\S*$/i.test(text);
 
 export function link(href, text) {
   return Object.assign(el("a", "", text), { href, target: "_blank", rel: "noopener noreferrer" });

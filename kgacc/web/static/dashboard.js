@@ -1,11 +1,10 @@
-import { showAnalysis } from "./analysis.js";
+import { followAnalysis } from "./analysis.js";
 import { drawHistory } from "./chart.js";
 import { $, count, el, number, request, say, sleep, why } from "./common.js";
-import { between, decided, distinct, muted, part, percent, pill, points, range, when } from "./figures.js";
+import { between, muted, parts, percent, pill, range, when } from "./figures.js";
 import { showHeadline } from "./headline.js";
 import { term } from "./terms.js";
 
-const STRATA_SHOWN = 200;
 let page;
 
 const hours = (h) => (h < 1 ? `${Math.ceil(h * 60)} min` : `${h.toFixed(1)} h`);
@@ -31,17 +30,10 @@ function showTiles(e) {
   $("tiles").replaceChildren(...tiles.map(([name, value, note]) => el("div", "card", muted(name), el("strong", "", value), muted(note))));
 }
 
-function showLabellers({ labellers }) {
-  $("people").hidden = !labellers.length;
-  const row = (tag, name, ...cells) => el("tr", "", el("th", "", name), ...cells.map((cell) => el(tag, "", cell)));
-  $("labellers").replaceChildren(
-    row("th", "Name", "Correct", "Wrong", "Unsure", "Share correct", "Errors", "Pace"),
-    ...labellers.map((x) =>
-      row("td", x.reviewer ? `${x.name} (reviewer)` : x.name, ...[x.correct, x.wrong, x.unsure].map(number),
-        x.share_correct === null ? "–" : percent(x.share_correct),
-        x.checked ? `${percent(x.error_rate)} of ${number(x.checked)}` : "–",
-        x.seconds_per_label === null ? "–" : `${Math.round(x.seconds_per_label)} s`)),
-  );
+function showLabellers({ labellers: [header, ...rows] }) {
+  $("people").hidden = !rows.length;
+  const row = (tag, [name, ...cells]) => el("tr", "", el("th", "", name), ...cells.map((cell) => el(tag, "", cell)));
+  $("labellers").replaceChildren(row("th", header), ...rows.map((cells) => row("td", cells)));
 }
 
 function showRecall(e) {
@@ -60,14 +52,8 @@ function showRecall(e) {
   );
 }
 
-function showStrata({ strata, offsets }) {
-  // Small pooled strata can stay without labels for ever, and need none.
-  const rank = (s) => s.accuracy ?? (s.pooled ? 2 : -1);
-  const shown = strata.toSorted((a, b) => rank(a) - rank(b) || b.triples - a.triples).slice(0, STRATA_SHOWN);
-  const titles = distinct(shown.map((s) => s.name));
-  const rows = shown.map((s, at) =>
-    part(s, titles[at], muted(count(s.triples, "triple"), s.pooled && ", pooled", s.epsilon && `, target ${points(s.epsilon)}`), s.decision && pill(decided(s))));
-  if (strata.length > STRATA_SHOWN) rows.push(muted(`${number(strata.length - STRATA_SHOWN)} more are in `, command("estimate --json")));
+function showStrata({ estimate: { strata, offsets }, strata: shown }) {
+  const rows = parts(shown);
   const how = offsets ? ["restart a worker with ", el("code", "", "--stratify-by source")] : ["run ", command("settings --stratify-by source")];
   if (strata.length === 1 && strata[0].name === "all") rows.push(muted("To sample each source by itself, keeping every label, ", ...how));
   $("strata").replaceChildren(...rows);
@@ -77,8 +63,8 @@ function showLists({ wrong, refusals }) {
   const tally = (shown, all) => (all > shown ? `the latest ${shown} of ${number(all)}` : all ? number(all) : "");
   $("wrong-count").textContent = tally(wrong.latest.length, wrong.count) + (wrong.fixed ? `, ${number(wrong.fixed)} fixed` : "");
   $("take-away").hidden = !wrong.count;
-  const found = wrong.latest.map(([s, p, o, isFixed]) =>
-    el("div", "", isFixed && pill(["good", "Fixed"]), term(...s), " ", el("span", "muted", term(...p, true)), " ", term(...o)));
+  const found = wrong.latest.map(({ terms: { s, p, o }, is_fixed: isFixed, notes }) =>
+    el("div", "", isFixed && pill(["good", "Fixed"]), term(s), " ", el("span", "muted", term(p)), " ", term(o), notes && muted(notes)));
   $("wrong").replaceChildren(...(found.length ? found : [muted("No triple has been found wrong.")]));
   $("rejected-count").textContent = tally(refusals.latest.length, refusals.count);
   const rows = refusals.latest.toReversed().map((r) =>
@@ -105,11 +91,11 @@ function show() {
   }
   showHeadline(page, command);
   showTiles(e);
-  showStrata(e);
-  showLabellers(e);
+  showStrata(page);
+  showLabellers(page);
   showRecall(e);
   $("updated").textContent = `Last change: ${when(e.time)}`;
-  drawHistory(page.history);
+  drawHistory(page.history, page.events);
 }
 
 function showStale(reason) {
@@ -119,8 +105,7 @@ function showStale(reason) {
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => page && show());
-let analysed = null;
-let analysing = false;
+let me = null;
 for (;;) {
   const answer = await request(`ui/overview?revision=${encodeURIComponent(page?.revision)}`).catch((error) => ({ stale: why(error) }));
   showStale(answer.stale);
@@ -128,11 +113,10 @@ for (;;) {
     page = answer;
     show();
   }
-  if (!$("figures").hidden && !answer.stale && analysed !== page.revision && !analysing) {
-    const { revision } = page;
-    analysing = true;
-    // Not awaited, so that the headline stays live.
-    showAnalysis().then((isShown) => ([analysed, analysing] = [isShown ? revision : null, false]));
+  if (!$("figures").hidden) followAnalysis(page.revision);
+  if (!me && (me = await request("ui/me").catch(() => null))) {
+    $("marking").hidden = me.role !== "admin";
+    document.body.classList.toggle("viewer", me.role === "viewer");
   }
   await sleep(1000);
 }

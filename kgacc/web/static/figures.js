@@ -17,9 +17,6 @@ export function points(x, other) {
   return `±${+(100 * x).toFixed(digits)}`;
 }
 
-const DECISIONS = { above: ["good", "Above"], below: ["bad", "Below"], close: ["warn", "Too close to"], undecided: ["warn", "Undecided on"] };
-export const decided = ({ decision, floor }) => [DECISIONS[decision][0], `${DECISIONS[decision][1]} the floor of ${share(floor)}`];
-
 export function range({ accuracy, low, high, floor }) {
   const [band, mark] = [el("span"), el("i")];
   Object.assign(band.style, { left: `${100 * low}%`, width: `${100 * (high - low)}%` });
@@ -29,16 +26,10 @@ export function range({ accuracy, low, high, floor }) {
   return el("div", "range", band, line, accuracy !== null && mark);
 }
 
-// A part of the graph: what it is, its interval on a scale, and its figure.
-export function part(figures, ...heading) {
-  const note = figures.enough === false && muted("too few labels");
-  const figure = figures.accuracy === null ? muted("no labels yet") : el("div", "", percent(figures.accuracy), muted(between(figures)), note);
-  return el("div", "stratum", el("div", "", ...heading), range(figures), figure);
+// A row of the server's description: what part of the graph it is, its interval on a scale, and its figure.
+export function part(row) {
+  const heading = el("div", "", term(row.title), muted(row.detail), row.decision && pill(row.decision));
+  return el("div", "stratum", heading, range(row), row.accuracy === null ? muted(row.figure) : el("div", "", row.figure, muted(row.interval)));
 }
 
-// Short forms of the texts, except where two would look the same.
-export function distinct(texts, names = {}) {
-  const nodes = texts.map((text) => term(text, { name: Object.hasOwn(names, text) ? names[text] : null }));
-  const shown = nodes.map((node) => node.textContent);
-  return nodes.map((node, at) => (shown.indexOf(shown[at]) === shown.lastIndexOf(shown[at]) ? node : term(texts[at], { name: texts[at] })));
-}
+export const parts = ({ rows, rest }) => [...rows.map(part), ...(rest ? [muted(rest)] : [])];

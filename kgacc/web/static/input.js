@@ -2,6 +2,8 @@
 const DOUBLE_TAP_MS = 450;
 const SAME_PLACE_PIXELS = 30;
 const TYPING_MS = 1500;
+// A verdict by key waits this long before it is sent, in case its digit is the start of a sentence.
+export const DOUBT_MS = 1000;
 let tap = { timeStamp: -Infinity };
 let typedAt = -Infinity;
 
@@ -9,21 +11,32 @@ let typedAt = -Infinity;
 addEventListener("click", (event) => {
   if (!event.detail) return;
   const near = Math.hypot(event.clientX - tap.clientX, event.clientY - tap.clientY) < SAME_PLACE_PIXELS;
-  if (near && event.timeStamp - tap.timeStamp < DOUBLE_TAP_MS && event.target.closest(".triple button")) event.stopPropagation();
-  tap = event;
+  const isSecond = near && event.timeStamp - tap.timeStamp < DOUBLE_TAP_MS && (tap.isOnRow || event.target.closest(".triple button"));
+  if (isSecond) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
+  const { clientX, clientY, timeStamp } = event;
+  tap = { clientX, clientY, timeStamp, isOnRow: Boolean(isSecond || event.target.closest(".triple button")) };
 }, true);
 
-export function onKeys(actions, isActive) {
+// `snapshot` gives a function that takes back what is done after it.
+export function onKeys(actions, isActive, snapshot) {
+  let recent = [];
   addEventListener("keydown", (event) => {
     if (!isActive() || event.ctrlKey || event.metaKey || event.altKey) return;
     const isText = event.key.length === 1;
+    recent = recent.filter(({ time }) => Date.now() - time < DOUBT_MS - 50);
     // A digit in a sentence that was meant for another window is no verdict, and nor is a key that is held down.
     if (isText && (!actions[event.key] || event.timeStamp - typedAt < TYPING_MS)) {
       if (event.key !== " " || event.timeStamp - typedAt < TYPING_MS) typedAt = event.timeStamp;
-      if (typedAt === event.timeStamp && event.key === " ") event.preventDefault();
+      if (event.key !== " ") recent.splice(0)[0]?.undo();
+      else if (typedAt === event.timeStamp || recent.length) event.preventDefault();
     } else if (actions[event.key]) {
       event.preventDefault();
-      if (!(isText && event.repeat)) actions[event.key]();
+      if (isText && event.repeat) return;
+      if (isText) recent.push({ time: Date.now(), undo: snapshot() });
+      actions[event.key]();
     }
   });
 }

@@ -1,21 +1,40 @@
 import { clock } from "./clock.js";
 import { $, request, sleep } from "./common.js";
-import { onKeys } from "./input.js";
+import { DOUBT_MS, onKeys } from "./input.js";
 import { list } from "./lists.js";
-import { outbox } from "./outbox.js";
-import { claim, row, showSaved } from "./row.js";
+import { outbox, saidOf } from "./outbox.js";
+import { claim, row, settleRows, showSaved } from "./row.js";
 import { showStatus } from "./status.js";
 import { about, term } from "./terms.js";
 import { isOpen, Trail } from "./trail.js";
+import { adopt, check } from "./truth.js";
 
 const NOTES = ["kind", "correction", "comment"];
 // After this long without a sign of life, the task may go to someone else.
 const AWAY_SECONDS = 300;
-const page = { trail: new Trail(localStorage.getItem("kgacc.name")), progress: null, failure: null, fetching: false };
+const FOREIGN = "This graph did not ask about a triple that you judged: it may have been replaced. The verdict is kept, but may never count.";
+const STALE = "Your verdict was changed elsewhere, so this change was not saved. The stored verdict is shown.";
+// A personal token fixes the name. Otherwise it is the one that was typed here last.
+const me = await whoIsAsking();
+const page = { trail: new Trail(me.name ?? localStorage.getItem("kgacc.name")), progress: null, failure: null, fetching: false, notice: null };
 let view = page.trail.by ? "work" : "signin";
 let was = null;
-let lastWrong = null;
+// The last triple that was judged, or the last wrong one while it stays so.
+let last = null;
+// The server's revision at which the trail was last checked.
+let checked = null;
 const acts = { decide, skip, annotate, shown: status };
+
+async function whoIsAsking() {
+  for (;;) {
+    try {
+      return await request("ui/me");
+    } catch (error) {
+      showStatus({ trail: new Trail(null), failure: error });
+      await sleep(1000);
+    }
+  }
+}
 
 function status() {
   showStatus(page);
@@ -32,27 +51,33 @@ function show() {
   $("who").textContent = trail.by ?? "";
   const [first] = trail.shown;
   $("entity").hidden = !first;
-  $("subject").replaceChildren(first ? term(first.s, first.glosses.s) : "");
-  $("subject-about").replaceChildren((first && about(first.s, first.glosses.s)) ?? "");
+  $("subject").replaceChildren(first ? term(first.shown.s) : "");
+  $("subject-about").replaceChildren((first && about(first.shown.s)) ?? "");
   const question = first?.as_of ? `On ${first.as_of}, was each of these true of` : "Is each of these true of";
   $("question").textContent = trail.at < trail.front ? "Your earlier verdicts on" : question;
   $("triples").replaceChildren(...trail.shown.map((triple) => row(triple, acts)));
+  settleRows($("entity"));
   $("back").disabled = trail.at === 0;
   $("forward").disabled = trail.at >= trail.front;
-  $("details-last").hidden = !lastWrong || trail.shown.includes(lastWrong);
-  $("details-last").textContent = lastWrong ? `Add details on “${claim(lastWrong)}”` : "";
+  $("details-last").hidden = last?.verdict !== "wrong" || trail.shown.includes(last);
+  $("details-last").textContent = last ? `Add details on “${claim(last)}”` : "";
   status();
   const current = $("triples").children[trail.shown.indexOf(trail.current)];
   current?.classList.add("current");
   if (view === "signin") $("name").focus();
   else if (view === "work" && !$("details").open) (current ?? $("idle")).focus({ preventScroll: true });
-  if (view === "work") (trail.current === first ? $("question") : current)?.scrollIntoView({ block: "nearest" });
+  if (view !== "work") return;
+  if (trail.current === first) scrollTo(0, 0);
+  // Its buttons must be in view, below the subject.
+  current?.style.setProperty("scroll-margin-top", `${$("heading").offsetHeight + 4}px`);
+  current?.scrollIntoView({ block: "nearest" });
 }
 
-function record(triple, changes) {
-  Object.assign(triple, changes);
-  const { id, verdict, seconds, kind, correction, comment } = triple;
-  outbox.add({ id, verdict, by: page.trail.by, seconds, kind, correction, comment });
+function record(triple, changes, delay = 0) {
+  const [shown, amend] = [saidOf(triple) ?? triple.earlier, Boolean(triple.verdict) && !triple.isLost];
+  changes = { ...changes, isLost: false, isChecked: true };
+  const { id, s, p, o, seconds } = Object.assign(triple, changes);
+  outbox.add({ id, s, p, o, by: page.trail.by, seconds, amend, ...saidOf(triple) }, shown, delay);
   page.trail.update(id, changes);
 }
 
@@ -70,15 +95,18 @@ function moveOn(triple, wasOpen) {
   fetchNext();
 }
 
-function decide(triple, verdict) {
+function decide(triple, verdict, delay) {
   if (!triple) return;
   const wasOpen = isOpen(triple);
   const seconds = clock.lap();
-  $("notice").hidden = true;
-  lastWrong = verdict === "wrong" ? triple : null;
-  const cleared = verdict === triple.verdict ? {} : Object.fromEntries(NOTES.map((name) => [name, undefined]));
+  page.notice = null;
+  if (verdict === "wrong" || last?.verdict !== "wrong" || last.id === triple.id) last = triple;
+  // What only suits a wrong triple is put aside, in case this key was a slip.
+  const aside = triple.verdict === "wrong" ? { kind: triple.kind, correction: triple.correction } : triple.aside;
+  const kept = triple.verdict ? {} : verdict === triple.earlier?.verdict ? triple.earlier : {};
+  const notes = !triple.verdict || verdict === triple.verdict ? kept : { kind: null, correction: null, ...(verdict === "wrong" && aside) };
   // A correction keeps the time that the first verdict took.
-  record(triple, { verdict, skipped: false, ...cleared, ...(!triple.verdict && !triple.again && { seconds }) });
+  record(triple, { ...notes, verdict, aside, skipped: false, ...(!triple.verdict && !triple.again && { seconds }) }, delay);
   moveOn(triple, wasOpen);
 }
 
@@ -95,8 +123,10 @@ function annotate(triple) {
   if (!triple?.verdict) return;
   const form = $("details").firstElementChild;
   $("details-claim").textContent = `${claim(triple)}: ${triple.verdict}`;
-  for (const name of NOTES) form.elements[name].value = triple[name] ?? "";
-  form.onsubmit = () => record(triple, Object.fromEntries(NOTES.map((name) => [name, form.elements[name].value.trim() || undefined])));
+  for (const name of NOTES) form.elements[name].value = form.elements[name].defaultValue = triple[name] ?? "";
+  // Only the fields that were edited, since another tab may have changed the rest meanwhile.
+  const edited = () => NOTES.map((name) => form.elements[name]).filter((field) => field.value !== field.defaultValue);
+  form.onsubmit = () => edited().length && record(triple, Object.fromEntries(edited().map((field) => [field.name, field.value.trim() || null])));
   $("details").onclose = () => {
     clock.lap();
     view === "work" ? show() : moveOn(triple, false);
@@ -104,16 +134,12 @@ function annotate(triple) {
   $("details").showModal();
 }
 
-function notify(text) {
-  Object.assign($("notice"), { hidden: false, textContent: text });
-}
-
 // Also tells the server of a change of name, so that the task moves with it.
 async function ask(path, question) {
   const { trail } = page;
   const told = was;
   try {
-    const answer = await request(path, { by: trail.by, was, ...question });
+    const answer = await request(path, { by: trail.by, was, idle_seconds: Math.max(0, clock.idleSeconds()), ...question });
     [page.failure, was] = [null, was === told ? null : was];
     return trail === page.trail ? answer : null;
   } catch (error) {
@@ -128,11 +154,34 @@ async function fetchNext(quietly = false) {
   [page.asking, page.fetching] = [true, !quietly];
   const answer = await ask("ui/next", { unsent: outbox.unsent().map((label) => label.id), skipped: trail.skipped });
   page.asking = page.fetching = false;
-  if (!answer?.triples.length) return status();
+  if (!answer?.triples.length || trail.open.length) return status();
   const waiting = trail.at === trail.front;
   trail.add(answer.triples);
   if (waiting) clock.lap();
   waiting && view === "work" ? show() : status();
+}
+
+// After verdicts have come from elsewhere: moves on if they have answered the triple in view.
+function redraw(wasOpen) {
+  const { trail } = page;
+  if (wasOpen && !isOpen(trail.current)) trail.go(Infinity);
+  trail.save();
+  view === "work" ? show() : view !== "signin" && list.draw();
+}
+
+// Makes the trail and the list agree with the server, whenever that has changed.
+async function checkTrail(revision) {
+  const { trail } = page;
+  const triples = [...trail.entities.flat(), ...list.triples];
+  const [wasOpen, wasForeign] = [trail.current && isOpen(trail.current), triples.filter((t) => t.isForeign).length];
+  const isChanged = await check(triples, trail.by).catch(() => null);
+  if (isChanged === null || trail !== page.trail) return false;
+  checked = revision;
+  const foreign = triples.filter((t) => t.isForeign).length;
+  if (foreign > wasForeign) page.notice = FOREIGN;
+  else if (!foreign && page.notice === FOREIGN) page.notice = null;
+  if (isChanged) redraw(wasOpen && trail.current);
+  return true;
 }
 
 // Says what the page holds, which wins it back after a restart or an absence if nobody else has it.
@@ -140,11 +189,13 @@ async function checkIn() {
   const open = page.trail.open;
   const holding = clock.idleSeconds() > AWAY_SECONDS ? null : open.map((t) => t.id);
   page.progress = (await ask("ui/progress", { holding })) ?? page.progress;
-  const held = page.failure ? null : page.progress?.held;
-  const lost = held ? open.filter((t) => page.trail.open.includes(t) && !held.includes(t.id)) : [];
-  if (lost.length) {
-    page.trail.drop(lost);
-    notify("That task has gone to someone else, or is no longer needed.");
+  const { held, revision } = page.failure ? {} : page.progress ?? {};
+  const unheld = () => (held ? open.filter((t) => page.trail.open.includes(t) && !held.includes(t.id)) : []);
+  // One that is no longer held may have been answered in another tab, which the check finds out.
+  const isChecked = revision && (revision !== checked || unheld().length) && (await checkTrail(revision));
+  if (isChecked && unheld().length) {
+    page.trail.drop(unheld());
+    page.notice ??= "That task has gone to someone else, or is no longer needed.";
     if (view === "work") show();
     await fetchNext();
   }
@@ -164,7 +215,11 @@ function go(at) {
   show();
 }
 
+// Long evidence is read to its end before the next row.
 function step(rows) {
+  const text = document.querySelector("#triples .current .evidence");
+  const room = text && (rows < 0 ? text.scrollTop : text.scrollHeight - text.clientHeight - text.scrollTop);
+  if (room > 1) return text.scrollBy(0, rows * 0.8 * text.clientHeight);
   page.trail.step(rows);
   show();
 }
@@ -175,12 +230,14 @@ $("signin").onsubmit = (event) => {
   if (name !== page.trail.by) {
     was ??= page.trail.by;
     localStorage.setItem("kgacc.name", name);
-    [page.trail, page.progress, lastWrong] = [new Trail(name), null, null];
+    [page.trail, page.progress, last, checked] = [new Trail(name), null, null, null];
   }
   switchTo("work");
   fetchNext();
 };
+if (me.name) Object.assign($("rename"), { textContent: "Sign out", ariaLabel: "Sign out" });
 $("rename").onclick = () => {
+  if (me.name) return request("ui/sign-out", {}).finally(() => location.reload());
   $("name").value = page.trail.by;
   switchTo("signin");
   $("name").select();
@@ -190,33 +247,53 @@ $("cancel").onclick = () => switchTo("work");
 for (const name of ["work", "verdicts", "review"]) $(`view-${name}`).onclick = () => switchTo(name);
 $("back").onclick = () => go(page.trail.at - 1);
 $("forward").onclick = () => go(page.trail.at + 1);
-$("details-last").onclick = () => annotate(lastWrong);
+$("details-last").onclick = () => annotate(last);
 $("details-cancel").onclick = () => $("details").close();
 $("unskip").onclick = () => {
   page.trail.skipped = [];
   page.trail.save();
   fetchNext();
 };
+$("resend").onclick = () => {
+  for (const triple of page.trail.entities.flat()) if (triple.isLost) record(triple, {});
+  status();
+};
+$("forget").onclick = () => {
+  page.trail.forgetLost();
+  show();
+};
+
+// Gives a function that takes back the verdicts and skips that follow.
+function snapshot() {
+  const { trail } = page;
+  const [restore, waiting] = [trail.snapshot(), new Map(outbox.unsent().filter((x) => x.by === trail.by).map((x) => [x.id, x]))];
+  return () => {
+    for (const { id, by, isSent } of outbox.unsent()) if (by === trail.by && !isSent) outbox.put(id, by, waiting.get(id));
+    restore();
+    [last, checked] = [null, null];
+    show();
+  };
+}
+
 onKeys({
-  1: () => decide(page.trail.current, "correct"),
-  2: () => decide(page.trail.current, "wrong"),
-  3: () => decide(page.trail.current, "unsure"),
-  4: () => annotate(page.trail.current?.verdict ? page.trail.current : lastWrong),
+  1: () => decide(page.trail.current, "correct", DOUBT_MS),
+  2: () => decide(page.trail.current, "wrong", DOUBT_MS),
+  3: () => decide(page.trail.current, "unsure", DOUBT_MS),
+  4: () => annotate(page.trail.current?.verdict ? page.trail.current : last),
   0: () => skip(page.trail.current),
   ArrowLeft: () => go(page.trail.at - 1),
   ArrowRight: () => go(page.trail.at + 1),
   ArrowUp: () => step(-1),
   ArrowDown: () => step(1),
-}, () => view === "work" && !$("details").open);
+}, () => view === "work" && !$("details").open, snapshot);
 addEventListener("beforeunload", (event) => outbox.unsent().length && event.preventDefault());
 
 outbox.onchange = status;
-outbox.onunmatched = (ids) => {
-  for (const id of ids) page.trail.update(id, { unmatched: true });
-  if (page.trail.open.length) page.trail.drop(page.trail.open);
-  notify("This graph did not ask about a triple that you judged: it may have been replaced. The verdict is kept, but may never count. Here is a fresh task.");
-  show();
-  fetchNext();
+outbox.only = me.name;
+outbox.onrefused = (entry, stored) => {
+  page.notice = entry.comment && entry.comment !== stored.comment ? `${STALE} Your comment was: ${entry.comment}` : STALE;
+  for (const triple of [...page.trail.entities.flat(), ...list.triples]) if (triple.id === entry.id) adopt(triple, stored);
+  redraw(false);
 };
 show();
 for (;;) {

@@ -1,13 +1,15 @@
 // A labeller's own verdicts, and a reviewer's queue. Any row can be revised where it stands.
 import { $, count, request, say, why } from "./common.js";
 import { outbox } from "./outbox.js";
-import { row } from "./row.js";
+import { row, settleRows } from "./row.js";
+import { adopt } from "./truth.js";
 
 const TITLES = { verdicts: "Your verdicts", review: "Ties and unsure triples" };
-let triples = [];
 let asking = 0;
 
 export const list = {
+  triples: [],
+
   async open(kind, by, acts, more = false) {
     const turn = ++asking;
     $("list-title").textContent = TITLES[kind];
@@ -15,27 +17,35 @@ export const list = {
     $("more").onclick = () => this.open(kind, by, acts, true);
     this.acts = { ...acts, skip: null };
     try {
-      const found = await request(`ui/${kind}`, { by, search: $("search").value, start: more ? triples.length : 0 });
+      const kept = more ? this.triples : [];
+      const found = await request(`ui/${kind}`, { by, search: $("search").value, listed: kept.map(({ id }) => id) });
       if (turn !== asking) return;
-      for (const triple of found.triples) Object.assign(triple, outbox.get(triple.id, by));
-      triples = more ? [...triples, ...found.triples.filter((t) => !triples.some(({ id }) => id === t.id))] : found.triples;
+      for (const triple of found.triples) adopt(Object.assign(triple, { isChecked: true }), outbox.get(triple.id, by));
+      this.triples = [...kept, ...found.triples];
       say($("list-count"), count(found.count, "triple"));
-      $("more").hidden = triples.length >= found.count;
-      $("listed").replaceChildren(...triples.map((triple) => row(triple, this.acts, true)));
-      acts.shown();
+      $("more").hidden = !found.more;
+      this.draw();
     } catch (error) {
       say($("list-count"), why(error));
     }
   },
 
+  draw() {
+    $("listed").replaceChildren(...this.triples.map((triple) => row(triple, this.acts, true)));
+    settleRows($("listed"));
+    this.acts.shown();
+  },
+
   redraw(triple) {
     const [old, node] = [[...$("listed").children].find((node) => node.triple === triple), row(triple, this.acts, true)];
     old?.replaceWith(node);
+    settleRows(node);
     node.focus();
   },
 
   close() {
     asking++;
+    this.triples = [];
     $("search").value = "";
     $("listed").replaceChildren();
   },

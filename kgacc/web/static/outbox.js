@@ -1,39 +1,66 @@
-// Verdicts wait in the browser's storage until the server says that they are durable.
+// Verdicts wait in the browser's storage, which its tabs share, until the server says that they are durable.
 import { request, sleep } from "./common.js";
 
 const PREFIX = "kgacc.unsent.";
+const TURNS = "kgacc.turns";
 const RETRY_MS = 1000;
 const keyOf = (id, by) => `${PREFIX}${id}.${by}`;
-const keys = () => Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+const read = (key) => JSON.parse(localStorage.getItem(key));
+const all = () => Object.keys(localStorage).filter((key) => key.startsWith(PREFIX)).map(read).filter(Boolean);
 let sending = false;
 
+function write(key, entry) {
+  entry ? localStorage.setItem(key, JSON.stringify(entry)) : localStorage.removeItem(key);
+  localStorage.setItem(TURNS, Math.random());
+}
+
+export const saidOf = ({ verdict, kind, comment, correction }) =>
+  verdict ? { verdict, kind: kind ?? null, comment: comment ?? null, correction: correction ?? null } : null;
+
+// An entry is a label, with the verdicts that it `replaces` and the time at which it is `due` to be sent.
 export const outbox = {
   error: null,
+  // With a personal token, only that person's verdicts can be sent.
+  only: null,
   onchange() {},
-  onunmatched() {},
-  get: (id, by) => JSON.parse(localStorage.getItem(keyOf(id, by))),
-  unsent: () => keys().map((key) => JSON.parse(localStorage.getItem(key))).filter(Boolean),
-  holds: (id, by) => keyOf(id, by) in localStorage,
+  onrefused() {},
+  get: (id, by) => read(keyOf(id, by)),
+  put: (id, by, entry) => write(keyOf(id, by), entry),
+  // Differs after any change to the outbox, in any tab.
+  turn: () => localStorage.getItem(TURNS),
 
-  add(label) {
-    const seconds = label.seconds ?? this.get(label.id, label.by)?.seconds;
-    localStorage.setItem(keyOf(label.id, label.by), JSON.stringify({ ...label, seconds }));
-    this.send();
+  unsent() {
+    return all().filter(({ by }) => by === (this.only ?? by));
+  },
+
+  // `shown` is the verdict that the page showed before this one.
+  add(label, shown, delay = 0) {
+    const waiting = this.get(label.id, label.by);
+    const replaces = [...(waiting?.replaces ?? []), shown].filter(Boolean);
+    // A first answer stays one, however often it is changed before it is sent.
+    const amend = waiting ? waiting.amend || waiting.isSent : label.amend;
+    this.put(label.id, label.by, { ...label, amend, seconds: label.seconds ?? waiting?.seconds, replaces, due: Date.now() + delay });
+    setTimeout(() => this.send(), delay);
   },
 
   // One request at a time, so that a correction cannot overtake the verdict that it corrects.
   async send() {
     if (sending) return;
     sending = true;
-    for (let labels; (labels = this.unsent()).length; this.onchange()) {
+    // A time far ahead comes from a clock that has been set back.
+    const isDue = ({ due }) => !(due > Date.now() && due < Date.now() + 5000);
+    for (let due; (due = this.unsent().filter(isDue)).length; this.onchange()) {
+      const entries = due.filter(({ by }) => by === due[0].by).map((entry) => ({ ...entry, isSent: true }));
+      for (const entry of entries) this.put(entry.id, entry.by, entry);
       try {
-        const { unmatched } = await request("api/labels", labels, 90);
+        const changes = entries.map(({ replaces, due, isSent, ...label }) => ({ label, replaces }));
+        const { refused } = await request("ui/save", { by: entries[0].by, changes }, 90);
         this.error = null;
-        for (const label of labels) {
-          const key = keyOf(label.id, label.by);
-          if (localStorage.getItem(key) === JSON.stringify(label)) localStorage.removeItem(key);
+        for (const entry of entries) {
+          const isLast = JSON.stringify(this.get(entry.id, entry.by)) === JSON.stringify(entry);
+          if (isLast || entry.id in refused) this.put(entry.id, entry.by, null);
+          if (entry.id in refused) this.onrefused(entry, refused[entry.id]);
         }
-        if (unmatched.length) this.onunmatched(unmatched);
       } catch (error) {
         this.error = error;
         this.onchange();

@@ -23,10 +23,17 @@ function idleWords(progress, skipped) {
   return progress.status === "sampling" && skipped ? ["Only skipped triples are left for you", ""] : IDLE[progress.status];
 }
 
-export function showStatus({ trail, progress, failure, fetching }) {
+export function showStatus({ trail, progress, failure, fetching, notice }) {
   const unsent = outbox.unsent().length;
   const error = outbox.error ?? failure;
-  say($("saving"), unsent ? `Saving ${unsent}…` : trail.entities.flat().some((t) => t.verdict) && $("notice").hidden ? "All saved" : "");
+  const judged = trail.entities.flat().filter((t) => t.verdict);
+  const lost = new Set(judged.filter((t) => t.isLost).map((t) => t.id)).size;
+  const isSaved = judged.length && !notice && judged.every((t) => t.isChecked);
+  say($("saving"), unsent ? `Saving ${unsent}…` : lost ? `${lost} not stored` : isSaved ? "All saved" : "");
+  $("notice").hidden = !notice;
+  say($("notice"), notice ?? "");
+  $("lost").hidden = !lost;
+  say($("lost-text"), `The server no longer has ${count(lost, "verdict")} that you gave here. Its state was replaced, or your verdicts were retracted.`);
   $("trouble").hidden = !error && !progress?.stale;
   say($("trouble"), error
     ? `${why(error)} ${unsent ? `This browser keeps ${count(unsent, "unsent verdict")}, and keeps trying.` : "Trying again…"}`

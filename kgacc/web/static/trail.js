@@ -12,6 +12,11 @@ export class Trail {
     const stored = JSON.parse(localStorage.getItem(KEY));
     this.by = by;
     this.entities = stored?.by === by ? stored.entities : [];
+    // Until the server has been asked, nothing here is known to be stored. An earlier release kept no `shown`.
+    for (const triple of this.entities.flat()) {
+      triple.isChecked = false;
+      triple.shown ??= { s: { text: triple.s }, p: { text: triple.p }, o: { text: triple.o } };
+    }
     this.skipped = stored?.by === by ? stored.skipped : [];
     this.go(Infinity);
   }
@@ -50,6 +55,22 @@ export class Trail {
     if (last.length) this.entities.push(last);
     if (waiting) this.go(Infinity);
     this.save();
+  }
+
+  // Leaves out the verdicts that the server does not have.
+  forgetLost() {
+    this.entities = this.entities.map((triples) => triples.filter((t) => !t.isLost)).filter((triples) => triples.length);
+    this.go(Infinity);
+    this.save();
+  }
+
+  // Gives a function that brings the trail back to how it is now.
+  snapshot() {
+    const [entities, skipped, at, row] = [this.entities.map((own) => own.map((t) => ({ ...t }))), [...this.skipped], this.at, this.shown.indexOf(this.current)];
+    return () => {
+      Object.assign(this, { entities, skipped, at, current: entities[at]?.[row] });
+      this.save();
+    };
   }
 
   // The same triple can stand in several entities, and in a list.

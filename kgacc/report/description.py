@@ -1,0 +1,249 @@
+"""What the dashboard and the report show, chosen, ordered and worded once, so that they cannot disagree."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from heapq import nlargest
+from typing import Literal
+
+from msgspec import Struct
+
+from ..core.errors import StateError
+from ..core.records import Label, shortened
+from ..core.results import Estimate, Slice, Stratum, Threshold
+from ..formats import words
+from ..formats.terms import ShownTerm, distinct_terms, shown_term, shown_triple
+from ..runners.view import State
+
+Tone = Literal["good", "warn", "bad", "plain"]
+_TONES: dict[str | None, Tone] = {"above": "good", "below": "bad"}
+_NAMED, _MARKS_SHOWN, _KINDS_SHOWN, _TEXT_SHOWN = 3, 10, 12, 400
+# A stratum without labels is named from this share of the graph.
+_NOTICEABLE = 0.002
+# With fewer, one or two wrong labels would put a slice at the head of the list.
+_LEAST_LABELS = 5
+
+
+class Remark(Struct, array_like=True):
+    tone: Tone
+    text: str
+
+
+class Row(Struct):
+    """A part of the graph, with its interval. `figure` stands for an accuracy that is not known too."""
+
+    title: ShownTerm
+    detail: str
+    accuracy: float | None
+    low: float
+    high: float
+    figure: str
+    interval: str
+    floor: float | None = None
+    decision: Remark | None = None
+
+
+class Rows(Struct):
+    """The first rows, and a sentence on the rest."""
+
+    rows: list[Row]
+    rest: str = ""
+
+
+class MarkRow(Struct):
+    name: str
+    time: str
+    change: Remark
+    details: list[str]
+
+
+class WrongRow(Struct):
+    terms: dict[str, ShownTerm]
+    is_fixed: bool
+    notes: str
+
+
+class Event(Struct):
+    """Something to mark on the chart."""
+
+    kind: Literal["batch", "mark", "alarm"]
+    seconds: float
+    text: str
+
+
+def stale_remark(reason: str) -> Remark:
+    return Remark("bad", f"These figures may be stale. {reason}")
+
+
+class Description:
+    def __init__(self, state: State) -> None:
+        if not (state.estimate and state.estimate.triples):
+            raise StateError("the graph is empty, so there is nothing to report")
+        self._state, self.estimate = state, state.estimate
+
+    def remarks(self) -> list[Remark]:
+        """What a reader must not miss, the worst first."""
+        e = self.estimate
+        below = [
+            f"{self._quoted(x)} ({words.interval(x)}, floor {words.share(x.floor or 0)})"
+            for x in e.strata
+            if x.decision == "below"
+        ]
+        below = ["the whole graph"] * (e.decision == "below" and e.status != "ok") + below
+        found = [Remark("bad", f"Below the floor: {_listed(below)}.")] if below else []
+        return found + [Remark("warn", text) for text in e.warnings]
+
+    def unchecked(self) -> str:
+        """A sentence on the strata that the figure knows nothing of, if there are any."""
+        e = self.estimate
+        strata = [x for x in e.strata if x.accuracy is None and x.triples >= _NOTICEABLE * e.triples]
+        # Small pooled strata can stay without labels for ever, and need none.
+        names = [self._quoted(x) for x in strata if not x.pooled or e.status != "ok"]
+        return f"Nothing has been checked in {_listed(names)}." if names and e.accuracy is not None else ""
+
+    @property
+    def attributes(self) -> list[str]:
+        """What the graph can be sliced by."""
+        return self._state.analysis.slicing.attributes or ["predicate"]
+
+    def slices(self, by: str, most: int) -> Rows:
+        """Those known to be bad come first, and then those likely to hold the most wrong triples."""
+        e, slices = self.estimate, self._state.analysis.slices(by)
+        strata = {x.name: x for x in e.strata} if by == self._state.settings.stratify_by else {}
+
+        def rank(one: Slice) -> int:
+            if one.name in strata and strata[one.name].decision == "below":
+                return 0
+            return 1 if one.high < e.low else 2 if one.enough or one.labelled >= _LEAST_LABELS else 3
+
+        shown = [one for one in sorted(slices, key=rank)[:most] if rank(one) < 3 or len(slices) <= most]
+        rows = []
+        for one, title in zip(
+            shown, distinct_terms([x.name for x in shown], self._state.glosses), strict=True
+        ):
+            wrong = "" if one.wrong is None else f", about {one.wrong:,} wrong"
+            detail = f"{words.percent(one.share)} of the graph{wrong}, {one.labelled:,} labelled"
+            rows.append(_row(title, detail, one, strata.get(one.name)))
+        return Rows(rows, _rest(len(slices) - len(rows), ", with fewer errors or hardly any labels"))
+
+    def thresholds(self) -> list[Row]:
+        return [
+            _row(
+                ShownTerm(f"Score from {one.score:.6g}"),
+                f"keeps {words.percent(one.share)} of the graph, "
+                f"{words.count(one.labelled, 'triple')} labelled",
+                one,
+            )
+            for one in self._state.analysis.thresholds()
+        ]
+
+    def strata(self, most: int) -> Rows:
+        """The unlabelled and the worst first."""
+
+        def rank(one: Stratum) -> tuple[bool, float, int]:
+            return (
+                one.decision != "below",
+                (2 if one.pooled else -1) if one.accuracy is None else one.accuracy,
+                -one.triples,
+            )
+
+        shown, rows = sorted(self.estimate.strata, key=rank)[:most], []
+        for one, title in zip(
+            shown, distinct_terms([x.name for x in shown], self._state.glosses), strict=True
+        ):
+            target = f", target ±{100 * one.epsilon:g}" if one.epsilon else ""
+            rows.append(
+                _row(title, words.count(one.triples, "triple") + ", pooled" * one.pooled + target, one, one)
+            )
+        return Rows(rows, _rest(len(self.estimate.strata) - len(rows)))
+
+    def marks(self) -> tuple[list[MarkRow], str]:
+        """The latest first, and a sentence on the rest."""
+        analysis, rows = self._state.analysis, []
+        for one in map(analysis.compare, list(analysis.marks)[::-1][:_MARKS_SHOWN]):
+            tone: Tone = "good" if one.low > 0 else "bad" if one.high < 0 else "plain"
+            differ = [f"At most {words.percent(one.changed)} of the triples differ."] * bool(one.changed)
+            rows.append(
+                MarkRow(one.name, one.time, Remark(tone, words.change(one)), [*differ, *one.warnings])
+            )
+        return rows, _rest(len(analysis.marks) - len(rows))
+
+    def kinds(self) -> str:
+        labels = self._state.labels
+        kinds = Counter(filter(None, [labels.kind(x.id) for x in _found_wrong(self._state)])).most_common(
+            _KINDS_SHOWN
+        )
+        listed = ", ".join([f"{shortened(kind, _TEXT_SHOWN)} {n:,}" for kind, n in kinds])
+        return f"Kinds of error: {listed}." if kinds else ""
+
+    def labellers(self) -> list[list[str]]:
+        """A table, with its header."""
+        rows = [
+            [
+                x.name + " (reviewer)" * x.reviewer,
+                *(f"{n:,}" for n in (x.correct, x.wrong, x.unsure)),
+                "–" if x.share_correct is None else words.percent(x.share_correct),
+                words.errors(x),
+                "–" if x.seconds_per_label is None else f"{x.seconds_per_label:.0f} s",
+            ]
+            for x in self.estimate.labellers
+        ]
+        return [["Name", "Correct", "Wrong", "Unsure", "Share correct", "Errors", "Pace"], *rows]
+
+    def events(self) -> Iterator[Event]:
+        for point in self._state.history:
+            if point.batches:
+                yield Event("batch", point.seconds, f"New batch: {_listed(point.batches)}")
+            if point.alarm:
+                yield Event("alarm", point.seconds, "Checked triples were changed, so a new sample began")
+        for mark in self._state.analysis.marks.values():
+            yield Event("mark", datetime.fromisoformat(mark.time).timestamp(), f"Mark: {mark.name}")
+
+    def _quoted(self, stratum: Stratum) -> str:
+        return f"“{shortened(shown_term(stratum.name, self._state.glosses).text, _TEXT_SHOWN)}”"
+
+
+def wrong_rows(state: State, most: int, *, at_random: bool) -> tuple[list[WrongRow], int]:
+    """Some of the triples found wrong, those not yet fixed first, and the number of all."""
+    wrong, rows = _found_wrong(state), []
+    # An id ends in a hash of its triple.
+    for x in nlargest(most, wrong, lambda x: (x.id not in state.fixed, x.id[::-1] if at_random else x.time)):
+        terms = shown_triple(x.s or "", x.p or "", x.o or "", state.glosses)
+        for term in terms.values():
+            term.text, term.description = shortened(term.text, _TEXT_SHOWN) or term.text, None
+        notes = filter(None, [x.kind, x.comment, x.correction and f"Should be: {x.correction}"])
+        rows.append(
+            WrongRow(terms, x.id in state.fixed, " · ".join([shortened(n, _TEXT_SHOWN) or "" for n in notes]))
+        )
+    return rows, len(wrong)
+
+
+def _found_wrong(state: State) -> list[Label]:
+    return [label for label in state.labels.found_wrong if label.s is not None]
+
+
+def _row(
+    title: ShownTerm, detail: str, one: Slice | Threshold | Stratum, stratum: Stratum | None = None
+) -> Row:
+    if one.accuracy is None:
+        figure, interval = "no usable labels yet" if getattr(one, "labelled", 0) else "no labels yet", ""
+    else:
+        is_few = not (isinstance(one, Stratum) or one.enough or (stratum and stratum.decision == "below"))
+        figure, interval = words.percent(one.accuracy), words.interval(one) + ", too few labels" * is_few
+    row = Row(title, detail, one.accuracy, one.low, one.high, figure, interval)
+    if stratum and stratum.decision:
+        row.floor, row.decision = stratum.floor, decision_remark(stratum)
+    return row
+
+
+def decision_remark(figures: Estimate | Stratum) -> Remark:
+    text = words.decision(figures)
+    return Remark(_TONES.get(figures.decision, "warn"), text[0].upper() + text[1:])
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+
+
+def _rest(count: int, why: str = "") -> str:
+    return f"And {count:,} more{why}." if count else ""

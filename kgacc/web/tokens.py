@@ -1,0 +1,108 @@
+"""The token file: one bare token, or a line for each person with a token, a name and a role."""
+
+import hmac
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from ..core.errors import SettingsError
+
+Role = Literal["viewer", "labeller", "reviewer", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+_SHORTEST_TOKEN, _LONGEST_NAME, _MOST_BYTES = 8, 100, 2**20
+# The name in the middle may hold separators.
+_LINE = re.compile(r'"?([^\s,;"]+)"?[\s,;]++"?(.*[^\s,;"])"?[\s,;]++"?(\w+)"?[\s,;]*')
+_LONGEST_LINE = 1000
+
+
+@dataclass(frozen=True)
+class Person:
+    """Whoever has a bare token has no name, and may use any."""
+
+    token: str = field(repr=False)
+    name: str | None = None
+    role: Role = "admin"
+
+
+def bare_token(text: str) -> list[Person]:
+    if len(text) < _SHORTEST_TOKEN:
+        raise SettingsError(f"the token needs at least {_SHORTEST_TOKEN} characters")
+    return [Person(text)]
+
+
+def holder(people: Sequence[Person], token: str) -> Person | None:
+    given = token.strip().encode(errors="replace")
+    return next((x for x in people if hmac.compare_digest(given, x.token.encode(errors="replace"))), None)
+
+
+class TokenFile:
+    """It is read for every request, so that removing a line ends that access at once."""
+
+    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
+        self._path, self._tell, self._text = path, tell, self._read(path)
+        # A single line that ends in nothing like a role is a bare token, which may hold spaces.
+        last = self._text.replace(",", " ").replace(";", " ").split()[2:][-1:]
+        self._is_bare = "\n" not in self._text and not get_close_matches(
+            "".join(last).lower(), ROLES, cutoff=0.8
+        )
+        self._people, faults = self._parse()
+        if faults or not self._people:
+            raise SettingsError(faults[0] if faults else f"{path} has no tokens")
+
+    def __call__(self) -> Sequence[Person]:
+        """The people in it now. A line that has become wrong lets nobody in, and the others go on."""
+        try:
+            text, faults = self._read(self._path), []
+        except SettingsError as error:
+            text, faults = "", [str(error)]
+        if text != self._text:
+            self._text, self._is_bare = text, self._is_bare and "\n" not in text
+            self._people, faults = self._parse() if text else ([], faults)
+            for fault in faults:
+                self._tell(f"Warning: {fault}")
+        return self._people
+
+    @staticmethod
+    def _read(path: Path) -> str:
+        try:
+            if path.stat().st_size > _MOST_BYTES:
+                raise SettingsError(f"{path} is over {_MOST_BYTES:,} bytes")
+            return path.read_text(encoding="utf-8-sig").rstrip()
+        except UnicodeDecodeError:
+            raise SettingsError(f"{path} is not UTF-8 text: save it as such") from None
+        except OSError as error:
+            raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+
+    def _parse(self) -> tuple[list[Person], list[str]]:
+        """The people, and what is wrong with the other lines. No message holds a token."""
+        people, faults = dict[str, Person](), []
+        for number, line in enumerate(map(str.strip, self._text.splitlines()), 1):
+            if not self._is_bare and (
+                line.startswith("#") or _words(line) in ([], ["token", "name", "role"])
+            ):
+                continue
+            try:
+                [person] = bare_token(line) if self._is_bare or len(_words(line)) == 1 else [_person(line)]
+                if people.setdefault(person.token, person) != person:
+                    raise SettingsError("an earlier line gives this token to someone else")
+            except SettingsError as error:
+                faults.append(f"{self._path}, line {number}: {error}")
+        return list(people.values()), faults
+
+
+def _words(line: str) -> list[str]:
+    return re.findall(r'[^\s,;"]+', line.lower())
+
+
+def _person(line: str) -> Person:
+    if not (match := len(line) <= _LONGEST_LINE and _LINE.fullmatch(line)):
+        raise SettingsError("expected a token, a name and a role, with spaces, tabs or commas between")
+    token, name, role = match[1], match[2], match[3].lower().replace("labeler", "labeller")
+    if role not in ROLES:
+        raise SettingsError(f"the last word must be a role: {', '.join(ROLES)}")
+    if len(name) > _LONGEST_NAME:
+        raise SettingsError(f"a name has at most {_LONGEST_NAME} characters")
+    return Person(bare_token(token)[0].token, name, cast(Role, role))
