@@ -72,6 +72,12 @@ def audit(votes: Votes, seed: int, alone: bool = False, **settings: Any) -> Esti
         return monitor.estimate()
 
 
+def enough_sure(votes: Votes) -> Votes:
+    """The sure votes, on the triples that have the three that a quorum of two may take."""
+    sure = {terms: {by: x for by, x in said.items() if x != "unsure"} for terms, said in votes.items()}
+    return {terms: said for terms, said in sure.items() if len(said) >= 3}
+
+
 def verdicts(estimate: Estimate) -> int:
     return sum(x.correct + x.wrong + x.unsure for x in estimate.labellers)
 
@@ -109,17 +115,23 @@ TEAMS = {
 
 def print_students(folder: Path, runs: int) -> None:
     votes = students_votes(folder / "judged/dbpedia-votes.csv")
-    truth = published_accuracy(folder, votes)
+    sure = enough_sure(votes)
     print("| labellers | reach `ok` | coverage | warned | verdicts | hours |\n" + "|---" * 6 + "|")
-    for name, alone, quorum in (
-        ("the students", False, 1),
-        ("the students, `quorum=2`", False, 2),
-        ("the same votes under one name", True, 1),
-    ):
-        ends = [audit(votes, seed, alone, quorum=quorum) for seed in range(runs)]
+    rows: list[tuple[str, Votes, dict[str, Any]]] = [
+        ("sure votes, `m=1`", sure, {"m": 1}),
+        ("sure votes, `m=1`, `quorum=2`", sure, {"m": 1, "quorum": 2}),
+        ("sure votes, `quorum=2`", sure, {"quorum": 2}),
+        ("all votes", votes, {}),
+        ("all votes under one name", votes, {"alone": True}),
+    ]
+    for name, own, settings in rows:
+        ends, truth = [audit(own, seed, **settings) for seed in range(runs)], published_accuracy(folder, own)
         shares = [(e.status == "ok", e.low <= truth <= e.high, bool(e.warnings)) for e in ends]
         cells = " | ".join(f"{fmean(column):.2f}" for column in zip(*shares, strict=True))
-        print(f"| {name} | {cells} | {fmean(map(verdicts, ends)):.0f} | {fmean(e.hours for e in ends):.1f} |")
+        print(
+            f"| {name} | {cells} | {fmean(map(verdicts, ends)):.0f} | {fmean(e.hours for e in ends):.1f} |",
+            flush=True,
+        )
 
 
 def print_teams(_: Path, runs: int) -> None:

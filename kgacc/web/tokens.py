@@ -45,7 +45,7 @@ class TokenFile:
         self._path, self._tell, self._text = path, tell, self._read(path)
         # A single line that ends in nothing like a role is a bare token, which may hold spaces.
         last = self._text.replace(",", " ").replace(";", " ").split()[2:][-1:]
-        self._is_bare = "\n" not in self._text and not get_close_matches(
+        self._is_bare = "\n" not in self._text.strip() and not get_close_matches(
             "".join(last).lower(), ROLES, cutoff=0.8
         )
         self._people, faults = self._parse()
@@ -59,7 +59,7 @@ class TokenFile:
         except SettingsError as error:
             text, faults = "", [str(error)]
         if text != self._text:
-            self._text, self._is_bare = text, self._is_bare and "\n" not in text
+            self._text, self._is_bare = text, self._is_bare and "\n" not in text.strip()
             self._people, faults = self._parse() if text else ([], faults)
             for fault in faults:
                 self._tell(f"Warning: {fault}")
@@ -80,9 +80,8 @@ class TokenFile:
         """The people, and what is wrong with the other lines. No message holds a token."""
         people, faults = dict[str, Person](), []
         for number, line in enumerate(map(str.strip, self._text.splitlines()), 1):
-            if not self._is_bare and (
-                line.startswith("#") or _words(line) in ([], ["token", "name", "role"])
-            ):
+            is_aside = line.startswith("#") or _words(line) in ([], ["token", "name", "role"])
+            if not line or (is_aside and not self._is_bare):
                 continue
             try:
                 [person] = bare_token(line) if self._is_bare or len(_words(line)) == 1 else [_person(line)]

@@ -179,7 +179,8 @@ def test_the_error_rate_has_its_worked_values():
 
 def test_labellers_who_assist_decide_nothing_and_reviewers_do_not_see_them():
     monitor = loaded(assist="labellers", reviewers=["r"])
-    monitor.label(label | {"by": "a"} for label in verdicts(monitor.judge_tasks(), lambda _: "correct"))
+    said = verdicts(monitor.judge_tasks(), lambda _: "correct")
+    assert monitor.label(label | {"by": "a"} for label in said).unmatched == ()
     assert (monitor.estimate().accuracy, monitor.judge_tasks()) == (None, [])
     assert {(task.why, task.answered) for task in monitor.tasks()} == {("new", ())}
     found = work(monitor, {"r": 0})

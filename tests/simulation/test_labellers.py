@@ -9,6 +9,7 @@ from benchmarks.labellers import (
     TEAMS,
     after_change,
     audit,
+    enough_sure,
     published_accuracy,
     students_votes,
     verdicts,
@@ -33,11 +34,12 @@ def test_the_students_reach_ok(votes):
 
 @pytest.mark.long
 def test_a_quorum_of_students_covers_the_published_accuracy_in_480_verdicts(votes):
+    votes = enough_sure(votes)
     truth, ends = published_accuracy(data_path(""), votes), []
 
     def shares():
         while True:
-            ends.append(end := audit(votes, len(ends), quorum=2))
+            ends.append(end := audit(votes, len(ends), quorum=2, m=1))
             yield end.low <= truth <= end.high
 
     assert is_proved(shares(), 0.93)

@@ -109,7 +109,7 @@ def test_rows(tmp_path):
         b"S" + wrong_id: [0.5, "score"],
         b"b": [[3, 3, "source", []], None],
         b"B": [3, 3, "source", []],
-        b"Ln": [0, 1, 0, 1, 2000, 0, 0, pytest.approx(time.time(), abs=3600)],
+        b"Ln": [0, 1, 0, 1, 2000, 0, 0, 1.0],
         b"N": [1, 1, 1, {}, ["r"]],
         b"U": [["r"], inf, 1, False],
         b"=" + identity.name_key("q") + b"\0\0": {

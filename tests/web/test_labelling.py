@@ -48,6 +48,9 @@ def test_verdicts_wait_while_the_state_is_gone_and_reach_the_new_one(embedded, s
     expect(page.locator("#notice")).to_contain_text("did not ask about")
     expect(page.locator("#subject")).to_contain_text("other")
     fresh = answer(page)
+    # The first verdict went with the old state.
+    expect(page.locator("#saving")).to_have_text("1 not stored")
+    page.get_by_role("button", name="Forget them").click()
     saved(page)
     assert stored(embedded).keys() == {(kept, "a"), (fresh, "a")}
 

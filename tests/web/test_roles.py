@@ -70,10 +70,10 @@ def test_every_route_against_every_role(target, serve, tokens):
         path = name.split()[1]
         server.call(path, body, status=200 if path == "/healthz" else 401)
         for role in ROLES:
-            server.call(path, body, status=200 if role in allowed else 403, **as_(role))
+            server.call(path, body, status=200 if role in allowed.split() else 403, **as_(role))
     for path, allowed in (("/", READERS), ("/label", LABELLERS)):
         for role in ROLES:
-            server.call(path, status=200 if role in allowed else 303, **as_(role))
+            server.call(path, status=200 if role in allowed.split() else 303, **as_(role))
 
 
 def test_nobody_labels_or_retracts_under_another_name(embedded, serve, tokens):
@@ -143,7 +143,7 @@ def test_the_file_as_people_type_it(text, tokens):
 
 
 def test_one_bare_token_may_hold_spaces(tokens):
-    tokens.write_text("a long secret, with spaces\n")
+    tokens.write_text("\na long secret, with spaces\n")
     assert [(x.token, x.name, x.role) for x in TokenFile(tokens, print)()] == [
         ("a long secret, with spaces", None, "admin")
     ]

@@ -44,9 +44,10 @@ def test_two_tabs_follow_each_other_and_a_stale_change_is_refused(target, serve,
     a = sign_in(visit, serve(*target).url, "ann")
     wait_for(lambda: current(a))
     b = second_tab(a)
-    first = [answer(a) for _ in range(4)][-1]
+    for _ in range(4):
+        first = answer(a)
+        wait_for(lambda: current(a) and (shown(b), current(b)) == (shown(a), current(a)), 30)
     saved(a)
-    wait_for(lambda: shown(b) == shown(a) and current(b) == current(a))
     expect(b.locator("#notice")).to_be_hidden()
     choose(a, first, "Wrong")
     annotate(a, first, correction="better")
@@ -146,7 +147,7 @@ def test_names_that_come_later_show_and_lists_stay_whole(target, serve, visit):
         choose(page, id_, "Correct")
     wait_for(lambda: list(stored(target).values()).count("correct") == 3)
     page.get_by_role("button", name="Show more").click()
-    expect(page.locator("#listed .triple")).to_have_count(70)
+    expect(page.locator("#listed .saved")).to_have_text(["Saved"] * 70)
 
 
 def test_a_sentence_that_begins_with_digits_and_details_after_the_next_verdict(embedded, serve, visit):

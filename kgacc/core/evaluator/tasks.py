@@ -96,7 +96,9 @@ class JudgeTasks(OpenTasks):
         self._judgements = judgements
 
     def _issue(self, asks: Sequence[Ask]) -> None:
-        """Nothing is exported of judgements, so their terms are not kept."""
+        """Nothing is exported of a model's judgements, so only the terms that people are shown are kept."""
+        if self._judgements.by_labellers:
+            super()._issue(asks)
 
     def _is_done(self, task: Task) -> bool:
         return None not in self._judgements.given([triple.id for triple in task.triples])

@@ -58,7 +58,7 @@ def is_answer(value: float | None) -> bool:
 
 class Judgements:
     def __init__(self, store: Store, labels: Labels, by_labellers: bool) -> None:
-        self._store, self._labels, self._by_labellers = store, labels, by_labellers
+        self._store, self._labels, self.by_labellers = store, labels, by_labellers
         self.probabilities, self.scores = (
             Probabilities(store, keys.JUDGEMENT),
             Probabilities(store, keys.SCORE),
@@ -72,7 +72,7 @@ class Judgements:
 
     def given(self, ids: Sequence[str]) -> list[float | None]:
         """The judge's probabilities. NaN stands for no answer, and None for one that is still to come."""
-        return self._labels.first_opinions(ids) if self._by_labellers else self.probabilities.values(ids)
+        return self._labels.first_opinions(ids) if self.by_labellers else self.probabilities.values(ids)
 
     @property
     def are_frozen(self) -> bool:

@@ -10,14 +10,14 @@ let typedAt = -Infinity;
 // The second half of a double tap would land on whatever has moved under the finger.
 addEventListener("click", (event) => {
   if (!event.detail) return;
+  const isOnRow = Boolean(event.target.closest(".triple button"));
   const near = Math.hypot(event.clientX - tap.clientX, event.clientY - tap.clientY) < SAME_PLACE_PIXELS;
-  const isSecond = near && event.timeStamp - tap.timeStamp < DOUBLE_TAP_MS && (tap.isOnRow || event.target.closest(".triple button"));
-  if (isSecond) {
+  if (near && event.timeStamp - tap.timeStamp < DOUBLE_TAP_MS && (tap.isOnRow || isOnRow)) {
     event.stopPropagation();
     event.preventDefault();
+  } else {
+    tap = { clientX: event.clientX, clientY: event.clientY, timeStamp: event.timeStamp, isOnRow };
   }
-  const { clientX, clientY, timeStamp } = event;
-  tap = { clientX, clientY, timeStamp, isOnRow: Boolean(isSecond || event.target.closest(".triple button")) };
 }, true);
 
 // `snapshot` gives a function that takes back what is done after it.

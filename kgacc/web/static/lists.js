@@ -20,7 +20,8 @@ export const list = {
       const kept = more ? this.triples : [];
       const found = await request(`ui/${kind}`, { by, search: $("search").value, listed: kept.map(({ id }) => id) });
       if (turn !== asking) return;
-      for (const triple of found.triples) adopt(Object.assign(triple, { isChecked: true }), outbox.get(triple.id, by));
+      // A list also has verdicts that came by file, on triples that were never asked about.
+      for (const triple of found.triples) adopt(Object.assign(triple, { isChecked: true, isListed: true }), outbox.get(triple.id, by));
       this.triples = [...kept, ...found.triples];
       say($("list-count"), count(found.count, "triple"));
       $("more").hidden = !found.more;

@@ -46,7 +46,10 @@ export class Trail {
   add(triples) {
     const waiting = this.at === this.front;
     this.entities.push(triples);
-    if (waiting) this.go(this.at);
+    if (waiting) {
+      this.entities = this.entities.slice(-KEPT);
+      this.go(this.entities.length - 1);
+    }
     this.save();
   }
 

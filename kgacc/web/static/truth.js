@@ -24,7 +24,7 @@ export async function check(triples, by) {
     const waiting = outbox.get(triple.id, by);
     const isLost = Boolean(triple.verdict && !stored && !waiting && (isComplete || triple.isLost));
     isChanged = adopt(triple, waiting ?? stored) || !same(shown, triple.shown) || isChanged;
-    Object.assign(triple, { shown, isLost, isForeign, isChecked: isComplete || Boolean(stored || waiting) });
+    Object.assign(triple, { shown, isLost, isForeign: isForeign && !triple.isListed, isChecked: isComplete || Boolean(stored || waiting) });
   }
   return isChanged;
 }
