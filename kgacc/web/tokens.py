@@ -16,6 +16,7 @@ _SHORTEST_TOKEN, _LONGEST_NAME, _MOST_BYTES = 8, 100, 2**20
 # The name in the middle may hold separators.
 _LINE = re.compile(r'"?([^\s,;"]+)"?[\s,;]++"?(.*[^\s,;"])"?[\s,;]++"?(\w+)"?[\s,;]*')
 _LONGEST_LINE = 1000
+_HEADER = ["token", "name", "role"]
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,7 @@ class TokenFile:
 
     def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
         self._path, self._tell, self._text = path, tell, self._read(path)
-        # A single line that ends in nothing like a role is a bare token, which may hold spaces.
-        last = self._text.replace(",", " ").replace(";", " ").split()[2:][-1:]
-        self._is_bare = "\n" not in self._text.strip() and not get_close_matches(
-            "".join(last).lower(), ROLES, cutoff=0.8
-        )
+        self._is_bare = _is_bare(self._text)
         self._people, faults = self._parse()
         if faults or not self._people:
             raise SettingsError(faults[0] if faults else f"{path} has no tokens")
@@ -59,7 +56,7 @@ class TokenFile:
         except SettingsError as error:
             text, faults = "", [str(error)]
         if text != self._text:
-            self._text, self._is_bare = text, self._is_bare and "\n" not in text.strip()
+            self._text, self._is_bare = text, self._is_bare and _is_bare(text)
             self._people, faults = self._parse() if text else ([], faults)
             for fault in faults:
                 self._tell(f"Warning: {fault}")
@@ -80,16 +77,22 @@ class TokenFile:
         """The people, and what is wrong with the other lines. No message holds a token."""
         people, faults = dict[str, Person](), []
         for number, line in enumerate(map(str.strip, self._text.splitlines()), 1):
-            is_aside = line.startswith("#") or _words(line) in ([], ["token", "name", "role"])
-            if not line or (is_aside and not self._is_bare):
+            if not line or (not self._is_bare and (line.startswith("#") or _words(line) in ([], _HEADER))):
                 continue
             try:
-                [person] = bare_token(line) if self._is_bare or len(_words(line)) == 1 else [_person(line)]
+                [person] = bare_token(line) if self._is_bare else [_person(line)]
                 if people.setdefault(person.token, person) != person:
                     raise SettingsError("an earlier line gives this token to someone else")
             except SettingsError as error:
                 faults.append(f"{self._path}, line {number}: {error}")
         return list(people.values()), faults
+
+
+def _is_bare(text: str) -> bool:
+    """Is it one token, which may hold spaces? A header, a comment or a line with a role never is."""
+    words = _words(text := text.strip())
+    has_role = len(words) > 2 and get_close_matches(words[-1], ROLES, cutoff=0.8)
+    return not ("\n" in text or has_role or words == _HEADER or text.startswith("# "))
 
 
 def _words(line: str) -> list[str]:
@@ -99,7 +102,7 @@ def _words(line: str) -> list[str]:
 def _person(line: str) -> Person:
     if not (match := len(line) <= _LONGEST_LINE and _LINE.fullmatch(line)):
         raise SettingsError("expected a token, a name and a role, with spaces, tabs or commas between")
-    token, name, role = match[1], match[2], match[3].lower().replace("labeler", "labeller")
+    token, name, role = match[1], " ".join(match[2].split()), match[3].lower().replace("labeler", "labeller")
     if role not in ROLES:
         raise SettingsError(f"the last word must be a role: {', '.join(ROLES)}")
     if len(name) > _LONGEST_NAME:

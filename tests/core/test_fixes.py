@@ -205,3 +205,15 @@ def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_pat
             sizes[n], labelled[n] = rows_read(), monitor.estimate().labelled
     assert labelled[100] > 5 * labelled[10] and len(list(monitor._runner.labels())) == labelled[100]
     assert sizes[100] < 1.3 * sizes[10]
+
+
+def test_the_estimate_follows_a_slow_clean_up_without_a_label_on_any_delete():
+    errors = []
+    for seed in range(5):
+        adds = graph(2500, 0.85, seed=seed)
+        monitor, _, before = audited(adds, seed=seed)
+        gone = [d for d in adds if d["o"] == "wrong"][::4]
+        monitor.apply(deletes(gone))
+        rise = correct_triples(before) / (len(adds) - len(gone)) - before.accuracy
+        errors.append((monitor.estimate().accuracy - before.accuracy) / rise - 1)
+    assert abs(sum(errors) / len(errors)) < 0.3

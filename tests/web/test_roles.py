@@ -132,7 +132,7 @@ def test_signing_in_labelling_and_losing_access(embedded, serve, visit, tokens):
         "a-long-token Desk One labeller",
         "\ufefftoken,name,role\r\na-long-token,Desk One,Labeller\r\n,,\r\n",
         '# the team\n\n"a-long-token";"Desk One";"labeler"\n',
-        "a-long-token\tDesk One\tLABELLER \n",
+        "a-long-token\tDesk\xa0One\tLABELLER \n",
     ],
 )
 def test_the_file_as_people_type_it(text, tokens):
@@ -153,6 +153,9 @@ def test_one_bare_token_may_hold_spaces(tokens):
     ("text", "cause"),
     [
         ("", "no tokens"),
+        ("token,name,role\n", "no tokens"),
+        ("# the whole team\n", "no tokens"),
+        ("Labellers,,\n" + PEOPLE, "line 1: expected a token, a name and a role"),
         ("a-long-token desk labeler2", "line 1: the last word must be a role"),
         ("short desk viewer", "line 1: the token needs at least 8"),
         (PEOPLE + "a-long-token viewer", "line 5: expected a token, a name and a role"),

@@ -7,6 +7,7 @@ taken as correct is the divisor. It assumes only that each wave was a fair sampl
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -157,15 +158,30 @@ class Composite:
         (right, wrong, new), (was_right, was_wrong, old) = np.tensordot(beta, self.seen, 1).tolist()
         variance = float(beta**2 @ self._spread @ [(1 - mean) ** 2, mean**2])
         parts.append(Exact(right - was_right - old, right - was_right + new, variance))
-        # Changes without a verdict are taken to be like the rest.
+        # Other changes without a verdict are taken to be like the rest.
         gain = (right - was_right) * (1 - mean) - (wrong - was_wrong) * mean
         for link, part in zip(self.links, changes, strict=True):
             if weight := float(beta[link.wave]):
                 own = known_mean(part, link.size)
                 lead = 0 if own is None else own - mean
-                gain += link.sign * weight * link.size * lead
+                guess = mean * (self._deletes_correct - 1) if own is None and link.sign < 0 else lead
+                gain += link.sign * weight * link.size * guess
                 parts += [*_signed(part, link.sign * weight), Exact(0, 0, (weight * lead) ** 2 * link.spread)]
         return tuple(parts), min(1.0, max(0.0, mean + gain / size))
+
+    @cached_property
+    def _deletes_correct(self) -> float:
+        """How fast the frozen triples found correct have gone, beside the unseen ones. It is at most 1.
+
+        Deletes that spare correct triples are a clean-up. This moves the estimate, and never the interval.
+        """
+        gone = expected = 1.0
+        for at, tally in enumerate(self.tallies):
+            correct = {tally.sample.ids[n] for n in np.flatnonzero(tally.state == CORRECT).tolist()}
+            deleted = sum([link.size for link in self.links if link.sign < 0 and link.wave >= at])
+            gone += len(correct & self.history.gone)
+            expected += len(correct) * min(1.0, deleted / max(1, self.sizes[at]))
+        return min(1.0, float(gone / expected))
 
     def weighted_changes(self, scale: Floats) -> list[Observation]:
         """The changes that count, each weighted by the triples that it stands for. Deletes are negative."""
