@@ -48,6 +48,8 @@ OWN_FINDINGS = 10
 MOST_CHANGED = 1.0
 # Past this share, fresh draws are cheaper than labelling the changes.
 WORTH_CARRYING = 0.5
+# A judge makes fresh draws cheaper, and does nothing for the changes.
+WORTH_CARRYING_JUDGED = 0.125
 # The owner is told of `ask_deleted` when it would save this share of the hours.
 WORTH_ASKING_DELETED = 1 / 3
 

@@ -14,6 +14,7 @@ from ..constants import (
     TYPICAL_ACCURACY,
     TYPICAL_SPREAD,
     WORTH_CARRYING,
+    WORTH_CARRYING_JUDGED,
 )
 from ..estimators.composite import Composite
 from ..estimators.ppi import Paired, pair
@@ -83,8 +84,10 @@ class Trends:
                 )
                 if is_intact:
                     self.waves[at] = Trend(own, expected, TYPICAL_SPREAD, [x for x in frozen if x is not own])
+            is_judged = any(wave.opinions for wave in past.history.waves)
+            most = WORTH_CARRYING_JUDGED if is_judged else WORTH_CARRYING
             for at, link in enumerate(past.links):
-                if link.tally.pending.any() and past.changed[link.wave] <= WORTH_CARRYING:
+                if link.tally.pending.any() and past.changed[link.wave] <= most:
                     self.links[at] = Trend(link.tally, expected, 1)
 
 
