@@ -96,9 +96,6 @@ QUICK_OWNERS = (
     "audit-churn-in-pieces: that in eight pieces, asking",
     "audit-cleanup-churn: marked deletes, 30% of all errors cleaned up, 5% churn, asking",
     "sparing-churn: 30% churn that spares what was found correct",
-    "third-churn: 600 triples, asking",
-    "third-churn: 4 strata, asking",
-    "third-churn: a judge",
 )
 
 
