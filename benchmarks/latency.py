@@ -26,7 +26,7 @@ CASES: dict[str, tuple[int, float, dict[str, Any]]] = {
 class Audit:
     def __init__(self, triples: int, hub: float, settings: dict[str, Any]) -> None:
         self._rng, self._hub, self._added = random.Random(0), hub, 0
-        self.monitor = Monitor(**settings)
+        self.monitor = Monitor(seed=0, **settings)
         self.monitor.apply(self._triple(f"e{n // 5}", hub) for n in range(triples))
 
     def miss(self) -> None:

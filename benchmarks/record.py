@@ -37,7 +37,9 @@ def build(state: Path) -> None:
     from kgacc import Monitor
 
     rng = random.Random(0)
-    with Monitor(state=state, stratify_by="source", stratum_epsilon=0.04, large_share=0.001) as monitor:
+    with Monitor(
+        state=state, seed=0, stratify_by="source", stratum_epsilon=0.04, large_share=0.001
+    ) as monitor:
         monitor.apply(
             {"s": f"e{n}", "p": f"p{p}", "o": str(int(rng.random() < 0.85)), "source": f"s{n % STRATA}"}
             for n in range(STRATA * ENTITIES)

@@ -96,7 +96,7 @@ def compared(first: Truth, case: Case, seed: int) -> Outcome:
             second.pop((x["s"], x["p"], x["o"]), None)
 
     for version in (first, second):
-        monitor.replace(adds(version))
+        monitor.replace(adds(version), shrink=True)
         if case.labelled:
             answer(monitor, truth)
         if version is first:

@@ -55,7 +55,7 @@ class Monitor:
     >>> monitor.apply([{"s": "ada", "p": "bornIn", "o": "london"}])
     >>> [task] = monitor.tasks()
     >>> monitor.label([{"id": task.triples[0].id, "verdict": "correct"}])
-    LabelReceipt(stored=1, unmatched=())
+    LabelReceipt(stored=1, unmatched=(), outdated=0)
     >>> monitor.estimate().status
     'ok'
     """
@@ -74,12 +74,20 @@ class Monitor:
         self._runner.apply(DELTAS, _parse(deltas, DELTAS))
 
     def replace(
-        self, deltas: Records, *, source: str | None = None, keep_other_sources: bool = False
+        self,
+        deltas: Records,
+        *,
+        source: str | None = None,
+        keep_other_sources: bool = False,
+        shrink: bool = False,
     ) -> LoadReceipt:
-        """Make these triples the whole graph, or with `keep_other_sources` all that `source` asserts."""
+        """Make these triples the whole graph, or with `keep_other_sources` all that `source` asserts.
+
+        It raises `RecordError` if that would leave under half of the graph, unless `shrink` is true.
+        """
         from .jobs.atomic import replace_records
 
-        return replace_records(self._runner, _parse(deltas, DELTAS), source, keep_other_sources)
+        return replace_records(self._runner, _parse(deltas, DELTAS), source, keep_other_sources, shrink)
 
     def load(self, path: str | PathLike[str], *, skip_bad: bool = False, **options: Any) -> LoadReceipt:
         """Apply a file or folder of deltas, with the options of `kgacc load`, such as `replace=True`."""
@@ -147,15 +155,20 @@ class Monitor:
         return self._runner.state().analysis.compare_slices(str(name), str(by))
 
     def check(
-        self, min: float | None = None, *, stratum: str | None = None, against: str | None = None
+        self,
+        min: float | None = None,
+        *,
+        stratum: str | None = None,
+        against: str | None = None,
+        max_drop: float | None = None,
     ) -> Check:
-        """Is the whole interval at or above `min`, and the graph no worse than at the mark `against`?
+        """Is the whole interval at or above `min`, and has it dropped by at most `max_drop` since a mark?
 
-        With neither, it goes by the floors.
+        `against` names the mark, and `max_drop` is ε by default. With neither test, it goes by the floors.
         """
         from .jobs import gate
 
-        return gate.check(self._runner, min, stratum, None if against is None else str(against), {})
+        return gate.check(self._runner, min, stratum, None if against is None else str(against), max_drop, {})
 
     def labels(self) -> Rows:
         """Every labeller's verdicts, which `label` takes back."""
@@ -199,21 +212,39 @@ class Monitor:
 
         return list(log_rows(self._runner.journal()))
 
-    def report(self, *, start: object = None, end: object = None, public: bool = False) -> str:
-        """One page of HTML that needs no network. A `public` one has no labellers, comments or triples."""
+    def report(
+        self,
+        *,
+        start: object = None,
+        end: object = None,
+        public: bool = False,
+        by: str | Iterable[str] = (),
+        against: str | Iterable[str] = (),
+    ) -> str:
+        """One page of HTML that needs no network.
+
+        A `public` one has no text from the graph, except for the slices `by` and the marks `against`.
+        """
         from .report.page import render
 
-        return render(self._runner.state(), self._title, period=parse_period(start, end), public=public)
+        by, against = ([x] if isinstance(x, str) else list(x) for x in (by, against))
+        title = "the graph" if public else self._title
+        return render(self._runner.state(), title, None, parse_period(start, end), public, by, against)
 
     def backup(self, path: str | PathLike[str]) -> None:
         """Copy the whole state to a new directory, which `Monitor(state=path)` opens."""
         back_up(self._runner, Path(path))
 
-    def erase(self, *, term: str | None = None, labeller: str | None = None) -> None:
-        """Remove all that holds a term, or replace a labeller's name. It does not ask first."""
+    def erase(self, *, term: str | None = None, labeller: str | None = None) -> list[str]:
+        """Remove all that holds a term, or replace a labeller's name. It does not ask first.
+
+        Returns a few of the texts in which the term stays, such as a longer term or a source.
+        """
         from .jobs.erasing import Plan
 
-        Plan(self._runner, term, labeller, None).carry_out()
+        plan = Plan(self._runner, term, labeller, None)
+        plan.carry_out()
+        return sorted(plan.remains)
 
     def close(self) -> None:
         self._runner.close()

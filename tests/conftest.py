@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from .company import Company, company_broker
 from .kafka import Deployment
+from .seeded import fix_the_seed
 
 SHARED = pytest.StashKey()
 
@@ -21,6 +22,7 @@ for variable in [name for name in os.environ if name.startswith("KGACC_")]:
     if variable not in ("KGACC_TEST_DATA", "KGACC_TEST_FUZZ", "KGACC_MAVEN_MIRROR"):
         del os.environ[variable]
 
+fix_the_seed()
 # As the command does: the collector would rescan every graph that a test builds.
 gc.set_threshold(200_000, 50, 50)
 # Its idle threads spin in every process that imports numpy.

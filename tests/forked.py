@@ -8,6 +8,8 @@ from pathlib import Path
 from subprocess import CompletedProcess, TimeoutExpired
 from tempfile import TemporaryDirectory
 
+from .seeded import fix_the_seed
+
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [
@@ -72,6 +74,8 @@ def run_forked(arguments, input="", cwd=None, env=None):
 def _main(arguments, streams, cwd, environment):
     from kgacc.cli import main
 
+    if not environment.get("RANDOM_SEED"):
+        fix_the_seed()
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_RDWR | (os.O_APPEND if number else 0)), number)
     sys.stdin, sys.argv = open(0, closefd=False), ["kgacc", *arguments]  # noqa: SIM115

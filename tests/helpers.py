@@ -19,9 +19,10 @@ import jsonschema
 import pytest
 
 from .forked import run_forked
+from .seeded import COMMAND
 
 ROOT = Path(__file__).parent.parent
-KGACC = [sys.executable, "-m", "kgacc"]
+KGACC = [sys.executable, "-c", COMMAND]
 
 
 def missing(what):

@@ -87,7 +87,7 @@ def test_a_newer_format_and_a_foreign_file_are_refused(tmp_path):
 def test_several_processes_share_a_directory(tmp_path):
     script = """if True:
         import sys, kgacc
-        monitor = kgacc.Monitor(state=sys.argv[1])
+        monitor = kgacc.Monitor(state=sys.argv[1], seed=0)
         for i in range(40):
             monitor.apply({"s": f"e{i}-{j}", "p": sys.argv[2], "o": "x"} for j in range(25))
             monitor.label({"s": f"e{i}-0", "p": sys.argv[2], "o": "x", "verdict": "correct"})

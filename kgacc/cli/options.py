@@ -62,7 +62,7 @@ def _links(text: str) -> dict[str, str]:
 _SETTINGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "epsilon": ("NUMBER", float, "The margin of error to stay within: 0.05 is 5 points."),
     "confidence": ("NUMBER", float, "The confidence level."),
-    "seed": ("INTEGER", int, "Picks the sample."),
+    "seed": ("INTEGER", int, "Picks the sample.  [default: drawn at random for each new state]"),
     "stratify_by": (
         "source|batch|predicate|score|none",
         _or_none("none", str.lower),
@@ -133,7 +133,8 @@ def setting_options(*, hidden: bool = False) -> Callable[[Command], Command]:
 
         result: Command = collect
         for name, (placeholder, _, help_) in reversed(_SETTINGS.items()):
-            help_ += f"  [default: {setting_text(name, getattr(_DEFAULTS, name))}]"
+            if "[default" not in help_:
+                help_ += f"  [default: {setting_text(name, getattr(_DEFAULTS, name))}]"
             result = option(flag(name), name, metavar=placeholder, help=help_, hidden=hidden)(result)
         return result
 

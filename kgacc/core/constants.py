@@ -119,12 +119,13 @@ SCORE_RANGE = (0.01, 0.99)
 
 # Comparing two versions
 
-# A mark keeps this many times 1/ε² triples. Versions with nothing in common need 7/ε² at the last look.
-SKETCH_TRIPLES = 8
+# A mark keeps this many times 1/ε² triples. Versions with nothing in common need 15/ε² at the last look.
+SKETCH_TRIPLES = 16
 # A later version that is larger gives up to this many times as many, so that the mark's still all count.
 SKETCH_GROWTH = 8
-# The looks, as multiples of the sample that gives the margin at an accuracy of 0.5. The last is for "unsure".
-LOOKS = (0.14, 0.28, 0.55, 1.1, 2.2)
+# The looks, as multiples of the sample that gives the margin at an accuracy of 0.5. At the last, equal
+# versions end within ±ε 99 times in 100.
+LOOKS = (0.14, 0.28, 0.55, 1.1, 2.2, 4.4)
 # Unchanged triples that can move the difference by at most this share of ε are not asked about.
 NEGLIGIBLE_KEPT = 0.2
 # A comparison stands until this share of ε of the graph has changed again.

@@ -32,7 +32,7 @@ class Input(Generic[R]):
     is_feed: bool = False
     # Its topic keeps every message for ever.
     is_kept: bool = True
-    # Records without a `time` get that of their arrival.
+    # Its records are labels, which are dated no later than their arrival.
     is_timed: bool = False
     # A deployment that does not use it can do without its topic.
     is_optional: bool = False

@@ -155,6 +155,7 @@ class Estimate:
     correct_triples_high: int = 0
     returned: int = 0
     judge_agreement: JudgeAgreement | None = None
+    left_out: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return "\n".join([f"{name:<10}{text}" for name, text in self._summary()])
@@ -175,7 +176,7 @@ class Estimate:
             ("status", ": ".join(filter(None, [STATUS_WORDS[self.status], self.stalled_because or why]))),
             ("graph", count(self.triples, "triple") + correct),
             ("labelled", f"{count(self.labelled, 'triple')} in {self.hours:.2f} hours"),
-            *[("warning", text) for text in self.warnings],
+            *[("warning", text) for text in (*self.warnings, *self.left_out)],
         ]
 
 
@@ -232,10 +233,14 @@ class SliceChange:
 
 @dataclass(frozen=True, slots=True)
 class LabelReceipt:
-    """`unmatched` lists stored ids that kgacc never issued."""
+    """`unmatched` lists stored ids that kgacc never issued.
+
+    `outdated` counts the verdicts that were not stored, because their labeller has a later one on the triple.
+    """
 
     stored: int
     unmatched: tuple[str, ...]
+    outdated: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from functools import partial
 
 from ..core.errors import RecordError
 from ..core.records import Delta, Naming, field_name, parse_delta
+from ..core.records.delta import as_naming
 from ..core.tags import merged_tags
 from .decoding import Decoding
 from .feeds import debezium, neo4j, wikidata
@@ -93,10 +94,6 @@ class DeltaParser:
         if len(self.filtered_examples) < EXAMPLES and p not in self.filtered_examples:
             self.filtered_examples.append(p)
         return True
-
-
-def as_naming(delta: Delta) -> Naming:
-    return Naming(delta.s, delta.p, delta.o, delta.op)
 
 
 def _predicate(change: object) -> str | None:

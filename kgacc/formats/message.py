@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from ..core.errors import RecordError
 from ..core.records import Delta, exact_delta, parse_all, parse_delta
+from ..core.records.delta import as_naming
 from .catalogue import FORMATS, formats_for
 from .decoding import Decoding
-from .deltas import DeltaParser, as_naming
+from .deltas import DeltaParser
 from .feeds import debezium
 from .feeds.connect import unwrapped
 from .files import read_records

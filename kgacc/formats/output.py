@@ -17,12 +17,22 @@ SHEET_COLUMNS = frozenset(
     {"task", "evidence", "as_of", "why", "answered", "s_text", "p_text", "o_text", *_LEGEND}
 )
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Where a spreadsheet splits at semicolons, a cell can begin inside another, whatever its quotes.
+_INNER_FORMULA = re.compile(r'(?<=[;\r\n])(?=[ "]*[=+\-@])')
+# The word joiner, which does not show.
+_INNER_GUARD = "\u2060"
+_GUARDED_INNER = re.compile(rf'(?<=[;\r\n]){_INNER_GUARD}(?=[ "]*[=+\-@])')
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
 def unguarded(cell: str) -> str:
-    """A cell as it was before `write_csv` guarded it."""
+    """A cell without the apostrophe that `write_csv` put before it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def rejoined(cell: str) -> str:
+    """A cell without the guards that `write_csv` put inside it."""
+    return _GUARDED_INNER.sub("", cell) if _INNER_GUARD in cell else cell
 
 
 def to_json(record: object) -> bytes:
@@ -37,14 +47,17 @@ def write_json_lines(records: Iterable[object], out: TextIO) -> None:
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[str | None]], out: TextIO) -> None:
-    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
-    writer = csv.writer(out)
-    writer.writerow(header)
+    """Write a table in which no spreadsheet finds a formula, whichever separator it expects."""
+    plain, quoting = csv.writer(out), csv.writer(out, quoting=csv.QUOTE_ALL)
+    plain.writerow(header)
     for row in rows:
-        cells = (cell or "" for cell in row)
-        writer.writerow(
-            f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell for cell in cells
-        )
+        cells = [_guarded(cell or "") for cell in row]
+        (quoting if any(";" in cell for cell in cells) else plain).writerow(cells)
+
+
+def _guarded(cell: str) -> str:
+    is_formula = _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return _INNER_FORMULA.sub(_INNER_GUARD, f"'{cell}" if is_formula else cell)
 
 
 def legend_columns(task: Task, triple: Triple) -> dict[str, str]:

@@ -20,10 +20,10 @@ _ROWS_NAMED = 5
 
 
 def replace_records(
-    runner: Embedded, adds: Sequence[Delta], source: str | None, keep_other_sources: bool
+    runner: Embedded, adds: Sequence[Delta], source: str | None, keep_other_sources: bool, shrink: bool
 ) -> LoadReceipt:
     rows = ((f"record {number}", delta) for number, delta in enumerate(adds, 1))
-    choices = Choices(source=source, replace=True, keep_other_sources=keep_other_sources)
+    choices = Choices(source=source, replace=True, keep_other_sources=keep_other_sources, shrink=shrink)
     return _load(runner, rows, "the records", choices, Decoding(), skip_bad=False)
 
 

@@ -1,7 +1,10 @@
 """Works out what an erasure will take, and then carries it out, on either runner."""
 
+import dataclasses
 import shlex
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 from itertools import count as numbers
 
 from msgspec.structs import replace
@@ -9,11 +12,16 @@ from msgspec.structs import replace
 from ..core.erasure.record import Erasure, parse_erasure
 from ..core.errors import SettingsError
 from ..core.inputs import DELTAS, GOLD, NAMES
+from ..core.names.choice import OWN_NAME, text_of
 from ..core.records import TERM_LENGTH, Delta, Name, Naming
+from ..core.shard.names import stored_namings
 from ..core.storage.store import CHUNK
+from ..phrasing.terms import shown_term
 from ..runners.protocol import Runner
+from ..runners.view import State
 
-_EXAMPLES = 5
+_EXAMPLES, _MOST_NAMES = 5, 1000
+_NAMINGS = dataclasses.replace(DELTAS, stored=stored_namings)
 
 
 class Plan:
@@ -24,13 +32,17 @@ class Plan:
         self._reviewers = state.settings.reviewer_names
         taken = {name for votes in state.labels.votes.values() for name in votes}
         alias = next(name for n in numbers(1) if (name := f"erased {n}") not in taken) if labeller else ""
-        self.erasure = erasure = parse_erasure({"term": term, "labeller": labeller, "alias": alias, "by": by})
+        erasure = parse_erasure({"term": term, "labeller": labeller, "alias": alias, "by": by})
+        if term:
+            erasure.names = _names_of(term, runner, state)
+        self.erasure = erasure
         self.counts: Counter[str] = Counter()
         self.examples: list[Delta] = []
         self.remains: set[str] = set()
         self._deltas, self._gold, self._names = list[Delta](), list[Delta](), list[Name]()
         if term:
             self._search(erasure, term)
+            self._note_remains(state.analysis.marks)
         for label in state.labels:
             is_taken = erasure.takes(label.s, label.o) or erasure.takes_entity(label.id)
             self.counts["verdict"] += is_taken or label.by == labeller
@@ -39,6 +51,8 @@ class Plan:
             self.counts["other text"] += not (is_taken or label.by == labeller) and any(
                 map(erasure.is_in, notes)
             )
+            if term and not is_taken:
+                self._note_remains([label.s, label.p, label.o, label.by, *map(erasure.kept, notes)])
         tasks = (*state.tasks, *state.comparison_tasks)
         self.counts["open task"] = sum([any(erasure.takes(t.s, t.o) for t in task.triples) for task in tasks])
         rejected = runner.view().refusals.latest
@@ -75,17 +89,31 @@ class Plan:
                 self.counts["triple"] += is_new
                 self.examples += [x] * (is_new and len(self.examples) < _EXAMPLES)
                 continue
-            if (tags := erasure.tags(x.tags)) != x.tags or erasure.is_in(x.evidence):
+            stay = [*terms, x.source, *getattr(x, "other_sources", ()), x.batch, x.graph, *(x.tags or ())]
+            others = [x.evidence, *(x.tags or {}).values()]
+            # One search rules out nearly every triple.
+            if not erasure.is_part_of("\n".join(filter(None, stay + others))):
+                continue
+            if any(map(erasure.is_in, others)):
                 evidence = "" if erasure.is_in(x.evidence) else None
-                self._deltas.append(Delta(*terms, evidence=evidence, graph=x.graph, tags=tags))
-                self.counts["other text"] += is_new
-            if len(self.remains) < _EXAMPLES:
-                self.remains.update(
-                    text for text in (*terms, x.source, x.batch, x.graph) if text and erasure.is_in(text)
+                self._deltas.append(
+                    Delta(*terms, evidence=evidence, graph=x.graph, tags=erasure.tags(x.tags))
                 )
+                self.counts["other text"] += is_new
+            self._note_remains([*stay, *map(erasure.kept, others)])
         # The names that came from label triples which a filter kept out of the graph.
         self._deltas += [Naming(term, op="delete")] * (len(term) <= TERM_LENGTH)
-        self._gold = [replace(x, op="delete") for x in self._runner.stored(GOLD) if erasure.takes(x.s, x.o)]
+        for x in self._runner.stored(_NAMINGS):
+            if x.s != term and erasure.is_in(text_of(x.o or "")[0]):
+                self._deltas.append(replace(x, op="delete"))
+                self.counts["other text"] += 1
+            elif x.s != term:
+                self._note_remains([x.s, x.o])
+        for x in self._runner.stored(GOLD):
+            if erasure.takes(x.s, x.o):
+                self._gold.append(replace(x, op="delete"))
+            else:
+                self._note_remains([x.s, x.p, x.o])
         self.counts["gold triple"] = len(self._gold)
         for one in self._runner.stored(NAMES):
             texts = one.name, one.description, one.url
@@ -93,3 +121,19 @@ class Plan:
                 kept = (None,) * 3 if one.term == term else tuple(map(erasure.kept, texts))
                 self._names.append(Name(one.term, kept[0], kept[1], kept[2], one.language))
                 self.counts["name" if one.term == term else "other text"] += 1
+            if one.term != term:
+                self._note_remains([one.term, *map(erasure.kept, texts)])
+
+    def _note_remains(self, texts: Iterable[str | None]) -> None:
+        if len(self.remains) < _EXAMPLES:
+            self.remains.update(text for text in texts if text and self.erasure.is_part_of(text))
+
+
+def _names_of(term: str, runner: Runner, state: State) -> tuple[str, ...]:
+    """All that the term is called: in names that were given, in label triples, and on the pages."""
+    predicates = {OWN_NAME, *state.settings.name_predicates}
+    labels = chain(runner.stored(_NAMINGS), runner.stored(DELTAS))
+    names = {text_of(x.o or "")[0] for x in labels if x.s == term and x.p in predicates}
+    names |= {x.name or "" for x in runner.stored(NAMES) if x.term == term}
+    names |= {shown_term(term, glosses).text for glosses in (state.glosses, {}) if term[0] != '"'}
+    return tuple(sorted([name for name in names - {term} if name.strip()])[:_MOST_NAMES])

@@ -5,53 +5,71 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.errors import SettingsError
-from ..core.evaluator.loads import UNFINISHED_LOAD
+from ..core.evaluator.loads import UNFINISHED
+from ..core.numerals import points
 from ..core.results import WORST_FIRST, Check, Comparison, Estimate, Outcome, Stratum
-from ..core.settings import resolve
+from ..core.settings import Settings, resolve
 from ..phrasing.words import change, decision, interval, share, sheet_advice
 from ..runners.protocol import Runner
 
 _NAMES_SHOWN = 10
-_BY_CHANGE: dict[str, Outcome] = {"worse": "fail", "better": "pass", "close": "pass"}
 _BY_DECISION: dict[str | None, Outcome] = {"below": "fail", "above": "pass"}
 _WORST_FIRST = ("fail", "undecided", "pass")
 
 
 def check(
-    runner: Runner, least: float | None, stratum: str | None, against: str | None, given: Mapping[str, Any]
+    runner: Runner,
+    least: float | None,
+    stratum: str | None,
+    against: str | None,
+    max_drop: float | None,
+    given: Mapping[str, Any],
 ) -> Check:
     """With both `least` and `against`, the worse outcome counts. With neither, the floors do."""
-    if least is not None and not (isinstance(least, int | float) and 0 <= least <= 1):
-        raise SettingsError(f"min: expected a share from 0 to 1, such as 0.9, not {least!r:.60}")
-    if against is None:
-        return _of_estimate(runner, least, stratum, given)
-    if stratum is not None and least is None:
+    for name, value, example in (("min", least, 0.9), ("max_drop", max_drop, 0.02)):
+        if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+            raise SettingsError(f"{name}: expected a share from 0 to 1, such as {example}, not {value!r:.60}")
+    if against is None and max_drop is not None:
+        raise SettingsError("--max-drop goes with --against")
+    if against is not None and stratum is not None and least is None:
         raise SettingsError("a comparison is for the whole graph: --stratum goes with --min")
-    checks = [_by_comparison(runner.state().analysis.compare(against))]
-    checks += [] if least is None else [_of_estimate(runner, least, stratum, given)]
-    return min(checks, key=lambda one: _WORST_FIRST.index(one.outcome))
-
-
-def _by_comparison(found: Comparison) -> Check:
-    outcome, text = _BY_CHANGE.get(found.decision, "undecided"), change(found)
-    advice = f"To decide it, {sheet_advice(found.name)}."
-    sentences = [f"{text[0].lower()}{text[1:]} since {found.name}.", *found.warnings]
-    return Check(outcome, " ".join(sentences + [advice] * (outcome == "undecided")))
-
-
-def _of_estimate(runner: Runner, least: float | None, stratum: str | None, given: Mapping[str, Any]) -> Check:
     preview = runner.preview(given)
-    estimate = preview.estimate if preview else runner.estimate()
-    settings = resolve(runner.settings(), given, is_empty=True)
+    estimate, checks = preview.estimate if preview else runner.estimate(), []
+    if against is not None:
+        comparison = runner.state().analysis.compare(against)
+        checks.append(_by_comparison(comparison, estimate.epsilon if max_drop is None else max_drop))
+    if against is None or least is not None:
+        checks.append(
+            _of_estimate(estimate, least, stratum, resolve(runner.settings(), given, is_empty=True))
+        )
+    found = min(checks, key=lambda one: _WORST_FIRST.index(one.outcome))
+    if UNFINISHED in estimate.left_out:
+        found = Check("undecided", estimate.stalled_because or "")
+    if estimate.left_out:
+        found = Check(found.outcome, " ".join([found.reason.rstrip(".") + ".", *estimate.left_out]))
+    return found
+
+
+def _by_comparison(found: Comparison, max_drop: float) -> Check:
+    """A test of non-inferiority: it passes once the interval rules out a drop of over `max_drop`."""
+    text, drop = change(found), f"A drop of over {points(max_drop)}"
+    sentences = [f"{text[0].lower()}{text[1:]} since {found.name}.", *found.warnings]
+    if found.low >= -max_drop:
+        return Check("pass", " ".join(sentences + [f"{drop} is ruled out."] * (found.low < 0)))
+    if found.decision == "worse":
+        return Check("fail", " ".join(sentences))
+    finer = f"run `kgacc settings --epsilon {max(0.001, max_drop):g}`, and then " * (
+        found.decision == "close"
+    )
+    advice = f"{drop} is not ruled out. To decide it, {finer}{sheet_advice(found.name)}."
+    return Check("undecided", " ".join([*sentences, advice]))
+
+
+def _of_estimate(estimate: Estimate, least: float | None, stratum: str | None, settings: Settings) -> Check:
     figures = estimate if stratum is None else _stratum(estimate, stratum)
     if estimate.status == "empty" and (least is not None or settings.floor or settings.stratum_floor):
         return Check("undecided", "the graph is empty")
-    found = _by_floors(estimate, figures) if least is None else _by_interval(estimate, figures, least)
-    # A pipeline's log should show that it may have passed on a part of the graph.
-    unfinished = [text for text in estimate.warnings if text.startswith(UNFINISHED_LOAD)]
-    return (
-        Check(found.outcome, ". ".join([found.reason.rstrip("."), *unfinished[:1]])) if unfinished else found
-    )
+    return _by_floors(estimate, figures) if least is None else _by_interval(estimate, figures, least)
 
 
 def _by_interval(estimate: Estimate, figures: Estimate | Stratum, least: float) -> Check:

@@ -3,7 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from ..core.errors import RecordError, SettingsError
@@ -19,7 +21,7 @@ from ..formats.decoding import Decoding
 from ..formats.deltas import EXAMPLES, DeltaParser
 from ..formats.rows import Rows
 from ..runners.protocol import Runner
-from ..runners.snapshot import Snapshot
+from ..runners.snapshot import Snapshot, Spool
 from ..runners.sqlite import scratch_store
 from .feed import MOST_SHOWN, Feed, Listener
 from .reader import is_worth_it, read_beside
@@ -39,6 +41,8 @@ class Choices:
     delete: bool = False
     replace: bool = False
     keep_other_sources: bool = False
+    # A replacement may leave under half of the graph.
+    shrink: bool = False
     gold: bool = False
     dry_run: bool = False
 
@@ -70,8 +74,10 @@ class Load:
         # By `op`, and under "kept" the triples that another source still asserts.
         self.counts: Counter[str] = Counter()
         self.examples: list[Delta] = []
-        self._snapshot: Snapshot | None = None
+        self._spool: Spool | None = None
         self._name, self._is_stream, self._has_sent = "", False, False
+        # Whether an error now would take back what was sent.
+        self._is_undone = False
         shown = EXAMPLES if choices.dry_run else MOST_SHOWN
         self.feed: Feed[Delta] = Feed(layouts.DELTAS, self.parser, self._take, listener, shown)
 
@@ -91,6 +97,8 @@ class Load:
             self._replace(read, name) if choices.replace else self._read(read, name)
             has_ended = True
         finally:
+            if self._is_undone:
+                self.counts.clear()
             if self._runner and not choices.dry_run:
                 feed.keep_refusals(self._runner)
                 role = " as gold" * choices.gold + " as a snapshot" * choices.replace
@@ -100,33 +108,64 @@ class Load:
                     else ", and then it stopped"
                 )
                 self._runner.note(Entry(time.time(), "load", f"{self._name}{role}: {self.sent}{ending}", by))
-                finished = not feed.is_cut_short and (has_ended or (self._is_stream and not choices.replace))
-                if self._has_sent or (finished and feed.delivered):
-                    self._note(finished)
+                if not choices.replace:
+                    self._note_end(has_ended or self._is_stream)
+
+    def _note_end(self, has_ended: bool) -> None:
+        feed = self.feed
+        finished = has_ended and not feed.is_cut_short
+        if self._has_sent or (finished and (feed.delivered or feed.refused)):
+            self._note(finished)
 
     def _note(self, finished: bool) -> None:
-        if self._runner and not self._choices.gold:
+        if self._runner and not (self._choices.gold or self._choices.dry_run):
             whole = self._choices.replace and not self._choices.keep_other_sources
-            self._runner.note_load(LoadState(self._name, finished, self.feed.delivered, whole))
+            self._runner.note_load(LoadState(self._name, finished, whole, self.feed.refused))
 
     def _replace(self, read: Read, name: str) -> None:
-        feed, choices = self.feed, self._choices
-        with scratch_store() as scratch:
-            held = self._runner.stored(self.kind) if self._runner else iter(())
-            self._snapshot = snapshot = Snapshot(
-                scratch, held, choices.source if choices.keep_other_sources else None
-            )
+        """It reads the whole snapshot first, so a slow one holds nobody up and a short one does no harm."""
+        choices, runner = self._choices, self._runner
+        with closing(Spool()) as self._spool, closing(Spool()) as news, scratch_store() as scratch:
             self._read(read, name)
-            if feed.refused or not snapshot.taken:
-                raise RecordError(
-                    f"the snapshot {'has errors' if feed.refused else 'is empty'}, so nothing is deleted"
-                )
-            if feed.doubt:
-                raise RecordError(
-                    f"the snapshot may not have been read whole, so nothing is deleted. {feed.doubt}"
-                )
-            for deletes in snapshot.missing(choices.cause):
-                self._send(deletes)
+            with (
+                runner.replacing()
+                if runner and not choices.dry_run
+                else nullcontext(False) as self._is_undone
+            ):
+                held = runner.stored(self.kind) if runner else iter(())
+                snapshot = Snapshot(scratch, held, choices.source if choices.keep_other_sources else None)
+                for adds in self._spool:
+                    news.append(snapshot.news(adds))
+                fault = self._fault(snapshot)
+                if not fault:
+                    self._check_size(snapshot)
+                for deltas in chain(news, () if fault else snapshot.missing(choices.cause)):
+                    self._send(deltas)
+                if self._has_sent or not fault:
+                    self._note(finished=not fault)
+        self._is_undone = False
+        if fault:
+            raise RecordError(f"the snapshot {fault}")
+
+    def _fault(self, snapshot: Snapshot) -> str | None:
+        """Why nothing may be deleted, if so."""
+        feed = self.feed
+        if feed.refused or not snapshot.taken:
+            return f"{'has errors' if feed.refused else 'is empty'}, so nothing is deleted"
+        return feed.doubt and f"may not have been read whole, so nothing is deleted. {feed.doubt}"
+
+    def _check_size(self, snapshot: Snapshot) -> None:
+        """A snapshot that was cut off between two rows looks whole, so only its size gives it away."""
+        if self._choices.shrink or 2 * (after := snapshot.size_after()) >= snapshot.size_before:
+            return
+        text = (
+            f"this would leave {after:,} of the {snapshot.size_before:,} triples, so nothing is changed. "
+            "If the snapshot is complete, give --yes (in Python, shrink=True). If it is of one source alone, "
+            "give --source NAME --keep-other-sources"
+        )
+        if not self._choices.dry_run:
+            raise RecordError(text)
+        self.feed.listener.note(text)
 
     def _read(self, read: Read, name: str) -> None:
         if not isinstance(read, Sequence):
@@ -137,7 +176,7 @@ class Load:
             self.feed.read(read, self._decoding)
 
     def _take(self, deltas: Sequence[Delta]) -> None:
-        self._send(self._snapshot.news(deltas) if self._snapshot else deltas)
+        (self._spool.append if self._spool else self._send)(deltas)
 
     def _send(self, deltas: Sequence[Delta]) -> None:
         if self._runner and deltas and not self._choices.dry_run:

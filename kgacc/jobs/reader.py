@@ -12,19 +12,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from typing import IO, Any
 
-import msgspec
-
 from ..core.errors import StateError
-from ..core.records import Delta, Naming
-from ..core.storage.store import encode
+from ..core.records import Delta
+from ..core.records.delta import packed, unpacked
 from ..formats import layouts
 from ..formats.decoding import Decoding
-from ..formats.deltas import DeltaParser, as_naming
+from ..formats.deltas import DeltaParser
 from .feed import Feed, Listener
 
 # Under this, starting a process costs more than it saves.
 LEAST_BYTES = 2**25
-_decode = msgspec.msgpack.Decoder(list[Delta]).decode
 
 
 def is_worth_it(paths: Sequence[str]) -> bool:
@@ -61,10 +58,7 @@ def read_beside(feed: Feed[Delta], parser: DeltaParser, paths: Sequence[str], de
             while (message := pickle.load(child.stdout))[0] != "end":
                 kind, *values = message
                 if kind == "batch":
-                    deltas = _decode(values[0])
-                    for at in values[1]:
-                        deltas[at] = as_naming(deltas[at])
-                    feed.deliver(deltas)
+                    feed.deliver(unpacked(*values))
                 elif kind == "file":
                     file.close()
                     advance = file.enter_context(feed.listener.reading(*values))
@@ -105,7 +99,7 @@ class _Pipe(Listener):
     def deliver(self, deltas: list[Delta]) -> None:
         # As the embedded runner would. Only the order within a subject matters.
         deltas.sort(key=attrgetter("s"))
-        self.send("batch", encode(deltas), [at for at, delta in enumerate(deltas) if type(delta) is Naming])
+        self.send("batch", *packed(deltas))
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 _YES, _NO = {"yes", "true", "correct"}, {"no", "false", "wrong", "incorrect"}
 _WORD = re.compile(r"[^\W\d_]+")
-_END_OF_THOUGHT = "</think>"
+_START_OF_THOUGHT, _END_OF_THOUGHT = "<think>", "</think>"
 # How some servers spell white space in a token.
 _SPACES = str.maketrans("▁ĠĊ", "  \n")
 _SHOWN = 80
@@ -17,6 +17,10 @@ _SHOWN = 80
 
 class NonsenseError(Exception):
     """The reply says neither yes nor no."""
+
+
+class CutOffError(Exception):
+    """The reply ended before its answer, so asking again with more room may give one."""
 
 
 class NoCompletionError(Exception):
@@ -70,7 +74,7 @@ def usage(body: bytes) -> Usage:
 
 
 def probability(body: bytes) -> float:
-    """Of "yes" against "no", as the first word of the answer."""
+    """Of "yes" against "no", as the first word after any thoughts and any "Answer:"."""
     try:
         choice = msgspec.json.decode(body, type=_Completion).choices[0]
     except (msgspec.DecodeError, IndexError, UnicodeError, RecursionError):
@@ -80,30 +84,32 @@ def probability(body: bytes) -> float:
     if not content and choice.message.refusal:
         raise NonsenseError(f"the model refused: {choice.message.refusal[:_SHOWN]!r}")
     text = content.rpartition(_END_OF_THOUGHT)[2]
-    tokens = (choice.logprobs and choice.logprobs.content) or []
-    if (first := _first_word(tokens, text)) and (
-        odds := _odds([first, *(first.top_logprobs or ())])
-    ) is not None:
-        return odds
-    words = [word.lower() for word in _WORD.findall(text)[:2]]
-    if (word := next((word for word in words if word != "answer"), "")) in _YES | _NO:
-        return float(word in _YES)
-    cut = ", and --max-tokens cut it off" if choice.finish_reason == "length" else ""
-    raise NonsenseError(f"the model said {text[:_SHOWN]!r}, which is neither yes nor no{cut}")
+    word = next((x for x in _WORD.finditer(text) if x[0].lower() != "answer"), None)
+    if word:
+        token = _token_at((choice.logprobs and choice.logprobs.content) or [], text[word.start() :].rstrip())
+        yes, no = _chances([token, *(token.top_logprobs or ())] if token else [])
+        is_answer = word[0].lower() in _YES | _NO
+        # Where a reply was unlikely to be an answer, the odds of one say nothing.
+        if yes + no >= 0.5 or (is_answer and yes + no):
+            return yes / (yes + no)
+        if is_answer:
+            return float(word[0].lower() in _YES)
+    said = f"the model said {text[:_SHOWN]!r}, which is neither yes nor no"
+    if choice.finish_reason == "length" or _START_OF_THOUGHT in text:
+        raise CutOffError(f"{said}, and --max-tokens cut it off")
+    raise NonsenseError(said)
 
 
-def _first_word(tokens: list[_Token], text: str) -> _Token | None:
-    """The tokens can have thoughts before the text, and an end token after it."""
+def _token_at(tokens: list[_Token], ending: str) -> _Token | None:
+    """The token with which this ending of the reply begins. An end token may follow it."""
     spelled = [token.token.translate(_SPACES) for token in tokens]
-    if not text.strip() or (start := "".join(spelled).rfind(text.strip())) < 0:
+    if (start := "".join(spelled).rfind(ending)) < 0:
         return None
-    ends = accumulate(map(len, spelled))
-    return next(
-        (x for x, end in zip(tokens, ends, strict=True) if end > start and _WORD.search(x.token)), None
-    )
+    return next(x for x, end in zip(tokens, accumulate(map(len, spelled)), strict=True) if end > start)
 
 
-def _odds(tokens: Iterable[_Token]) -> float | None:
+def _chances(tokens: Iterable[_Token]) -> tuple[float, float]:
+    """The chances of "yes" and of "no" among these alternatives."""
     chances = {t.token: exp(min(0, t.logprob)) for t in tokens if t.logprob is not None}
     yes, no = (
         sum(
@@ -113,4 +119,4 @@ def _odds(tokens: Iterable[_Token]) -> float | None:
         )
         for words in (_YES, _NO)
     )
-    return yes / (yes + no) if yes + no else None
+    return yes, no

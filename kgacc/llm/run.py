@@ -15,7 +15,7 @@ from ..core.results import Task, Triple
 from ..runners.protocol import Runner
 from .chat import CapError, Chat, Server, UnansweredError
 from .prompt import Prompt
-from .reply import NonsenseError
+from .reply import CutOffError, NonsenseError
 
 T = TypeVar("T")
 _SAVE_SECONDS = 1
@@ -134,7 +134,7 @@ class JudgeRun:
     async def _judge(self, chat: Chat, task: Task, triple: Triple) -> None:
         try:
             probability = await chat.ask(self._prompt.about(task, triple))
-        except UnansweredError as error:
+        except (UnansweredError, CutOffError) as error:
             self.failed, self._failures_in_a_row = self.failed + 1, self._failures_in_a_row + 1
             self.last_trouble = self._server.redacted(str(error))
         except NonsenseError as error:

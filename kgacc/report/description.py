@@ -77,12 +77,14 @@ def stale_remark(reason: str) -> Remark:
 
 
 class Description:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, public_by: Sequence[str] | None = None) -> None:
+        """With `public_by` it is for outsiders, who are shown the values of those attributes alone."""
         if not (state.estimate and state.estimate.triples):
             raise StateError("the graph is empty, so there is nothing to report")
         self._state, self.estimate = state, state.estimate
+        self._public_by = public_by
 
-    def remarks(self, public: bool = False) -> list[Remark]:
+    def remarks(self) -> list[Remark]:
         """What a reader must not miss, the worst first."""
         e = self.estimate
         below = [
@@ -92,7 +94,8 @@ class Description:
         ]
         below = ["the whole graph"] * (e.decision == "below" and e.status != "ok") + below
         found = [Remark("bad", f"Below the floor: {_listed(below)}.")] if below else []
-        if not public:
+        found += [Remark("warn", text) for text in e.left_out]
+        if self._public_by is None:
             return found + [Remark("warn", text) for text in e.warnings]
         # The owner's warnings name people and commands, but this one bears on the figure.
         differ = "The labellers disagree more often than the interval allows for."
@@ -162,22 +165,22 @@ class Description:
             )
         return Rows(rows, _rest(len(self.estimate.strata) - len(rows)))
 
-    def marks(self) -> tuple[list[MarkRow], str]:
-        """The latest first, and a sentence on the rest."""
+    def marks(self, names: Sequence[str] = ()) -> tuple[list[MarkRow], str]:
+        """These marks, or else the latest and a sentence on the rest."""
         analysis, rows = self._state.analysis, []
         try:
-            compared = list(map(analysis.compare, list(analysis.marks)[::-1][:_MARKS_SHOWN]))
+            compared = list(map(analysis.compare, names or list(analysis.marks)[::-1][:_MARKS_SHOWN]))
         except StateError:
             return [], "The marks cannot be read just now."
         for one in compared:
             tone: Tone = "good" if one.low > 0 else "bad" if one.high < 0 else "plain"
-            details = [*words.change_details(one), *one.warnings]
+            details = [*words.change_details(one), *(one.warnings if self._public_by is None else ())]
             rows.append(
                 MarkRow(
                     one.name, one.time, Remark(tone, words.change(one)), details, one.decision == "undecided"
                 )
             )
-        return rows, _rest(len(analysis.marks) - len(rows))
+        return rows, "" if names else _rest(len(analysis.marks) - len(rows))
 
     def kinds(self) -> str:
         labels = self._state.labels
@@ -204,13 +207,20 @@ class Description:
     def events(self) -> Iterator[Event]:
         for point in self._state.history:
             if point.batches:
-                yield Event("batch", point.seconds, f"New batch: {_listed(point.batches)}")
+                names = f": {_listed(point.batches)}" * self._may_name("batch")
+                yield Event("batch", point.seconds, f"New batch{names}")
             if point.alarm:
                 yield Event("alarm", point.seconds, "Checked triples were changed, so a new sample began")
         for mark in self._state.analysis.marks.values():
-            yield Event("mark", datetime.fromisoformat(mark.time).timestamp(), f"Mark: {mark.name}")
+            text = f"Mark: {mark.name}" if self._public_by is None else "Mark"
+            yield Event("mark", datetime.fromisoformat(mark.time).timestamp(), text)
+
+    def _may_name(self, attribute: str | None) -> bool:
+        return self._public_by is None or attribute in self._public_by
 
     def _quoted(self, stratum: Stratum) -> str:
+        if not self._may_name(self._state.settings.stratify_by):
+            return f"a part with {words.count(stratum.triples, 'triple')}"
         return f"“{shortened(shown_term(stratum.name, self._state.glosses).text, _TEXT_SHOWN)}”"
 
 

@@ -1,6 +1,7 @@
 """Fills the report's template."""
 
 import time
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -26,10 +27,20 @@ def _breakable(text: str) -> Markup:
 
 @uncollected()
 def render(
-    state: State, title: str, stale: str | None = None, period: Period | None = None, public: bool = False
+    state: State,
+    title: str,
+    stale: str | None = None,
+    period: Period | None = None,
+    public: bool = False,
+    by: Sequence[str] = (),
+    against: Sequence[str] = (),
 ) -> str:
-    """One page of HTML. `stale` says why the state may be out of date."""
-    shown, period, now = Description(state), period or Period(), time.time()
+    """One page of HTML. `stale` says why the state may be out of date.
+
+    `by` chooses the slices, and `against` the marks. A `public` page has no other text from the user's data.
+    """
+    by = [state.analysis.slicing.attribute(name) for name in by]
+    shown, period, now = Description(state, by if public else None), period or Period(), time.time()
     if not (months := stretches(state.days, "month", period, now)):
         raise StateError("there are no estimates in that period")
     # Slices, marks and errors are known only for the present.
@@ -55,21 +66,21 @@ def render(
         f.__name__: f for f in (*filters, words.whose_figure, words.judge_help, words.judge_agreement)
     }
     environment.filters["short"] = _breakable
-    sliced = (
-        {}
-        if is_past
-        else {by: shown.slices(by, _SLICES_SHOWN) for by in shown.attributes[:_ATTRIBUTES_SHOWN]}
-    )
+    attributes = by or ([] if public else shown.attributes[:_ATTRIBUTES_SHOWN])
+    sliced = {} if is_past else {name: shown.slices(name, _SLICES_SHOWN) for name in attributes}
+    marks = ([], "") if is_past or (public and not against) else shown.marks(against)
+    events = [one for one in shown.events() if period.holds(one.seconds)]
     examples, wrong = ([], 0) if public or is_past else wrong_rows(state, _ERRORS_SHOWN, at_random=True)
     return environment.get_template("report.html").render(
         title=title,
         e=shown.estimate,
         shown=shown,
-        remarks=[*([stale_remark(stale)] if stale else []), *shown.remarks(public)],
+        remarks=[*([stale_remark("" if public else stale)] if stale else []), *shown.remarks()],
         settings=state.settings,
-        chart=chart(history, [one for one in shown.events() if period.holds(one.seconds)]),
+        chart=chart(history, events),
+        marks=marks,
         frame={"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
-        sliced={by: slices for by, slices in sliced.items() if len(slices.rows) > 1},
+        sliced={name: slices for name, slices in sliced.items() if by or len(slices.rows) > 1},
         months=months,
         period=None
         if period == Period()

@@ -15,15 +15,21 @@ from .sqlite import FILE_NAME
 
 def back_up(runner: Runner, directory: Path) -> Estimate:
     """Returns the copy's estimate. The file gets its name last, so that half a copy never opens."""
-    if (directory / FILE_NAME).exists():
-        raise StateError(f"{directory} holds a state already, and none is overwritten: name a new folder")
+    # SQLite would replay a left-over log into the copy.
+    if found := min(directory.glob(f"{FILE_NAME}*"), default=None):
+        raise StateError(
+            f"{directory} holds a state already ({found.name}), and none is overwritten: name a new folder"
+        )
     try:
+        is_new = not directory.exists()
         directory.mkdir(parents=True, exist_ok=True)
         unfinished = Path(mkdtemp(prefix="unfinished-", dir=directory))
         try:
             runner.copy_to(unfinished)
             with closing(Embedded(unfinished)) as copy:
                 estimate = copy.settled()
+            if is_new:
+                shutil.copymode(unfinished, directory)
             (unfinished / FILE_NAME).rename(directory / FILE_NAME)
         finally:
             shutil.rmtree(unfinished)

@@ -32,6 +32,7 @@ from ..core.storage.store import MemoryStore, get
 from ..core.storage.stored_settings import read_settings, settings_record
 from .collector import uncollected
 from .protocol import Preview
+from .seeding import new_settings
 from .sqlite import SqliteStore
 from .view import State, View
 
@@ -74,7 +75,8 @@ class Embedded:
                 return
         with self._lock, self._store.transaction(write=True):
             self._pipeline = None
-            before, settings = self._stored_settings() or Settings(), self._resolved(given)
+            settings = self._resolved(given)
+            before = self._stored_settings() or Settings(seed=settings.seed)
             if changed := differences(asdict(before), asdict(settings)):
                 add_entries(self._store, [Entry(time.time(), "settings", changed, by)])
             self._store.write({keys.SETTINGS: msgspec.json.encode(settings_record(settings))})
@@ -168,7 +170,7 @@ class Embedded:
 
     def note_load(self, state: LoadState) -> None:
         with self._reading():
-            is_news = not state.finished or get(self._store, keys.LOADS)
+            is_news = state.is_news or get(self._store, keys.LOADS)
         if is_news:
             self.apply(LOADS, [state])
 
@@ -197,6 +199,11 @@ class Embedded:
     def atomic(self) -> AbstractContextManager[object]:
         """The calls inside it take effect together, or not at all."""
         return self._writing()
+
+    @contextmanager
+    def replacing(self) -> Iterator[bool]:
+        with self.atomic():
+            yield True
 
     def close(self) -> None:
         with self._lock:
@@ -229,7 +236,7 @@ class Embedded:
 
     def _resolved(self, given: Mapping[str, Any]) -> Settings:
         is_empty = next(self._store.scan(keys.TRIPLE), None) is None
-        return resolve(self._stored_settings(), given, is_empty=is_empty)
+        return resolve(self._stored_settings() or new_settings(), given, is_empty=is_empty)
 
     def _open(self) -> Pipeline:
         settings = self._stored_settings() or Settings()

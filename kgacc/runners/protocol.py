@@ -1,6 +1,7 @@
 """What the commands and the pages need from the embedded runner or from a Kafka client."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -75,5 +76,11 @@ class Runner(Protocol):
 
     def copy_to(self, directory: Path) -> None:
         """Write the rows of an embedded state."""
+
+    def replacing(self) -> AbstractContextManager[bool]:
+        """A block in which the graph is read and replaced. No other such block writes meanwhile.
+
+        It gives whether an error in the block takes back all that was applied in it.
+        """
 
     def close(self) -> None: ...

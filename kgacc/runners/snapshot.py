@@ -1,7 +1,9 @@
 """The difference between a graph and a new full snapshot of it, worked out on disk."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +12,7 @@ from xxhash import xxh3_64_digest, xxh3_128_digest
 
 from ..core.identity import triple_bytes
 from ..core.records import Delta, Naming
+from ..core.records.delta import packed, unpacked
 from ..core.storage.store import CHUNK, encode
 from .sqlite import SqliteStore
 
@@ -29,6 +32,25 @@ class _Quad(NamedTuple):
 _decode = msgspec.msgpack.Decoder(_Quad).decode
 
 
+class Spool:
+    """Batches of deltas that wait on disk, in a file without a name."""
+
+    def __init__(self) -> None:
+        self._file, self._batches = TemporaryFile(), 0  # noqa: SIM115
+
+    def append(self, deltas: Sequence[Delta]) -> None:
+        pickle.dump(packed(deltas), self._file)
+        self._batches += 1
+
+    def __iter__(self) -> Iterator[list[Delta]]:
+        self._file.seek(0)
+        for _ in range(self._batches):
+            yield unpacked(*pickle.load(self._file))
+
+    def close(self) -> None:
+        self._file.close()
+
+
 class Snapshot:
     """`held` is the graph as adds. With a `source`, the snapshot stands for that source alone."""
 
@@ -36,7 +58,11 @@ class Snapshot:
         self._store, self._source = scratch, source
         # The snapshot's triples so far.
         self.taken = 0
+        self.size_before, last = 0, None
         while chunk := list(islice(held, CHUNK)):
+            for x in chunk:
+                # A triple that is in several graphs comes once for each.
+                self.size_before += last != (last := (x.s, x.p, x.o))
             quads = ((_plain(x), getattr(x, "other_sources", ()), False) for x in chunk)
             with scratch.transaction(write=True):
                 scratch.write({_key(quad[0]): encode(quad) for quad in quads})
@@ -62,15 +88,22 @@ class Snapshot:
             self._store.write(changes)
         return news
 
+    def size_after(self) -> int:
+        """The number of triples that the graph will have."""
+        return sum(
+            sum([not x.only_source for x in self._deletes(quads, None)]) < len(quads)
+            for quads in self._triples()
+        )
+
     def missing(self, cause: str | None) -> Iterator[list[Delta]]:
         """Batches of deletes for what the snapshot lacks."""
-        with self._store.transaction(write=False):
-            triples = groupby(self._store.scan(_PREFIX), lambda row: row[0][:-8])
-            deletes = (
-                x for _, rows in triples for x in self._deletes([_decode(row) for _, row in rows], cause)
-            )
-            while chunk := list(islice(deletes, CHUNK)):
-                yield chunk
+        deletes = (x for quads in self._triples() for x in self._deletes(quads, cause))
+        while chunk := list(islice(deletes, CHUNK)):
+            yield chunk
+
+    def _triples(self) -> Iterator[list[_Quad]]:
+        for _, rows in groupby(self._store.scan(_PREFIX), lambda row: row[0][:-8]):
+            yield [_decode(row) for _, row in rows]
 
     def _deletes(self, quads: Sequence[_Quad], cause: str | None) -> list[Delta]:
         """For one triple. If another source asserts it too, this one only takes its word back."""

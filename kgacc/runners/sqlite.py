@@ -1,10 +1,10 @@
 """The embedded store: one SQLite table that several processes can share."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import StateError
@@ -12,7 +12,7 @@ from ..core.storage import versions
 from ..core.storage.store import prefix_end
 
 FILE_NAME = "kgacc.sqlite"
-_LOCK_WAIT_SECONDS = 600
+_LOCK_WAIT_SECONDS, _READER_WAIT_SECONDS = 600, 5
 _KEYS_PER_QUERY = 400
 _PAGE_BYTES = 65_536
 _LOG_BYTES = 2**24
@@ -24,21 +24,22 @@ class ReplacedError(StateError):
 
 
 class SqliteStore:
-    def __init__(self, directory: Path | None) -> None:
+    def __init__(self, directory: Path | None, *, scratch: bool = False) -> None:
+        """Without a directory it is in memory, or as `scratch` in a temporary file that has no name."""
         self._file = directory and directory.absolute() / FILE_NAME
-        self.where = f"the state in {directory or 'memory'}"
+        self.where = "the temporary disk" if scratch else f"the state in {directory or 'memory'}"
         with self._explained():
             if directory:
                 directory.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(
-                directory / FILE_NAME if directory else ":memory:",
+                directory / FILE_NAME if directory else "" if scratch else ":memory:",
                 timeout=_LOCK_WAIT_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
             self._identity = self._file_identity()
             if not self._pragma("user_version"):
-                self._create()
+                self._create(_PAGE_BYTES if directory or scratch else 4096)
             self._check_version()
             self._pragma("synchronous = FULL")
             # On macOS, a plain fsync leaves the data in the drive's cache.
@@ -97,16 +98,23 @@ class SqliteStore:
             self._execute(f"INSERT OR REPLACE INTO kv VALUES {','.join(['(?,?)'] * (len(some) // 2))}", some)
 
     def copy_to(self, directory: Path) -> None:
-        """One moment's rows, whatever other processes write meanwhile."""
+        """One moment's rows, whatever other processes write meanwhile. The copy gets the state's own mode."""
         with self._explained(), closing(sqlite3.connect(directory / FILE_NAME)) as copy:
             self._check_file()
             self._db.backup(copy)
+            if self._file:
+                shutil.copymode(self._file, directory / FILE_NAME)
+                shutil.copymode(self._file.parent, directory)
 
     def purge(self) -> None:
         """Deleted rows linger in free pages and in the write-ahead log, so write the file anew."""
         with self._explained():
             self._db.execute("VACUUM")
-            if self._pragma("wal_checkpoint(TRUNCATE)"):
+            # A checkpoint keeps writers out while it waits for readers, so it does not wait long.
+            self._pragma(f"busy_timeout = {_READER_WAIT_SECONDS * 1000}")
+            is_read = self._pragma("wal_checkpoint(TRUNCATE)")
+            self._pragma(f"busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+            if is_read:
                 raise StateError(f"another process is still reading {self.where}: run this again")
 
     def close(self) -> None:
@@ -116,9 +124,9 @@ class SqliteStore:
         # sqlite3 binds a bytearray directly, but looks for an adapter for each bytes object.
         return self._db.execute(statement, list(map(bytearray, blobs)))
 
-    def _create(self) -> None:
+    def _create(self, page_bytes: int) -> None:
         # A large load rewrites most pages in each batch, and is twice as quick with few large ones.
-        self._pragma(f"page_size = {_PAGE_BYTES if self._file else 4096}")
+        self._pragma(f"page_size = {page_bytes}")
         # Switching to WAL does not wait for locks, so processes that start together may have to retry.
         while True:
             try:
@@ -158,8 +166,6 @@ class SqliteStore:
             raise StateError(f"cannot use {self.where}: {error}") from error
 
 
-@contextmanager
-def scratch_store() -> Iterator[SqliteStore]:
-    """A store on the temporary disk, for work that would not fit in memory."""
-    with TemporaryDirectory(prefix="kgacc-") as directory, closing(SqliteStore(Path(directory))) as store:
-        yield store
+def scratch_store() -> closing[SqliteStore]:
+    """A store for work that would not fit in memory. Even a killed process leaves nothing of it."""
+    return closing(SqliteStore(None, scratch=True))

@@ -77,13 +77,16 @@ class AnalysisRoutes:
             with suppress(KgaccError):
                 await source.caught_up()
         stale = source.stale or (BEHIND if source.behind else None)
+        public = request.query.get("public", "false") not in ("false", "0")
         page = await asyncio.to_thread(
             render,
             source.view.state,
-            self._title,
+            "the graph" if public else self._title,
             stale,
             _period(request),
-            request.query.get("public", "false") not in ("false", "0"),
+            public,
+            request.query.getall("by", []),
+            request.query.getall("against", []),
         )
         return _download(page, "report.html", "text/html")
 

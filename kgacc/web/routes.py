@@ -67,7 +67,9 @@ class Routes:
         return json_response((await self._source.caught_up()).state.tasks)
 
     async def _labels(self, request: web.Request) -> web.Response:
-        return json_response(await self._labelling.store(request, await self._records(request, LABELS)))
+        receipt = await self._labelling.store(request, await self._records(request, LABELS))
+        outdated = {"outdated": receipt.outdated} if receipt.outdated else {}
+        return json_response({"stored": receipt.stored, "unmatched": receipt.unmatched, **outdated})
 
     async def _judge_tasks(self, _: web.Request) -> web.Response:
         return json_response(await self._source.waiting.call(lambda runner: runner.judge_tasks()))

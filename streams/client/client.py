@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ from ..kafka.cluster import Cluster, LostError
 from ..kafka.fetching import Record, fetch
 from ..kafka.migrations import FIRST_PROGRESS
 from ..kafka.packing import Packer
-from ..kafka.topics import JUDGE_TASKS, REBUILD, Topics
+from ..kafka.topics import JUDGE_TASKS, REBUILD, REPLACING, Topics
 from .mirror import Mirror
 from .reading import TaskTopic, decoded
 from .records import Records
@@ -88,9 +88,10 @@ class Client:
         """NAME.rejected is for messages. These never became one, and their sender has been told."""
 
     def label(self, labels: Sequence[Label]) -> LabelReceipt:
+        outdated = self._run(self._outdated(labels)) if any(x.time is not None for x in labels) else 0
         self.apply(LABELS, labels)
         ids = list(dict.fromkeys(label.id for label in labels if label.id and label.s is None))
-        return LabelReceipt(len(labels), tuple(self._run(self._never_issued(ids))))
+        return LabelReceipt(len(labels) - outdated, tuple(self._run(self._never_issued(ids))), outdated)
 
     def estimate(self) -> Estimate:
         """Waits until the estimate reflects everything that has been produced."""
@@ -107,7 +108,7 @@ class Client:
 
     def labels(self) -> Archive:
         """Reads the topics alone, so it works when no worker can run."""
-        return self._run(self._read_labels())
+        return Archive(self._run(self._with_labels()))
 
     def stored(self, kind: ShardInput[R]) -> Iterator[R]:
         self.estimate()
@@ -187,6 +188,12 @@ class Client:
     def view(self) -> View:
         return self._run(self._view())
 
+    @contextmanager
+    def replacing(self) -> Iterator[bool]:
+        """Only the latest producer with a transactional id may write, so a later block stops this one."""
+        with self._session.fenced(self._topics[REPLACING]):
+            yield False
+
     def close(self) -> None:
         self._session.close()
 
@@ -238,8 +245,14 @@ class Client:
                 span *= 8
                 consumer.seek(latest, max(0, ends[latest] - span))
 
-    async def _read_labels(self) -> Archive:
-        """From the changelog and from the labels' own topic, of which either may have been lost."""
+    async def _outdated(self, labels: Sequence[Label]) -> int:
+        """How many of these the evaluator will find outdated. A user who may only write cannot know."""
+        with suppress(StateError, TopicAuthorizationFailedError):
+            return Labels(await self._with_labels(), Settings()).add(labels, time.time())
+        return 0
+
+    async def _with_labels(self) -> Store:
+        """The evaluator's rows, with the labels' own topic laid over them. Either may have been lost."""
         survey = self._survey
         with suppress(LostError):
             await survey.refresh()
@@ -255,7 +268,7 @@ class Client:
         for partition in survey.partitions("labels"):
             async for records in self._cluster.read(partition, reflected.get(str(partition.partition), 0)):
                 labels.add(Packer(LABELS, Decoding()).sort(records).records[0], time.time())
-        return Archive(rows)
+        return rows
 
     async def _never_issued(self, ids: list[str]) -> list[str]:
         if ids and "tasks" in self._survey.found:

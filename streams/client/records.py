@@ -32,10 +32,10 @@ class Records:
         await self._put(LOG, {entry.key.hex().encode(): msgspec.json.encode(entry)})
 
     async def note_load(self, state: LoadState) -> None:
-        """While no load has ever been unfinished, there is nothing to tell the workers."""
+        """While no load has ever been at fault, there is nothing to tell the workers."""
         await self._survey.find_topics()
         ends = await self._session.consumer.end_offsets(self._survey.partitions(LOADS.name))
-        if not state.finished or any(ends.values()):
+        if state.is_news or any(ends.values()):
             await send(self._session, self._survey, LOADS, [state])
 
     async def entries(self) -> list[Entry]:
@@ -81,10 +81,15 @@ class Records:
             "of the labels. Save the next line as trim.json, and run `kafka-delete-records.sh "
             f"--bootstrap-server {self._session.cluster.servers} --offset-json-file trim.json`.",
             to_json({"version": 1, "partitions": trims}).decode(),
-            f"It leaves {named('packs', 'inbox')} when their retention ends, and {named('estimates')} after "
-            "30 days. Do not trim those.",
-            f"In {compacted} it has been replaced, and goes when Kafka compacts them: set "
-            "max.compaction.lag.ms to bound that. Then delete each worker's --dir, which is only a cache.",
+            "Trimming hides those messages at once. Their text stays on the brokers' disks until the whole "
+            "segment that holds them is deleted.",
+            f"It leaves {named('packs', 'inbox')} when their retention ends. Do not trim those.",
+            f"In {compacted} the older records stay readable until Kafka compacts them, and in "
+            f"{named('estimates')} for up to 30 days. Kafka compacts only closed segments, and "
+            "closes one only at a later write, so an idle topic keeps the text for ever. To bound that, set "
+            "segment.ms and max.compaction.lag.ms, and let the deployment go on working. The changelogs' "
+            "keys then show it for delete.retention.ms more.",
+            "Each worker's --dir holds it too. It is only a cache: delete it once the changelogs are clean.",
         ]
         if topics.feed and erasure.term:
             lines.append(f"Your own topic {topics.feed} is never altered.")

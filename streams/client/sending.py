@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
+from aiokafka import TopicPartition
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.inputs import Input, R, ShardInput
@@ -14,6 +15,7 @@ from kgacc.formats.message import NAMING_TYPE, OWN_TYPE
 
 from ..kafka.cluster import RECORD_BYTES
 from ..kafka.provisioning import Provisioner
+from ..kafka.wire import BARRIER
 from .session import Session
 from .survey import Survey
 
@@ -21,30 +23,56 @@ _RECORDS_PER_MESSAGE = 1000
 
 
 async def send(session: Session, survey: Survey, kind: Input[R], records: Sequence[R]) -> None:
+    """Returns once the records are durable, and consumers can see them.
+
+    On several partitions a barrier goes before them and after them, since other producers may place a
+    subject elsewhere.
+    """
     await make_topic(session, survey, kind.name)
-    producer, topic = await session.producer(), survey.topics[kind.name]
-    partitions = [partition.partition for partition in survey.partitions(kind.name)]
-    while not set(partitions) <= await producer.partitions_for(topic):
-        await producer.client.force_metadata_update()
+    topic, partitions = survey.topics[kind.name], survey.partitions(kind.name)
+    numbers = [partition.partition for partition in partitions]
+    is_spread = isinstance(kind, ShardInput) and len(partitions) > 1
     batches: dict[int, list[Any]] = defaultdict(list)
-    if isinstance(kind, ShardInput) and len(partitions) > 1:
-        # Where Java's default partitioner puts the subject, so that order holds beside such producers.
+    if isinstance(kind, ShardInput) and is_spread:
+        # Where Java's default partitioner puts the subject.
         place = DefaultPartitioner()
         for record in records:
-            batches[place(kind.subject(record).encode(), partitions, partitions)].append(record)
+            batches[place(kind.subject(record).encode(), numbers, numbers)].append(record)
     else:
         batches[0] = list(records)
-    sent = []
-    for partition, batch in batches.items():
-        for is_naming, media_type in ((False, OWN_TYPE), (True, NAMING_TYPE)):
-            own, headers = (
-                [r for r in batch if (type(r) is Naming) == is_naming],
-                [("Content-Type", media_type.encode())],
-            )
-            for start in range(0, len(own), _RECORDS_PER_MESSAGE):
-                for key, value in _messages(own[start : start + _RECORDS_PER_MESSAGE]):
-                    sent.append(await producer.send(topic, value, key, partition, headers=headers))
-    await asyncio.gather(*sent)
+
+    async with session.writing() as producer:
+        while not set(numbers) <= await producer.partitions_for(topic):
+            await producer.client.force_metadata_update()
+        sent = []
+        if is_spread:
+            sent += await _barrier(producer, partitions, await session.consumer.end_offsets(partitions))
+        for number, batch in batches.items():
+            for key, value, media_type in _typed_messages(batch):
+                headers = [("Content-Type", media_type.encode())]
+                sent.append(await producer.send(topic, value, key, number, headers=headers))
+        ends = {one.topic_partition: one.offset + 1 for one in await asyncio.gather(*sent)}
+        if is_spread:
+            await asyncio.gather(*await _barrier(producer, partitions, ends))
+    # A transaction shows a moment after its commit.
+    while session.is_fenced and ends:
+        visible = await session.consumer.end_offsets(list(ends))
+        ends = {partition: end for partition, end in ends.items() if visible[partition] < end}
+
+
+async def _barrier(producer: Any, partitions: Sequence[TopicPartition], ends: Mapping[Any, int]) -> list[Any]:
+    """Have each partition wait here until all are read up to these offsets. Returns the pending acks."""
+    offsets = msgspec.json.encode([ends[partition] for partition in partitions])
+    headers = [(BARRIER, offsets), ("Content-Type", OWN_TYPE.encode())]
+    return [await producer.send(topic, b"[]", None, number, headers=headers) for topic, number in partitions]
+
+
+def _typed_messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes, str]]:
+    for is_naming, media_type in ((False, OWN_TYPE), (True, NAMING_TYPE)):
+        own = [record for record in records if (type(record) is Naming) == is_naming]
+        for start in range(0, len(own), _RECORDS_PER_MESSAGE):
+            for key, value in _messages(own[start : start + _RECORDS_PER_MESSAGE]):
+                yield key, value, media_type
 
 
 async def make_topic(session: Session, survey: Survey, kind: str) -> None:

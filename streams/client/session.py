@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 
 from kgacc.core.errors import StateError
 
@@ -25,6 +25,7 @@ class Session:
         self._runner = asyncio.Runner()
         self._open = AsyncExitStack()
         self._producer: Any = None
+        self._fenced: Any = None
         try:
             self.connection = self._runner.run(self._open.enter_async_context(cluster.connection()))
             self.consumer = self.run(self._open.enter_async_context(cluster.consumer(fetch_max_wait_ms=20)))
@@ -36,6 +37,36 @@ class Session:
         """Opened on demand, since a user who may only read cannot have one."""
         self._producer = self._producer or await self._open.enter_async_context(self.cluster.producer())
         return self._producer
+
+    @contextmanager
+    def fenced(self, transactional_id: str) -> Iterator[None]:
+        """In this block `writing` is transactional, and fails once another producer has taken the id."""
+        stack = AsyncExitStack()
+        try:
+            self._fenced = self.run(
+                stack.enter_async_context(self.cluster.producer(transactional_id=transactional_id))
+            )
+            yield
+        finally:
+            self._fenced = None
+            with suppress(StateError):
+                self.run(stack.aclose())
+
+    @property
+    def is_fenced(self) -> bool:
+        return self._fenced is not None
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[Any]:
+        """A producer for one batch of input."""
+        if not self._fenced:
+            yield await self.producer()
+            return
+        try:
+            async with self._fenced.transaction():
+                yield self._fenced
+        except (ProducerFenced, InvalidProducerEpoch):
+            raise StateError("a later --replace has taken over, so this one has stopped") from None
 
     def run(self, job: Awaitable[T], *, patient: bool = False) -> T:
         """A `patient` job may take any time, for as long as Kafka answers."""

@@ -92,11 +92,11 @@ async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | No
 
 async def settings_entries(cluster: Cluster, topics: Topics) -> list[Entry]:
     """Each change of the settings, for the log."""
-    entries, own, before = [], [], Settings()
+    entries, own, before = [], [], None
     for seconds, record in await _records(cluster, topics["settings"]):
         own.append(record)
         after = _deployment(own, topics["settings"]).settings
-        if changed := differences(asdict(before), asdict(after)):
+        if changed := differences(asdict(before or Settings(seed=after.seed)), asdict(after)):
             entries.append(Entry(seconds, "settings", changed))
         before = after
     return entries

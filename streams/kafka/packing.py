@@ -10,6 +10,7 @@ from kgacc.core.errors import RecordError
 from kgacc.core.identity import shards_of
 from kgacc.core.inputs import Input, ShardInput
 from kgacc.core.records import Delta, exact_deltas
+from kgacc.core.records.label import dated
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import MAX_MESSAGE_BYTES, DeltaMessages, decode_message
 
@@ -110,8 +111,5 @@ class Packer:
         except Exception as error:
             # A restart would meet the same message, so even a fault of kgacc's must not end the worker.
             return f"kgacc failed on this message: {type(error).__name__}"
-        for record in decoded if self._kind.is_timed else ():
-            if record.time is None:
-                # Fixed here, so that a replay gives the same order.
-                record.time = message.timestamp / 1000
-        return decoded
+        # Fixed here, so that a replay gives the same order.
+        return dated(decoded, message.timestamp / 1000) if self._kind.is_timed else decoded

@@ -12,7 +12,7 @@ from kgacc.core.inputs import ERASURES, INPUTS
 
 from .metadata import Found
 from .requirements import Fault
-from .topics import LOG, Topics
+from .topics import LOG, REPLACING, Topics
 
 # Kafka's codes, which are also the bits of a topic's `rights`.
 _CODES = {"Read": 3, "Write": 4, "Describe": 8, "DescribeConfigs": 10}
@@ -49,6 +49,7 @@ def acls(topics: Topics) -> Iterator[Acl]:
         yield Acl("reader", "topic", topics.feed, False, ("Describe",))
     for kind in (*[name for name in INPUTS if name != ERASURES.name], LOG):
         yield Acl("producer", "topic", topics[kind], False, ("Write", "Describe"))
+    yield Acl("producer", "transactional-id", topics[REPLACING], False, ("Write", "Describe"))
 
 
 def iam_policy(topics: Topics, cluster_arn: str, role: str) -> dict[str, Any]:

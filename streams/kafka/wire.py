@@ -9,9 +9,9 @@ from kgacc.core.errors import RecordError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import Input
 from kgacc.core.records import Delta, Naming
+from kgacc.core.records.delta import as_naming
 from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.versions import check_version
-from kgacc.formats.deltas import as_naming
 
 from .cluster import RECORD_BYTES
 from .migrations import current_record
@@ -21,6 +21,8 @@ from .topics import ALL_INPUTS
 WIRE_VERSION = 3
 # A position is a message's offset shifted by this, plus the record's index within the message.
 INDEX_BITS = 20
+# The header of an input message that waits for the other partitions. It lists an offset for each, as JSON.
+BARRIER = "kgacc-after"
 
 # An offset or a position in each partition, by the name of the input.
 Positions = dict[str, dict[int, int]]

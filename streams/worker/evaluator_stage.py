@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kgacc.core.evaluator.estimates import is_notable
 from kgacc.core.evaluator.evaluator import Evaluator, Outcome
 from kgacc.core.evaluator.refusals import Refusals
-from kgacc.core.inputs import EvaluatorInput
+from kgacc.core.inputs import DELTAS, EvaluatorInput
 from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Offsets, Task
 from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.store import Store
@@ -15,7 +15,7 @@ from kgacc.formats.output import to_json
 from ..kafka import wire
 from ..kafka.cluster import log
 from ..kafka.reporting import MissedError, Receiver
-from ..kafka.topics import JUDGE_TASKS, OPTIONAL
+from ..kafka.topics import FEED, JUDGE_TASKS, OPTIONAL
 from ..state.changelog import Output
 from .stage import Stage
 
@@ -41,7 +41,10 @@ class EvaluatorStage(Stage):
         if isinstance(record, wire.ReportPart):
             return self._take_part(record)
         if isinstance(record, wire.Rejections) and (count := self.progress.count_new(record)):
-            self._evaluator.refuse(Refusals(count, [record.latest]))
+            # A sender's name ends in its input and partition.
+            name = record.sender.rpartition("/")[0].rpartition("/")[2]
+            stream = self.context.topics[name] if name in (DELTAS.name, FEED.name) else None
+            self._evaluator.refuse(Refusals(count, [record.latest]), stream)
             return True
         if not (isinstance(record, wire.Pack) and isinstance(kind := record.kind, EvaluatorInput)):
             return False

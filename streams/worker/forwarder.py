@@ -1,7 +1,6 @@
 """Sends the messages that an intake has fetched on their way: as packs, or as rejections."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from operator import attrgetter
@@ -13,16 +12,15 @@ from kgacc.core.inputs import Input, ShardInput
 from kgacc.core.names.choice import naming_predicates
 
 from ..kafka import wire
-from ..kafka.cluster import log
 from ..kafka.fetching import TOO_LARGE, Fetched, Record
 from ..kafka.packing import Packer, Sorted
 from ..kafka.rejected import Rejected
+from ..kafka.requirements import Fault, enforce
 from ..registry import Registry
 from .context import Context
 from .rejecting import reject
 
 _LONG_MESSAGE_BYTES = 2**18
-_WARNING_SECONDS = 60
 
 
 class Forwarder:
@@ -31,7 +29,6 @@ class Forwarder:
         self._kind = kind
         self._registry: Registry | None = None
         self._packs_as: object = None
-        self._warn_at = 0.0
         self.messages = self.rejected = self.unkeyed_deletes = 0
 
     @property
@@ -48,6 +45,8 @@ class Forwarder:
         self, source: TopicPartition, start: int, end: int, fetched: Fetched, result: Sorted
     ) -> None:
         context, producer = self._context, self._producer
+        if result.unkeyed_deletes and context.deployment.known[self._kind.name].partitions > 1:
+            self._mind_unkeyed(source, result.unkeyed_deletes)
         rejected = [
             Rejected(range(m.offset, m.offset + 1), why, m.key, m.value, m.headers)
             for m, why in result.rejected
@@ -65,15 +64,17 @@ class Forwarder:
 
         self.messages += len(fetched.records) + sum(map(len, fetched.unread))
         self.rejected += sum(len(one.offsets) for one in rejected)
-        if result.unkeyed_deletes and context.deployment.known[self._kind.name].partitions > 1:
-            self.unkeyed_deletes += result.unkeyed_deletes
-            if time.monotonic() >= self._warn_at:
-                self._warn_at = time.monotonic() + _WARNING_SECONDS
-                log.warning(
-                    "%d deletes so far had no key, so they may overtake their adds: key %s by subject",
-                    self.unkeyed_deletes,
-                    source.topic,
-                )
+
+    def _mind_unkeyed(self, source: TopicPartition, deletes: int) -> None:
+        """Stop before they are applied, unless the operator has accepted the risk."""
+        fault = Fault(
+            f"{source.topic} has several partitions and deletes without a key, so a delete can overtake its "
+            "add: key every message by subject and rebuild under a new --name",
+            "reordering",
+        )
+        if not self.unkeyed_deletes:
+            enforce([fault], self._context.accepted)
+        self.unkeyed_deletes += deletes
 
     async def sort(self, messages: Sequence[Record]) -> Sorted:
         """This can take any time, since it waits for the registry."""

@@ -45,7 +45,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         await keep_running(self.name, self._consume)
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        self._forwarded, self._gate = {}, Gate(self._consumer)
+        self._forwarded, self._gate = {}, Gate(self._consumer, self._context.cluster)
 
     def on_partitions_assigned(self, assigned: object) -> None:
         self._assigned = True

@@ -16,6 +16,7 @@ from kgacc.core.inputs import DELTAS
 from kgacc.core.settings import differences, resolve
 from kgacc.core.storage import versions
 from kgacc.formats.decoding import Decoding
+from kgacc.runners.seeding import new_settings
 
 from ..kafka import wire
 from ..kafka.cluster import Cluster, log
@@ -131,7 +132,9 @@ async def _is_unfed(cluster: Cluster, provisioner: Provisioner, stored: Deployme
 
 def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes, is_empty: bool) -> Deployment:
     """The deployment as this worker would have it."""
-    settings = resolve(stored.settings if stored else None, wishes.settings, is_empty=is_empty)
+    settings = resolve(
+        stored.settings if stored else new_settings(), wishes.settings, is_empty=is_empty or not stored
+    )
     stored = stored or Deployment(uuid.uuid4().hex, wishes.shards or DEFAULT_SHARDS, settings, Decoding())
     versions.check_version(stored.rows_version, versions.ROWS_VERSION, f"the state of {topics.name}")
     versions.check_version(stored.wire_version, wire.WIRE_VERSION, topics["packs"])

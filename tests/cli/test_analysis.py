@@ -55,7 +55,6 @@ def test_the_owner_s_next_questions(target, tmp_path):
         "Worse: -",
         "By type",
         "&lt;script&gt;born in",
-        "seed 0",
         "<svg",
     ):
         assert words in html

@@ -88,6 +88,18 @@ def counts(flags):
         (completion("<think>Yes, or</think>\n\nno"), 0),
         (completion('{"answer": true}'), 1),
         (completion("Incorrect."), 0),
+        (
+            completion(
+                "Answer: Yes",
+                [
+                    ("Answer", {"Answer": 0.99, "No": 0.01}),
+                    (":", {":": 1}),
+                    (" Yes", {" Yes": 0.9, " No": 0.1}),
+                ],
+            ),
+            0.9,
+        ),
+        (completion("The end", [("The", {"The": 0.99, "No": 0.01}), (" end", {" end": 1})]), None),
         (completion("Not correct."), None),
         (completion("Nobody knows, yes"), None),
         (completion(None), None),
@@ -99,6 +111,18 @@ def test_replies(reply, expected):
             probability(json.dumps(reply).encode())
     else:
         assert probability(json.dumps(reply).encode()) == pytest.approx(expected)
+
+
+def test_a_reply_that_is_cut_off_in_its_thoughts_is_asked_for_again(state):
+    def thinking(request):
+        if triple_in(request)["subject"] != "e7":
+            return truthful(request)
+        return 200, completion("<think>No", [("<think>", {"<think>": 0.99, "No": 0.01}), ("No", {"No": 1})])
+
+    assert "--max-tokens" in judge(thinking, *state, status=1)
+    assert counts(state)[:2] == (39, 1)
+    judge(truthful, *state)
+    assert counts(state)[:2] == (40, 0)
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])

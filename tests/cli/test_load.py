@@ -95,7 +95,7 @@ def test_replace_keeps_labels_follows_attributes_and_deletes_only_after_a_clean_
         message, strata = replace(records, status=1)
         assert f"{why}, so nothing is deleted" in message and strata == {"(none)": 2, "other": 1}
     assert replace([a, b], "--source", "wiki", "--keep-other-sources")[1] == {"wiki": 2, "other": 1}
-    assert replace([b], "--source", "wiki")[1] == {"wiki": 1}
+    assert replace([b], "--source", "wiki", "--yes")[1] == {"wiki": 1}
     assert (monitor.estimate().status, monitor.estimate().unmatched_deletes) == ("ok", 0)
 
 

@@ -1,4 +1,4 @@
-"""A load that did not finish shows in the estimate until one does."""
+"""What a load has left out shows in the estimate, in checks and in reports, until it is made up for."""
 
 import gzip
 import json
@@ -7,6 +7,8 @@ import signal
 from urllib.parse import parse_qs
 
 import pytest
+
+from kgacc import Monitor
 
 from ..helpers import answering, run, running, wait_for
 
@@ -33,19 +35,63 @@ def test_a_dump_that_is_cut_short(runner, request, tmp_path):
     assert warnings(flags) == ""
 
 
-def test_a_load_that_is_killed_and_a_file_that_gave_nothing(tmp_path):
+def said(flags, status):
+    """What `check` and both reports say."""
+    reports = [run("report", "-", *flags, *public).stdout for public in ([], ["--public"])]
+    return [run("check", "--min", "0.5", *flags, status=status).stdout, *reports]
+
+
+def label_all(flags):
+    while tasks := [json.loads(line) for line in run("tasks", *flags).stdout.splitlines()]:
+        labels = [{"id": t["id"], "verdict": "correct"} for task in tasks for t in task["triples"]]
+        run("label", "-", *flags, input=json.dumps(labels))
+
+
+def test_a_load_that_is_killed_stalls_the_figure_and_every_check(tmp_path):
     flags, first, second = ["--state", str(tmp_path / "state")], tmp_path / "a.nt", tmp_path / "b.csv"
-    first.write_text(ROWS[0])
+    first.write_text("".join(ROWS[:500]))
     second.write_text("nonsense")
     run("load", second, *flags, status=1)
     assert warnings(flags) == ""
-    os.mkfifo(never := tmp_path / "never.nt")
-    with running("load", "--replace", str(first), str(never), *flags) as process:
-        wait_for(lambda: json.loads(run("estimate", "--json", *flags).stdout)["triples"])
+    second.write_text("s,p,o\n" + "".join(f"e{n},p,o\n" for n in range(400_000)))
+    with running("load", str(first), str(second), *flags) as process, Monitor(state=flags[1]) as monitor:
+        wait_for(lambda: monitor.estimate().triples)
         process.kill()
-    assert (process.returncode, "has not finished" in warnings(flags)) == (-signal.SIGKILL, True)
-    run("load", "--replace", first, *flags)
-    assert warnings(flags) == ""
+        assert process.wait() == -signal.SIGKILL and monitor.estimate().triples < 400_500
+        label_all(flags)
+        assert (
+            monitor.estimate().status == "stalled" and "b.csv has not" in monitor.estimate().stalled_because
+        )
+    check, _, public = texts = said(flags, 3)
+    assert check.startswith("undecided") and all("load has not finished" in text for text in texts)
+    assert "b.csv" not in public
+    run("load", "--replace", "--yes", first, *flags)
+    label_all(flags)
+    assert not any("finished" in text.replace("checking was finished", "") for text in said(flags, 0))
+
+
+def test_refused_rows_and_deletes_that_find_nothing_are_said_until_they_are_made_up_for(target, tmp_path):
+    (file := tmp_path / "a.nt").write_text("".join([*ROWS[:40], *["<x:a> oops\n"] * 40]))
+    run("load", file, *target, status=1)
+    run("load", "-", "--format", "nt", "--delete", *target, input="".join(ROWS[39:70]))
+    label_all(target)
+    assert all("40 refused records" in text and "30 deletes found" in text for text in said(target, 0))
+    file.write_text("".join(ROWS[:39]))
+    run("load", file, *target)
+    assert (left_out := json.loads(run("estimate", "--json", *target).stdout)["left_out"]) and len(
+        left_out
+    ) == 1
+    run("load", file, "--replace", *target)
+    assert not any("refused" in text or "found nothing" in text for text in said(target, 0))
+
+
+@pytest.mark.kafka
+def test_rejected_deltas_are_said_and_rejected_labels_are_not(deployment):
+    deployment.start(shards=1)
+    deployment.send("deltas", [{"s": "a", "p": "p", "o": "o"}, {"s": "b"}, b"{"])
+    deployment.send("labels", [b"{"])
+    [sentence] = deployment.estimate().left_out
+    assert "2 refused records" in sentence
 
 
 def test_an_endpoint_that_fails_midway_behind_a_proxy(tmp_path):

@@ -40,6 +40,6 @@ def test_a_worse_version_fails_the_pipeline_and_its_old_errors_are_named(target)
     assert "Correct triples: -" in table and " gone " in table and " new " in table
 
     load(graph(200, 0.2, "new")[:5], "--source", "other")
-    kept = load(first[:1], "--replace", "--source", "v2", "--keep-other-sources")
+    kept = load(first[:1], "--replace", "--yes", "--source", "v2", "--keep-other-sources")
     assert "Kept 5 triples that another source still asserts" in kept.stdout
     assert json.loads(run("estimate", "--json", *target).stdout)["triples"] == 6

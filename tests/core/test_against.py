@@ -8,7 +8,7 @@ from kgacc.core.estimators.sequential import Sizes, sequential_test
 from kgacc.core.labels.votes import CORRECT, WRONG
 from kgacc.core.settings import Settings
 
-from ..helpers import answer_all, deletes, graph, verdicts
+from ..helpers import answer_all, deletes, graph, labelled_truth, verdicts
 
 SAME, OLD = graph(500, 0.6, "same"), graph(700, 0.6, "old")
 
@@ -44,10 +44,10 @@ def test_the_test_has_its_power_and_its_level_on_a_large_graph(gain, expected, l
     rng, runs, results = np.random.default_rng(0), 1000, []
     for _ in range(runs):
         states = [
-            np.where(rng.random(1900) < p, CORRECT, WRONG).tolist() for p in (0.5 + gain / 0.6, 0.5, 0.5)
+            np.where(rng.random(3800) < p, CORRECT, WRONG).tolist() for p in (0.5 + gain / 0.6, 0.5, 0.5)
         ]
         results.append(
-            sequential_test(Sizes(10**7, 10**7, 3200, rng.binomial(3200, 0.4)), states, Settings())
+            sequential_test(Sizes(10**7, 10**7, 6400, rng.binomial(6400, 0.4)), states, Settings())
         )
     decisions = [result.decision for result in results]
     assert decisions.count(expected) / runs >= least
@@ -74,7 +74,7 @@ def test_a_mark_set_before_any_label_is_decided_without_the_unchanged_triples(ac
 
 def test_an_extractor_that_says_little_is_more_accurate_and_is_said_to_have_lost():
     monitor, few = marked(), [d for d in SAME if d["o"] == "right"]
-    monitor.replace(few)
+    monitor.replace(few, shrink=True)
     decide(monitor)
     found = monitor.compare("v1")
     assert found.decision == "better"
@@ -103,10 +103,13 @@ def test_fixing_what_the_comparison_has_found_does_not_win_it():
     for _ in range(2):
         monitor.label(verdicts(monitor.tasks(against="v1")))
     # With enough other deletes for the tasks to be chosen anew.
-    monitor.apply([{**fix, "cause": None} for fix in monitor.fixes()] + deletes(new[:150]))
+    gone = [{**fix, "cause": None} for fix in monitor.fixes()] + deletes(new[:150])
+    monitor.apply(gone)
     assert monitor.estimate().triples < len(new) - 10
     decide(monitor)
-    assert monitor.compare("v1").decision == "close"
+    left = [add for add in new if (add["s"], add["p"]) not in {(x["s"], x["p"]) for x in gone}]
+    found = monitor.compare("v1")
+    assert found.low <= correct(left) / len(left) - correct(old) / len(old) <= found.high
 
 
 def test_labels_stay_in_use_while_the_graph_moves_on_and_a_new_version_is_not_taken_for_the_last(tmp_path):
@@ -153,3 +156,39 @@ def test_removed_triples_are_asked_about_as_of_an_earlier_mark(monkeypatch):
         ("old", "1970-01-02"),
         ("new", None),
     }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_drop_of_over_epsilon_does_not_pass_as_close(seed):
+    truth, monitor = labelled_truth("dbpedia"), Monitor(seed=seed)
+
+    def judge(t):
+        return truth.get((t.s, t.p, t.o), False)
+
+    monitor.apply(dict(zip("spo", terms, strict=True)) for terms in truth)
+    answer_all(monitor, judge)
+    monitor.mark("v1")
+    monitor.apply({"s": f"new{n}", "p": "p", "o": "wrong"} for n in range(800))
+    decide(monitor, judge)
+    assert (monitor.compare("v1").decision, monitor.check(against="v1").outcome) == ("worse", "fail")
+    assert monitor.check(against="v1", max_drop=0.15)
+
+
+def test_equal_versions_are_close_within_epsilon_and_a_finer_bar_is_undecided():
+    monitor = marked()
+    monitor.replace(version(0.6))
+    decide(monitor)
+    found = monitor.compare("v1")
+    assert found.decision == "close" and -0.05 <= found.low < 0 < found.high <= 0.05
+    assert monitor.check(against="v1")
+    finer = monitor.check(against="v1", max_drop=0.002)
+    assert finer.outcome == "undecided" and "--epsilon 0.002" in finer.reason
+
+
+@pytest.mark.parametrize("hours", [1, 3])
+def test_one_budget_pays_for_both_kinds_of_task(hours):
+    monitor = marked(budget_hours=hours)
+    monitor.replace(version(0.6))
+    for sheet in (monitor.tasks(), monitor.tasks(against="v1")):
+        monitor.label(verdicts(sheet))
+    assert 0.9 < monitor.estimate().hours <= hours

@@ -235,3 +235,17 @@ def test_the_estimate_follows_a_slow_clean_up_without_a_label_on_any_delete():
         rise = correct_triples(before) / (len(adds) - len(gone)) - before.accuracy
         errors.append((monitor.estimate().accuracy - before.accuracy) / rise - 1)
     assert abs(sum(errors) / len(errors)) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_findings_that_get_a_lower_score_for_the_audit_raise_the_alarm_amid_other_rescoring(seed):
+    adds, monitor = graph(1500, 0.85, score=0.9), Monitor(seed=seed)
+    monitor.apply(adds)
+    answer_all(monitor)
+    lowered = [
+        {name: x[name] for name in "spo"} | {"score": 0.1, "cause": "audit"} for x in monitor.wrong()[:3]
+    ]
+    monitor.apply([{**add, "score": 0.5} for add in adds[::5]] + lowered)
+    # The history takes note with the next estimate.
+    monitor.apply(graph(1, prefix="new"))
+    assert "so a new sample began" in monitor.report()

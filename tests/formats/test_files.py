@@ -4,9 +4,10 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from kgacc import RecordError
+from kgacc import Monitor, RecordError
 from kgacc.core.records import Delta
 from kgacc.formats.json import spooling, window
+from kgacc.formats.tables import xlsx
 
 from .reading import read
 
@@ -170,3 +171,16 @@ def test_a_workbook_gives_its_cells_as_typed(tmp_path):
 def test_a_file_of_another_kind_says_so(name, cause):
     with pytest.raises(RecordError, match=cause):
         read("<x:s> <x:p> <x:o> .", name)
+
+
+def test_a_workbook_gives_more_rows_than_excel_has_and_no_endless_empty_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(xlsx, "EXCEL_ROWS", 200)
+    book, monitor = openpyxl.Workbook(), Monitor()
+    for row in [["s", "p", "o"], *([f"e{n}", "p", "o"] for n in range(300))]:
+        book.active.append(row)
+    book.save(tmp_path / "long.xlsx")
+    assert monitor.load(tmp_path / "long.xlsx").adds == 300
+    book.active["A900"] = "far"
+    book.save(tmp_path / "long.xlsx")
+    with pytest.raises(RecordError, match="over 200 empty rows"):
+        monitor.load(tmp_path / "long.xlsx")

@@ -324,7 +324,7 @@ def test_a_sparql_endpoint_and_some_that_cap_their_replies(tmp_path):
         assert "gave over" in through(lambda query: re.sub(r"(COUNT[\s\S]*) }$", r"\1 LIMIT 100 }", query), 1)
         assert "answered 500: too deep" in through(lambda query: None if "OFFSET 200" in query else query, 1)
         monitor, _ = loaded(
-            tmp_path, "--replace", "--sparql", url, "--where", "?s ?p ?o FILTER isLiteral(?o)"
+            tmp_path, "--replace", "--yes", "--sparql", url, "--where", "?s ?p ?o FILTER isLiteral(?o)"
         )
         assert monitor.estimate().triples == 3
         where = "PREFIX x: <http://x/> ?s ?p ?o FILTER (?o = x:1)"

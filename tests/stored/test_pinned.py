@@ -40,7 +40,7 @@ def test_tags():
         "SHEET": "=", "FINDING": "f", "MARK_PART": "^", "AGENDA": "#agenda", "COMPARISON_TASK": "~",
         "QUEUED_FINDING": "!", "RETURNED": "<", "FINDINGS_BEGUN": "#findings", "DAY": "*",
         "LAST_DAY": "#day", "VOTE_TRAIL": "#votes", "SAMPLE_SERIAL": "#sample", "JOURNAL": "&",
-        "LOADS": "#loads", "FINDING_BACK": "e",
+        "LOADS": "#loads", "FINDING_BACK": "e", "SETTLED_DELETES": "#unmatched",
         "REFUSALS": "#refusals", "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage",
     }  # fmt: skip
     assert (

@@ -114,7 +114,8 @@ from tests.helpers import deletes, graph, judgements, verdicts
 
 seen = []
 for settings in json.loads(sys.argv[1]):
-    monitor, adds = Monitor(**settings), graph(900, 0.85, source="a") + graph(400, 0.7, "b", source="b")
+    monitor = Monitor(seed=0, **settings)
+    adds = graph(900, 0.85, source="a") + graph(400, 0.7, "b", source="b")
     monitor.apply(adds)
     for step in range(8):
         monitor.judge(judgements(monitor.judge_tasks()))

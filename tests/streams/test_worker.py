@@ -82,9 +82,29 @@ def test_keyed_deltas_on_several_partitions_in_every_codec(deployment):
     monitor.apply(more + deletes(more[::2]))
     assert figures(deployment.estimate()) == figures(monitor.estimate())
     assert all(deployment.estimate().offsets[f"{deployment.name}.deltas"][str(p)] for p in range(3))
-    assert "no key" not in worker.log
+    assert "without a key" not in worker.log
     deployment.apply(deletes([T]))
-    wait_for(lambda: "1 deletes so far had no key" in worker.log)
+    assert "deletes without a key" in worker.failure() and "--accept reordering" in worker.log
+    worker = deployment.start(accept="reordering")
+    assert deployment.estimate().unmatched_deletes == 1 and "deletes without a key" in worker.log
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_load_keeps_its_order_with_a_producer_that_places_subjects_elsewhere(deployment, is_known):
+    deployment.create("deltas", 4)
+    # A worker that finds the topic in use cannot know that it has always had four partitions.
+    if is_known:
+        deployment.start(shards=2).wait_ready().stop()
+    adds = [{"s": f"e{n}", "p": "p", "o": "o"} for n in range(200)]
+    run("load", *deployment.flags, "-", input=json.dumps(adds))
+    deployment.send_keyed(deletes(adds))
+    # The other way round too.
+    deployment.send_keyed([{**add, "p": "q"} for add in adds])
+    run("load", *deployment.flags, "--delete", "-", input=json.dumps([{**add, "p": "q"} for add in adds[5:]]))
+    for disk in "ab":
+        deployment.start(disk, shards=2)
+    estimate = deployment.estimate()
+    assert (estimate.triples, estimate.unmatched_deletes) == (5, 0)
 
 
 def test_the_largest_records_pass_every_stage(deployment):

@@ -24,18 +24,23 @@ _STATUSES = {"pass": 0, "fail": 1, "undecided": 3}
 @click.option("--min", "least", type=share, help="The accuracy for the whole interval to reach, such as 0.9.")
 @click.option("--stratum", metavar="NAME", help="Judge this stratum, not the whole graph.")
 @click.option("--against", metavar="NAME", help="Fail if the graph is worse than at this mark.")
+@click.option(
+    "--max-drop", type=share, help="With --against, the largest drop to accept.  [default: epsilon]"
+)
 @target_options()
-def check(target: Target, least: float | None, stratum: str | None, against: str | None) -> None:
+def check(
+    target: Target, least: float | None, stratum: str | None, against: str | None, max_drop: float | None
+) -> None:
     """Pass or fail a pipeline on the accuracy.
 
     It exits with 0 if the whole interval is at or above --min, 1 if it is below, and 3 if undecided.
     Without --min, it goes by `floor` and `stratum_floor`: 0 if all are above, and 1 if any is below.
-    With --against: 0 if it is better or close, and 1 if it is worse.
+    With --against: 0 once a drop of more than --max-drop is ruled out, and otherwise 1 if it is worse.
     Any error gives 2, so that it cannot pass for a verdict.
     """
     try:
         with target.open() if against is None else target.open_as_stored() as runner:
-            found = gate.check(runner, least, stratum, against, target.given)
+            found = gate.check(runner, least, stratum, against, max_drop, target.given)
     except (KgaccError, OSError) as error:
         raise SettingsError(str(error)) from error
     click.echo(aimed(plain(f"{found.outcome}: {found.reason}")))

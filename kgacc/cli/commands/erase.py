@@ -39,8 +39,10 @@ def erase(target: Target, term: str | None, labeller: str | None, yes: bool) -> 
         if not yes:
             click.confirm("This cannot be undone. Erase it?", abort=True)
         plan.carry_out()
-        click.echo("Erased. Backups, exports and reports that were made earlier still hold it.")
-        for line in runner.leftovers(plan.erasure):
+        leftovers = runner.leftovers(plan.erasure)
+        done = "Erased from the tables, but not yet from Kafka's disks" if leftovers else "Erased"
+        click.echo(f"{done}. Backups, exports and reports that were made earlier still hold it.")
+        for line in leftovers:
             click.echo(line)
 
 
@@ -49,6 +51,8 @@ def _show(plan: Plan) -> None:
     if erasure.labeller:
         verdicts = count(counts.pop("verdict", 0), "verdict")
         click.echo(f"The name on {verdicts} becomes {erasure.alias!r}. Its retracted verdicts go.")
+    if erasure.names:
+        click.echo(plain(f"It is also sought as {', '.join([f'{x!r:.100}' for x in erasure.names[:5]])}."))
     if others := counts.pop("other text", 0):
         click.echo(f"It is mentioned in {count(others, 'other text')}, such as evidence, which will go too.")
     if counts:
@@ -60,7 +64,7 @@ def _show(plan: Plan) -> None:
     for delta in plan.examples:
         click.echo(f"  {triple_line(delta)}")
     if plan.remains:
-        listed = ", ".join([f"{text!r:.100}" for text in sorted(plan.remains)])
+        listed = ", ".join([f"{text!r:.200}" for text in sorted(plan.remains)])
         click.echo(
-            plain(f"It stays where it is only part of a term, or is a predicate or a source, as in {listed}.")
+            plain(f"It stays where it is only part of a term or word, or names a source, as in {listed}.")
         )

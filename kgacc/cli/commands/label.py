@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ...core.records import Label
+from ...core.results import LabelReceipt
 from ...formats import layouts
 from ...formats.decoding import Decoding
 from ...jobs.feed import Feed
@@ -65,23 +66,25 @@ def label(
         raise click.UsageError("Missing argument 'FILES...'.")
     if judge:
         return take_judgements(target, files, Decoding(**reading), by)
-    unmatched: list[str] = []
+    receipts: list[LabelReceipt] = []
     parse = LabelParser(decoding := Decoding(**reading), by)
     with target.open(create=True) as runner:
         feed: Feed[Label] = Feed(
-            layouts.LABELS, parse, lambda labels: unmatched.extend(runner.label(labels).unmatched), Terminal()
+            layouts.LABELS, parse, lambda labels: receipts.append(runner.label(labels)), Terminal()
         )
         try:
             feed.read(files, decoding)
         finally:
             feed.keep_refusals(runner)
             click.echo(
-                f"Stored {count(feed.delivered, 'label')}; {feed.skipped:,} left blank; "
+                f"Stored {count(sum(x.stored for x in receipts), 'label')}; {feed.skipped:,} left blank; "
                 f"{feed.refused:,} refused."
             )
     for note in parse.notes():
         Terminal().note(note)
-    if unmatched:
+    if outdated := sum(x.outdated for x in receipts):
+        click.echo(f"Left out {count(outdated, 'verdict')} dated before the same labeller's stored one.")
+    if unmatched := [id_ for x in receipts for id_ in x.unmatched]:
         click.echo(
             f"Unmatched: {count(len(unmatched), 'id')} that this kgacc never issued, stored all the same. "
             f"Is this the right state? {', '.join(unmatched[:_UNMATCHED_SHOWN])}",

@@ -49,6 +49,7 @@ _EXAMPLE_LENGTH = 200
 @click.option("--cause", help="The cause of rows that name none: `audit` if labels led to them.")
 @click.option("--replace", is_flag=True, help="FILES are a full snapshot: apply only the difference.")
 @click.option("--keep-other-sources", is_flag=True, help="With --replace, delete only triples of --source.")
+@click.option("--yes", "shrink", is_flag=True, help="With --replace, go on even if under half is left.")
 @click.option(
     "--tag", multiple=True, metavar="KEY=VALUE", help="A tag for rows that lack it. Can be repeated."
 )
@@ -70,6 +71,7 @@ def load(
     delete: bool,
     replace: bool,
     keep_other_sources: bool,
+    shrink: bool,
     gold: bool,
     names: bool,
     dry_run: bool,
@@ -102,6 +104,7 @@ def load(
         delete=delete,
         replace=replace,
         keep_other_sources=keep_other_sources,
+        shrink=shrink,
         gold=gold,
         dry_run=dry_run,
     )

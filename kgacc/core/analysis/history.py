@@ -35,6 +35,7 @@ class Point(msgspec.Struct, array_like=True):
     floor: float | None = None
     decision: Decision | None = None
     strata_below: int = 0
+    left_out: tuple[str, ...] = ()
 
     @property
     def is_below(self) -> bool:
@@ -114,6 +115,7 @@ class EstimateHistory:
                 e.floor,
                 e.decision,
                 below,
+                e.left_out,
             )
         )
         self._count(points[-1])

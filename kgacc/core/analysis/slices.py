@@ -64,7 +64,7 @@ class Slicing:
 
     def namer(self, by: str) -> Callable[[Fact], list[str]]:
         """The function from a triple to the name of its slice."""
-        by = self._attribute(by)
+        by = self.attribute(by)
 
         def name_of(fact: Fact) -> list[str]:
             value = _value(fact, by)
@@ -79,7 +79,7 @@ class Slicing:
 
     def slices(self, by: str, estimate: Estimate) -> list[Slice]:
         """The slices, with those likely to hold the most wrong triples first."""
-        by = self._attribute(by)
+        by = self.attribute(by)
         parts = self._parts(self.namer(by))
         total = sum(part.ratio.triples for part in parts.values()) or 1
         found = {name: self._slice(name, part, total, estimate.triples) for name, part in parts.items()}
@@ -130,7 +130,8 @@ class Slicing:
         ]
         return [_as_whole(one, estimate) if one.share > 1 - 1e-12 else one for one in found]
 
-    def _attribute(self, by: str) -> str:
+    def attribute(self, by: str) -> str:
+        """The attribute that a user means by this name. Raises if no sampled triple has it."""
         by = by.strip().lower()
         if (by := tag_key(by) or by) not in (*BUILT_IN, *self.attributes) and self._facts:
             tags = ", ".join([tag for tag in self.attributes if tag not in BUILT_IN][:_TAGS_NAMED])

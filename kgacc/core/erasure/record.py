@@ -1,8 +1,10 @@
 """A request to erase, and what it makes of each kind of text."""
 
 import re
+import unicodedata
 from dataclasses import replace as changed
 from functools import lru_cache
+from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +17,8 @@ from ..results import Task
 from ..sampling.observations import Fact
 
 ERASED = "(erased)"
+# Digits, and the Latin, Greek and Cyrillic letters. In other scripts, words run on or take particles.
+_SPACED = "[0-9a-zA-Z\u00c0-\u052f\u1e00-\u1fff]"
 
 
 class Erasure(msgspec.Struct, omit_defaults=True):
@@ -24,11 +28,20 @@ class Erasure(msgspec.Struct, omit_defaults=True):
     labeller: Tag | None = None
     alias: Tag = ""
     by: Tag | None = None
+    # What else the term is called.
+    names: tuple[Value, ...] = ()
 
     def is_in(self, text: str | None) -> bool:
-        """Does this text mention it, as a word of its own and in any letter case?"""
-        sought = self.term or self.labeller or ""
-        return bool(text and sought.lower() in text.lower() and _as_word(sought).search(text))
+        """Does this text mention it as a word, in any letter case, and also inside a link?"""
+        return bool(text and _pattern(self._sought, is_word=True).search(_plain(text)))
+
+    def is_part_of(self, text: str | None) -> bool:
+        """Does this text hold it at all, if only inside a longer word?"""
+        return bool(text and _pattern(self._sought, is_word=False).search(_plain(text)))
+
+    @property
+    def _sought(self) -> tuple[str, ...]:
+        return self.term or self.labeller or "", *self.names
 
     def takes(self, s: str | None, o: str | None) -> bool:
         """Does a triple with this subject and object go?"""
@@ -51,7 +64,9 @@ class Erasure(msgspec.Struct, omit_defaults=True):
 
     def entry(self, entry: Entry) -> Entry:
         alias = self.alias or ERASED
-        text = _as_word(self.term or self.labeller or "").sub(lambda _: alias, entry.text)
+        text = entry.text
+        if self.is_in(text):
+            text = _pattern(self._sought, is_word=True).sub(lambda _: alias, _plain(text))
         return replace(entry, text=text, by=alias if entry.by and entry.by == self.labeller else entry.by)
 
     def task(self, task: Task) -> Task:
@@ -76,9 +91,22 @@ def parse_erasure(record: object) -> Erasure:
     erasure = converted(known_fields(record, frozenset(Erasure.__struct_fields__)), Erasure)
     if bool(erasure.term) == bool(erasure.labeller) or bool(erasure.labeller) != bool(erasure.alias):
         raise RecordError("an erasure names a term, or else a labeller and their alias")
+    erasure.names = tuple(filter(str.strip, erasure.names))
     return erasure
 
 
+def _plain(text: str) -> str:
+    """The text without percent-encoding, and in one Unicode form."""
+    return unicodedata.normalize("NFKC", unquote(text))
+
+
 @lru_cache(maxsize=8)
-def _as_word(text: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)
+def _pattern(sought: tuple[str, ...], is_word: bool) -> re.Pattern[str]:
+    """Finds any of these texts, also with their words joined as links join them."""
+    options = []
+    for text in sorted(map(_plain, sought), key=len, reverse=True):
+        words = [re.escape(word) for word in re.split(r"[\s_]+", text) if word] or [re.escape(text)]
+        before, after = (is_word and bool(re.match(_SPACED, end)) for end in (text[0], text[-1]))
+        joined = (r"[\s_+-]+" if is_word else r"[\W_]*").join(words)
+        options.append(f"(?<!{_SPACED})" * before + joined + f"(?!{_SPACED})" * after)
+    return re.compile("|".join(options), re.IGNORECASE)

@@ -70,9 +70,10 @@ class _Mean(NamedTuple):
 
 
 def decide(low: float, high: float, epsilon: float) -> Change:
+    """`close` is a test of equivalence: the whole interval must lie within ±ε."""
     if low > 0 or high < 0:
         return "better" if low > 0 else "worse"
-    return "close" if high - low <= 2 * epsilon else "undecided"
+    return "close" if max(-low, high) <= epsilon else "undecided"
 
 
 def sequential_test(sizes: Sizes, states: Sequence[Sequence[int]], settings: Settings) -> Result:

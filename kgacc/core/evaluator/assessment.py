@@ -123,6 +123,8 @@ class Assessor:
             if not at_work.issubset(labels.answered([ask.facts[0].id]))
         ]
         due = distinct(second_opinions(singles, sum(labels.totals.sums.splits.values()), share))
+        # Those that the first person keeps answering are given up, and no others take their place.
+        due = [ask for ask in due if not labels.is_echoed(ask.facts[0].id)]
         due = within_budget([*asks, *due], labels, settings)[len(asks) : MAX_OPEN_TASKS]
         at = next((at for at, ask in enumerate(asks) if ask.why == "new"), len(asks))
         if due:

@@ -12,7 +12,7 @@ from ..constants import SKETCH_GROWTH
 from ..identity import entity_of
 from ..labels.labels import Labels
 from ..labels.votes import PENDING
-from ..planning.asks import MAX_OPEN_TASKS, Ask, within_budget
+from ..planning.asks import MAX_OPEN_TASKS, Ask
 from ..sampling.groups import Merged
 from ..sampling.order import Order
 from ..sampling.reports import Report, Request
@@ -96,7 +96,7 @@ class Comparing:
         ]
         # Within each stretch by the triple's hash, so that a task's place does not give its version away.
         asks.sort(key=lambda ask: (int(10 * ask.position), ask.facts[0].id[::-1]))
-        return within_budget(asks[:MAX_OPEN_TASKS], labels, self._settings)
+        return asks[:MAX_OPEN_TASKS]
 
     def fates(self, asks: list[Ask]) -> Mapping[str, bool]:
         """Those of these triples that have left the graph."""

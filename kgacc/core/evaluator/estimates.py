@@ -20,6 +20,7 @@ from ..storage.store import Store, get
 from .assessment import Assessment
 from .cache import Cache
 from .labellers import agreement, list_labellers, warnings
+from .loads import Loads
 from .overlap import overlap_warnings
 from .refusals import Refusals
 from .strata import list_strata, unfloored_warnings
@@ -39,22 +40,32 @@ def describe(
     settings: Settings,
     cache: Cache,
     refusals: Refusals,
+    loads: Loads,
     returned: int,
     last: Estimate | None,
     now: float,
 ) -> Estimate:
     figures, test, readings = assessment.figures, assessment.floors.get(None), assessment.readings
     fixes = [cache(one.group.name, _fixes, one.past, labels) for one in readings if one.past]
+    status, stalled_because = assessment.status, assessment.stalled_because
+    if loads.unfinished and status != "empty":
+        status, stalled_because = (
+            "stalled",
+            (
+                f"the load of {'; '.join(loads.unfinished)} has not finished. If it has stopped, run it "
+                "again, or give the whole graph to `kgacc load --replace FILE`"
+            ),
+        )
     reason: Reason = "changed"
-    if assessment.status in _EXCEEDED:
+    if status in _EXCEEDED:
         reason = "exceeded"
-    elif assessment.status == "ok" and last and last.status in _EXCEEDED:
+    elif status == "ok" and last and last.status in _EXCEEDED:
         reason = "restored"
     totals, labellers = labels.totals, list_labellers(labels)
     estimate = Estimate(
         version=last.version + 1 if last else 1,
         time=iso_time(now),
-        status=assessment.status,
+        status=status,
         reason=reason,
         accuracy=figures.accuracy,
         low=figures.low,
@@ -69,7 +80,7 @@ def describe(
         hours=round(totals.hours(settings), 6),
         labels_needed=assessment.labels_needed,
         hours_needed=assessment.hours_needed,
-        stalled_because=assessment.stalled_because,
+        stalled_because=stalled_because,
         ghosts=sum([ghosts for ghosts, _ in fixes]),
         unmatched_deletes=merged.unmatched_deletes,
         checksum=f"{merged.checksum:016x}",
@@ -79,6 +90,7 @@ def describe(
         labellers=labellers,
         agreement=agreement(totals.sums.splits),
         warnings=(
+            *(f"The load of {name} has not finished." for name in loads.unfinished),
             *warnings(labels, labellers, figures.accuracy, settings, cache),
             *unfloored_warnings(readings, settings),
             *overlap_warnings(readings, cache),
@@ -94,6 +106,7 @@ def describe(
         correct_triples_low=floor(figures.low * merged.triples + 1e-3),
         correct_triples_high=ceil(figures.high * merged.triples - 1e-3),
         returned=returned,
+        left_out=tuple(loads.left_out(merged.unmatched_deletes)),
     )
     return _with_recall(estimate, Hits(merged.gold), settings) if merged.gold else estimate
 

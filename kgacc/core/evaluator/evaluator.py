@@ -130,7 +130,9 @@ class Evaluator:
         self._reports.pop(shard, None)
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
-        self.labels.add(labels, arrival)
+        tasks = (*self.tasks, *self.comparison_tasks)
+        seconded = {triple.id for task in tasks if task.why == "second" for triple in task.triples}
+        outdated = self.labels.add(labels, arrival, seconded)
         self._returns.queue([label.id for label in labels if label.verdict == "wrong"])
         if gone := [label.by for label in labels if label.retract and not label.id]:
             self._dealer.forget(gone)
@@ -138,7 +140,7 @@ class Evaluator:
         self._judging.freeze_scores()
         ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
         unmatched = (id_ for id_, terms in zip(ids, self.labels.terms(ids), strict=True) if terms is None)
-        return LabelReceipt(len(labels), tuple(unmatched))
+        return LabelReceipt(len(labels) - outdated, tuple(unmatched), outdated)
 
     def judge(self, judgements: Sequence[Judgement], _arrival: float) -> LabelReceipt:
         self._judgements.add(judgements)
@@ -164,7 +166,7 @@ class Evaluator:
 
     def note_loads(self, states: Sequence[LoadState], _arrival: float) -> LabelReceipt:
         for state in states:
-            self._loads.take(state)
+            self._loads.take(state, self.estimate.unmatched_deletes if self.estimate else 0)
         return LabelReceipt(len(states), ())
 
     def erase(self, erasures: Sequence[Erasure], arrival: float) -> LabelReceipt:
@@ -176,7 +178,10 @@ class Evaluator:
         self._open()
         return LabelReceipt(len(erasures), ())
 
-    def refuse(self, refusals: Refusals) -> None:
+    def refuse(self, refusals: Refusals, stream: str | None = None) -> None:
+        """Take note of refused input. `stream` names the source of deltas that are part of no load."""
+        if stream:
+            self._loads.refuse(stream, refusals.count)
         self._refusals.extend(refusals.latest, refusals.count)
         self._store.write({keys.REFUSALS: msgspec.json.encode(self._refusals)})
 
@@ -265,11 +270,13 @@ class Evaluator:
         """The outcome, or None if the assessment rests on a wave that has now been dropped."""
         by_group = self._judging.asks(assessment)
         for_judge, judge_ranks = self._cache(None, in_rank_order, list(by_group.values()))
-        if self._settings.assist == "labellers":
-            paid = within_budget(assessment.asks + for_judge, self.labels, self._settings)
-            for_judge = paid[len(assessment.asks) :]
-            judge_ranks = judge_ranks[: len(for_judge)]
-        glossary, against = self._glossary, self._asks_against()
+        # One budget pays for all that people are asked, in this order.
+        own, is_paid = assessment.asks, self._settings.assist == "labellers"
+        if is_paid:
+            for_judge = within_budget(own + for_judge, self.labels, self._settings)[len(own) :]
+            own, judge_ranks = own + for_judge, judge_ranks[: len(for_judge)]
+        against = within_budget(own + self._asks_against(), self.labels, self._settings)[len(own) :]
+        glossary = self._glossary
         is_named = any(report.has_names for report in merged.reports) or self._settings.links
         tallies = [tally for one in assessment.readings for tally in one.tallies] if is_named else []
         reported = [self._cache(tally, reported_terms, tally) for tally in tallies]
@@ -303,12 +310,19 @@ class Evaluator:
         self._dealer.deal(self._open_tasks.open.values(), self._judge_tasks.open.values())
         last, returned = self.estimate, self._returned(merged)
         estimate = describe(
-            assessment, merged, self.labels, self._settings, self._cache, self._refusals, returned, last, now
+            assessment,
+            merged,
+            self.labels,
+            self._settings,
+            self._cache,
+            self._refusals,
+            self._loads,
+            returned,
+            last,
+            now,
         )
         if self._settings.assist:
             estimate = self._judging.describe(estimate, assessment, for_judge)
-        if unfinished := tuple(self._loads.warnings()):
-            estimate = replace(estimate, warnings=unfinished + estimate.warnings)
         if offsets is not None:
             estimate = replace(estimate, offsets=offsets)
         if (
@@ -324,8 +338,7 @@ class Evaluator:
 
     def _asks_against(self) -> list[Ask]:
         comparing, labels = self._comparing, self.labels
-        spent = self._settings.budget_hours and labels.changes
-        at = comparing.revision, labels.revisions[comparing.entities], spent
+        at = comparing.revision, labels.revisions[comparing.entities]
         asks = self._cache(None, comparing.asks, at=at)
         self._cache(None, self._note_departures, self._cache(None, comparing.fates, asks))
         return asks

@@ -1,30 +1,31 @@
-"""Loads that have not finished, after which the graph may be only a part of the owner's."""
+"""What the graph may lack of the owner's: unfinished loads, refused rows, and deletes that found nothing."""
 
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
-from ..erasure.record import Erasure
+from ..erasure.record import ERASED, Erasure
+from ..numerals import count
 from ..records import Tag, converted, known_fields
 from ..storage import keys
 from ..storage.store import Store, encode, get
 
-UNFINISHED_LOAD = "The load of"
+UNFINISHED = "A load has not finished, so the figures may be for only a part of the graph."
 _MOST_KEPT, _MOST_SHOWN = 100, 3
 
 
 class LoadState(msgspec.Struct, omit_defaults=True):
     name: Tag
     finished: bool = False
-    # The deltas that it has read so far.
-    deltas: int = 0
     # It stood for the whole graph.
     snapshot: bool = False
+    refused: int = 0
 
-    def makes_up_for(self, other: "LoadState") -> bool:
-        """A fix of a few triples must not hide that a dump was cut short."""
-        is_as_large = self.snapshot or self.deltas >= other.deltas > 0
-        return self.name == other.name or (self.finished and is_as_large)
+    @property
+    def is_news(self) -> bool:
+        """Does it matter even if no earlier load was at fault?"""
+        return not self.finished or self.snapshot or bool(self.refused)
 
 
 def parse_load_state(record: object) -> LoadState:
@@ -32,25 +33,49 @@ def parse_load_state(record: object) -> LoadState:
 
 
 class Loads:
+    """Keeps each faulty load until it is run again, or until a snapshot has replaced the whole graph."""
+
     def __init__(self, store: Store) -> None:
         self._store, row = store, get(store, keys.LOADS)
-        self._open = msgspec.msgpack.decode(row, type=list[LoadState]) if row else []
+        self._faulty = msgspec.msgpack.decode(row, type=list[LoadState]) if row else []
+        self._settled_deletes: int = msgspec.msgpack.decode(get(store, keys.SETTLED_DELETES) or encode(0))
 
-    def take(self, state: LoadState) -> None:
-        self._keep([x for x in self._open if not state.makes_up_for(x)] + [state] * (not state.finished))
+    def take(self, state: LoadState, unmatched_deletes: int) -> None:
+        """Follow a load's progress, in a graph where so many deletes have found nothing so far."""
+        others = [x for x in self._faulty if x.name != state.name]
+        if state.finished and state.snapshot and not state.refused:
+            others, self._settled_deletes = [], unmatched_deletes
+            self._store.write({keys.SETTLED_DELETES: encode(unmatched_deletes)})
+        self._keep(others + [state] * (not state.finished or bool(state.refused)))
+
+    def refuse(self, stream: str, messages: int) -> None:
+        """Count refused messages as those of one load that never ends."""
+        before = sum([x.refused for x in self._faulty if x.name == stream])
+        self.take(LoadState(stream, finished=True, refused=before + messages), 0)
 
     def erase(self, erasure: Erasure) -> None:
-        self._keep([x for x in self._open if not erasure.is_in(x.name)])
+        self._keep([replace(x, name=ERASED) if erasure.is_in(x.name) else x for x in self._faulty])
 
-    def warnings(self) -> Iterator[str]:
-        for one in self._open[-_MOST_SHOWN:]:
-            yield (
-                f"{UNFINISHED_LOAD} {one.name:.200} has not finished, so the figures may be for a part of "
-                "the graph. If it has stopped, run it again, or give the whole graph to "
-                "`kgacc load --replace FILE`."
-            )
+    @property
+    def unfinished(self) -> list[str]:
+        """The names of the latest loads that have not finished."""
+        return [x.name[:200] for x in self._faulty if not x.finished][-_MOST_SHOWN:]
+
+    def left_out(self, unmatched_deletes: int) -> Iterator[str]:
+        """Sentences on what the figures may not cover. They quote no input, so anyone may read them."""
+        if self.unfinished:
+            yield UNFINISHED
+        if refused := sum([x.refused for x in self._faulty]):
+            yield f"The figures leave out {count(refused, 'refused record')}, which could not be read."
+        if (missed := unmatched_deletes - self._settled_deletes) > 0:
+            yield f"{count(missed, 'delete')} found nothing, so the figures may count triples that have gone."
 
     def _keep(self, states: list[LoadState]) -> None:
-        if states != self._open:
-            self._open = states[-_MOST_KEPT:]
-            self._store.write({keys.LOADS: encode(self._open) if states else None})
+        # Past the limit, the oldest two become one, so that nothing is forgotten.
+        if len(states) > _MOST_KEPT:
+            first, second, *rest = states
+            kept = second if first.finished else first
+            states = [replace(kept, refused=first.refused + second.refused), *rest]
+        if states != self._faulty:
+            self._faulty = states
+            self._store.write({keys.LOADS: encode(states) if states else None})

@@ -11,6 +11,7 @@ from ..identity import entity_of
 from ..journal import Entry, add_entries
 from ..numerals import count
 from ..records import ANONYMOUS, Label
+from ..records.label import dated
 from ..results import Why
 from ..settings import Settings
 from ..storage import keys
@@ -151,18 +152,22 @@ class Labels:
             self._standing = standing
             self._store.write({keys.LABEL_RULES: encode(standing)})
 
-    def add(self, labels: Iterable[Label], arrival: float) -> None:
+    def add(self, labels: Sequence[Label], arrival: float, seconded: Set[str] = frozenset()) -> int:
+        """Store verdicts and retractions, and count the verdicts that lost to a later one.
+
+        `seconded` has the triples whose open tasks wait for a second person.
+        """
         self._follow_rules(arrival)
-        for label in labels:
+        outdated = 0
+        for label in dated(labels, arrival):
             if label.retract:
                 self._retract(label, arrival)
             else:
-                self._vote(label, time := arrival if label.time is None else label.time, arrival)
-                own = self.totals.labellers[label.by]
-                own.latest = max(own.latest, min(arrival, time))
+                outdated += not self._vote(label, arrival, label.id in seconded)
         self.totals.save()
         extend_trail(self._store, self._touched)
         self._touched = []
+        return outdated
 
     def rewrite(self, id_: str, by: str, name: str, vote: Vote | None) -> None:
         """Put another vote, or none, under this name in the place of one that stands."""
@@ -210,7 +215,7 @@ class Labels:
         if self.states.get(id_) not in (CORRECT, WRONG):
             return False
         fresh = self._rules.fresh(self.votes(id_))
-        return len(fresh) == 1 and self.reviewers.isdisjoint(fresh) and not self.is_echoed(id_)
+        return len(fresh) == 1 and self.reviewers.isdisjoint(fresh)
 
     def first_opinions(self, ids: Sequence[str]) -> list[float | None]:
         """Each triple's earliest verdict by someone who is no reviewer: 1, 0, NaN if unsure, or None.
@@ -289,8 +294,10 @@ class Labels:
         if vote.time > self._rules.stale_at:
             self._oldest_fresh = min(self._oldest_fresh, vote.time)
 
-    def _vote(self, label: Label, time: float, arrival: float) -> None:
-        assert label.verdict
+    def _vote(self, label: Label, arrival: float, is_seconded: bool) -> bool:
+        """Store a verdict, unless its labeller has a later one on that triple. Returns whether it did."""
+        time = label.time
+        assert label.verdict and time is not None
         notes = label.kind, label.comment, label.correction, label.seconds
         vote = Vote(label.verdict, time, label.verdict == "wrong", 1, *notes)
         votes = self.votes(label.id)
@@ -305,8 +312,12 @@ class Labels:
             self._store.write({keys.ISSUED + label.id.encode(): encode(terms)})
             self._touched.append(label.id)
         if earlier := votes.get(label.by):
-            if earlier.time > time:
-                return
+            # A date without a time of day stands for the whole day.
+            if time % _DAY == 0 and time < earlier.time < time + _DAY:
+                vote.time = time = min(arrival, earlier.time)
+            # Earlier releases stored times that lay ahead.
+            if time < earlier.time <= arrival:
+                return False
             if earlier.verdict != vote.verdict:
                 text = f"{label.id} from {earlier.verdict} to {vote.verdict}"
                 add_entries(self._store, [Entry(arrival, "revise", text, label.by)])
@@ -317,7 +328,7 @@ class Labels:
             is_waiting = len(fresh) < max(2, self.quorum) and (state != PENDING or why == "second")
             is_judge = sheets.is_judge(label.by, self._settings)
             asked_again = is_later and (stale or (state == PENDING and not (is_waiting or is_judge)))
-            is_echo = is_later and is_waiting and notes[:3] == (None, None, None)
+            is_echo = is_later and is_waiting and is_seconded
             vote.echoes = 0 if stale else min(MOST_REPEATS, earlier.echoes + is_echo)
             self.totals.sums.verdicts += asked_again
             vote.returns += earlier.returns
@@ -328,6 +339,9 @@ class Labels:
                 # The same verdict from a sheet without these columns must not erase them.
                 vote.kind, vote.comment, vote.correction = earlier.kind, earlier.comment, earlier.correction
         self._replace(label.id, label.by, vote)
+        own = self.totals.labellers[label.by]
+        own.latest = max(own.latest, time)
+        return True
 
     def _retract(self, label: Label, arrival: float) -> None:
         """The votes are set aside, where nothing reads them."""

@@ -1,6 +1,6 @@
 """A change to the graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -145,3 +145,20 @@ def exact_deltas(texts: Iterable[str | bytes]) -> list[Delta] | None:
 
 def exact_delta(text: str | bytes) -> Delta | None:
     return deltas[0] if (deltas := exact_deltas((text,))) else None
+
+
+def as_naming(delta: Delta) -> Naming:
+    return Naming(delta.s, delta.p, delta.o, delta.op)
+
+
+def packed(deltas: Sequence[Delta]) -> tuple[bytes, list[int]]:
+    """Deltas as MessagePack, and the indexes of those that are a `Naming`, which it cannot tell apart."""
+    return msgspec.msgpack.encode(deltas), [at for at, delta in enumerate(deltas) if type(delta) is Naming]
+
+
+def unpacked(data: bytes, namings: Iterable[int]) -> list[Delta]:
+    """The deltas that `packed` was given."""
+    deltas = msgspec.msgpack.decode(data, type=list[Delta])
+    for at in namings:
+        deltas[at] = as_naming(deltas[at])
+    return deltas

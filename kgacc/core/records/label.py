@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from ..errors import RecordError
 from ..identity import TRIPLE_ID, triple_id
@@ -108,6 +109,22 @@ def parse_label(record: object) -> Label:
         # The id wins, because spreadsheets rewrite terms such as 007.
         label.s = label.p = label.o = None
     return label
+
+
+def dated(labels: Sequence[Label], arrival: float) -> list[Label]:
+    """These labels, each with a time that is no later than their arrival.
+
+    Of two on one triple that are both dated ahead, the later still wins.
+    """
+    found, latest = [], dict[tuple[str, str], float]()
+    for label in labels:
+        time = arrival if label.time is None else label.time
+        if time > arrival:
+            key = label.id, label.by
+            latest[key] = max(time, latest.get(key, time))
+            time = arrival if time == latest[key] else arrival - 0.001
+        found.append(replace(label, time=time))
+    return found
 
 
 def labeller_in(record: Mapping[Any, Any]) -> str | None:

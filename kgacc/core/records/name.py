@@ -20,7 +20,7 @@ NAME_LENGTH, DESCRIPTION_LENGTH = 300, 1000
 WEB_LINK = re.compile(r"https?://[^\s/]\S{0,2000}", re.IGNORECASE)
 
 
-class Name(msgspec.Struct, omit_defaults=True, gc=False):
+class Name(msgspec.Struct, gc=False):
     """With nothing but its term and language, it takes an earlier one back."""
 
     term: Term

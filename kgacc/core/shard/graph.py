@@ -164,6 +164,8 @@ class Graph:
             self._reservoirs.enter(moved_to, key)
         if (after := encode(row)) != before:
             self._changes[key] = after
+            if delta.cause:
+                self._activity.note(delta)
 
     def _delete(self, key: bytes, row: Row, body: bytes, delta: Delta, graph: str | None) -> bool:
         """Take the triple out of one graph, or out of all if `graph` is None. Was it there?"""

@@ -25,6 +25,16 @@ def stored_names(store: Store) -> Iterator[Name]:
             yield Name(term, gloss.name, gloss.description, gloss.url, language)
 
 
+def stored_namings(store: Store) -> Iterator[Naming]:
+    """The label triples that only name their subjects, as adds with the same effect."""
+    for key, row in store.scan(keys.NAME):
+        term, predicate, language = (part.decode() for part in key[1:].split(SEPARATOR))
+        if predicate:
+            text = (gloss := _decode(row)).name or gloss.description or ""
+            literal = msgspec.json.encode(text).decode()
+            yield Naming(term, predicate, f"{literal}@{language}" if language else literal)
+
+
 class Names:
     """Label triples in the graph are read where they are. Other names have rows of their own."""
 

@@ -58,6 +58,7 @@ DAY = b"*"  # days since 1970
 LAST_DAY = b"#day"
 JOURNAL = b"&"  # time, hash
 LOADS = b"#loads"
+SETTLED_DELETES = b"#unmatched"
 REFUSALS = b"#refusals"
 
 # A runner's own rows.

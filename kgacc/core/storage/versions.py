@@ -1,4 +1,4 @@
-"""What kgacc stores has three versions, which rise apart. See docs/reference/upgrading.md."""
+"""What kgacc stores has three versions, which rise apart. See docs/architecture.md."""
 
 from ..errors import StateError
 

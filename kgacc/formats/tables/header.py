@@ -8,7 +8,7 @@ from ...core.judge.record import OPINION_FIELDS
 from ...core.records import field_name
 from ..decoding import Decoding
 from ..layouts import TERMS, Layout
-from ..output import unguarded
+from ..output import rejoined, unguarded
 from ..rows import UNREAD, Absent, Notice
 
 TITLE_ROWS = 100
@@ -76,7 +76,7 @@ class Header:
         """A record, or a list of them."""
         record: dict[str, object] = dict(self._constants)
         for at, name in self.columns:
-            cell = cells[at] if at < len(cells) else ""
+            cell = rejoined(cells[at]) if at < len(cells) else ""
             if name not in AS_TYPED:
                 cell = unguarded(cell.strip())
             if cell or name in _KEPT_BLANK:

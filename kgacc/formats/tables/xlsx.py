@@ -118,11 +118,15 @@ def _find_header(top: Sequence[list[str]], layout: Layout, decoding: Decoding) -
 
 def _rows(sheet: Any, first: int, header: Header, merged: Merged, layout: Layout) -> Rows:
     width = max(at for at, _ in header.columns) + 1
-    rows = islice(sheet.iter_rows(min_row=first, max_col=max(width, min(header.width, 100))), EXCEL_ROWS)
+    rows = sheet.iter_rows(min_row=first, max_col=max(width, min(header.width, 100)))
+    empty = 0
     # By column, the last row of the cell that is merged down it, and that cell's text.
     running: dict[int, tuple[int, str]] = {}
     for number, row in enumerate(rows, first):
         if header.skips("".join(cells := [_text(cell) for cell in row])):
+            # A row's number can be anything, and openpyxl makes up the empty ones before it.
+            if (empty := empty + 1) > EXCEL_ROWS:
+                raise RecordError(f"sheet {sheet.title} has over {EXCEL_ROWS:,} empty rows: {_AS_CSV}")
             continue
         for at in range(len(cells)) if merged else ():
             if (number, at) in merged:
