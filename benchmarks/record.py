@@ -79,6 +79,15 @@ def measure(state: Path) -> dict[str, float]:
     return found
 
 
+def release(commit: str, scratch: Path) -> Path:
+    """A folder with that commit's packages, and today's benchmarks."""
+    archive = subprocess.check_output(["git", "archive", commit, "kgacc", "streams"], cwd=ROOT)
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder := scratch / "earlier", filter="data")
+    (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
+    return folder
+
+
 def in_release(folder: Path, *arguments: object) -> str:
     env = {**os.environ, "PYTHONPATH": str(folder)}
     return subprocess.check_output([sys.executable, *map(str, arguments)], cwd=folder, env=env, text=True)
@@ -107,7 +116,7 @@ def load(folder: Path, scratch: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["labels", "load"])
-    parser.add_argument("--against", default="31d9277")
+    parser.add_argument("--against", default="8cfd14b")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
@@ -116,9 +125,7 @@ def main() -> None:
         print(json.dumps(build(given.build) if given.build else measure(given.measure)))
         return
     with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.check_output(["git", "archive", given.against, "kgacc", "streams"], cwd=ROOT)
-        with tarfile.open(fileobj=BytesIO(archive)) as files:
-            files.extractall(old := Path(scratch, "earlier"), filter="data")
+        old = release(given.against, Path(scratch))
         print(f"| case | {given.against} | now | ratio |\n" + "|---" * 4 + "|")
         for part in given.parts:
             job = {"labels": labels, "load": load}[part]

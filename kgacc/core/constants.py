@@ -50,8 +50,6 @@ MOST_CHANGED = 1.0
 WORTH_CARRYING = 0.5
 # A judge makes fresh draws cheaper, and does nothing for the changes.
 WORTH_CARRYING_JUDGED = 0.125
-# The owner is told of `ask_deleted` when it would save this share of the hours.
-WORTH_ASKING_DELETED = 1 / 3
 
 # Planning
 
@@ -135,6 +133,3 @@ MOST_DRIFT = 0.2
 
 # With fewer labelled draws than this, a slice's figure says next to nothing.
 ENOUGH_DRAWS = 10
-# A source's figure misleads once this share of its triples counts under another, if so many draws show it.
-MISLEADING_OVERLAP = 0.1
-LEAST_OVERLAPS = 5

@@ -26,8 +26,7 @@ class Lease(NamedTuple):
 class Dispatcher:
     """Leases are by triple, since a partly answered task comes back under a new id."""
 
-    def __init__(self, double_share: float | None) -> None:
-        self._double_share = double_share
+    def __init__(self) -> None:
         self._leases: dict[str, Lease] = {}
         self._votes: dict[str, Votes] = {}
         # Who has answered each triple here, and the time of their verdict before that. On Kafka, the state
@@ -118,10 +117,9 @@ class Dispatcher:
                 yield from self._by_entity(state, unsettled)
 
     def _doubled(self, state: State, by: str) -> list[str]:
-        """Second opinions that are no tasks: for this server's own share, or for whoever joins one person."""
-        share = self._double_share
-        if share is None and state.estimate and (not state.tasks or len(state.estimate.labellers) == 1):
-            share = state.settings.double_share
+        """Second opinions that are no tasks yet, for whoever joins one person."""
+        is_due = state.estimate and (not state.tasks or len(state.estimate.labellers) == 1)
+        share = is_due and state.settings.double_share
         return [id_ for id_ in self._singles(state, by) if is_doubled(id_, share)] if share else []
 
     def _singles(self, state: State, by: str) -> Iterator[str]:

@@ -17,8 +17,7 @@ _OPEN_PATHS = ("/healthz", "/static/")
 DENIED = "denied"
 _SIGN_OUT = "/ui/sign-out"
 _PAGES = ("/", "/label")
-# Browsers that signed in to an earlier release have this one.
-_SHARED_COOKIE = "kgacc"
+_COOKIE_PREFIX = "kgacc-"
 _COOKIE_SECONDS = 30 * 86_400
 
 
@@ -83,7 +82,7 @@ class Guard:
 
 def _signed_in(request: web.Request, people: Sequence[Person]) -> dict[str, Person]:
     """The holder of each cookie that has one of this server's tokens."""
-    cookies = [(name, text) for name, text in request.cookies.items() if name.startswith(_SHARED_COOKIE)]
+    cookies = [(name, text) for name, text in request.cookies.items() if name.startswith(_COOKIE_PREFIX)]
     return {name: person for name, text in cookies if (person := holder(people, unquote(text)))}
 
 
@@ -105,7 +104,7 @@ def _sign_in(request: web.Request, people: Sequence[Person], person: Person | No
     response = web.Response(status=303, headers={"Location": _home(person, request.path)})
     # Browsers share cookies between the ports of a host, so each token has its own.
     _without_cookies(response, request, people).set_cookie(
-        f"{_SHARED_COOKIE}-{sha256(person.token.encode(errors='replace')).hexdigest()[:8]}",
+        f"{_COOKIE_PREFIX}{sha256(person.token.encode(errors='replace')).hexdigest()[:8]}",
         quote(person.token),
         max_age=_COOKIE_SECONDS,
         httponly=True,

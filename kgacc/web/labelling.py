@@ -53,10 +53,10 @@ class _Question(msgspec.Struct):
 
 
 class LabellingRoutes:
-    def __init__(self, source: Source, guidelines: str, double_share: float | None) -> None:
+    def __init__(self, source: Source, guidelines: str) -> None:
         self._source = source
         self._guidelines = guidelines
-        self._dispatcher, self._verdicts = Dispatcher(double_share), Verdicts()
+        self._dispatcher, self._verdicts = Dispatcher(), Verdicts()
         self._opens_at = time.monotonic() + _RECLAIM_SECONDS
         self._replacements = 0
         self._compared: object = None

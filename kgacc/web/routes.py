@@ -33,14 +33,13 @@ class PageOptions:
     title: str
     flags: str
     guidelines: str = ""
-    double_share: float | None = None
 
 
 class Routes:
     def __init__(self, source: Source, options: PageOptions) -> None:
         self._source = source
         self._options = options
-        self._labelling = LabellingRoutes(source, options.guidelines, options.double_share)
+        self._labelling = LabellingRoutes(source, options.guidelines)
 
     def table(self) -> list[web.RouteDef]:
         return [

@@ -25,7 +25,7 @@ from kgacc.core.records import Label
 from kgacc.core.results import Estimate, LabelReceipt, Task
 from kgacc.core.settings import Settings, resolve, setting_text
 from kgacc.core.shard.merging import merge_shard
-from kgacc.core.storage import keys, versions
+from kgacc.core.storage import keys
 from kgacc.core.storage.store import Store
 from kgacc.core.storage.stored_settings import settings_record
 from kgacc.formats.decoding import Decoding
@@ -116,13 +116,10 @@ class Client:
             yield from kind.stored(shard)
 
     def note(self, entry: Entry) -> None:
-        # A producer that was given its rights before there was a log must go on working.
-        with suppress(StateError):
-            self._run(self._records.note(entry))
+        self._run(self._records.note(entry))
 
     def note_load(self, state: LoadState) -> None:
-        with suppress(StateError):
-            self._run(self._records.note_load(state))
+        self._run(self._records.note_load(state))
 
     def journal(self) -> list[Entry]:
         self.view()
@@ -137,8 +134,6 @@ class Client:
 
     def erase(self, erasure: Erasure) -> None:
         self.estimate()
-        if not self._survey.deployment or self._survey.deployment.rows_version < versions.ROWS_VERSION:
-            raise StateError("the workers are from an earlier release, which cannot erase: upgrade them")
         self.apply(ERASURES, [erasure])
         self.estimate()
         self._run(self._records.erase(erasure))

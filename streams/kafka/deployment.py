@@ -8,19 +8,18 @@ from aiokafka import TopicPartition
 from msgspec.structs import asdict
 
 from kgacc.core.journal import Entry
-from kgacc.core.migrations.old_settings import by_release
 from kgacc.core.settings import Settings, differences
-from kgacc.core.storage import versions
 from kgacc.core.storage.stored_settings import read_settings, settings_record
+from kgacc.core.storage.versions import check_version
 from kgacc.formats.decoding import Decoding
 
 from .cluster import Cluster, log
 from .continuity import Known
+from .migrations import current_deployment
 from .topics import REBUILD, Topics
 
 DEFAULT_SHARDS = 4
-# Clients of the first release refuse any other.
-_FORMAT = 1
+_FORMAT = 2
 
 
 class _Envelope(msgspec.Struct):
@@ -40,8 +39,6 @@ class _Record(_Envelope):
     shards: int
     settings: dict[str, Any]
     decoding: Decoding = Decoding()
-    later_settings: dict[str, Any] = {}
-    added_settings: dict[str, Any] = {}
     rows_version: int = 1
     wire_version: int = 1
     wiring: Wiring = Wiring()
@@ -66,36 +63,26 @@ class Deployment:
         return Topics(name, self.wiring.deltas_topic)
 
     def encode(self) -> bytes:
-        first, later, added = by_release(settings_record(self.settings))
+        settings = settings_record(self.settings)
+        versions = self.rows_version, self.wire_version
         return msgspec.json.encode(
             _Record(
-                _FORMAT,
-                self.id,
-                self.shards,
-                first,
-                self.decoding,
-                later,
-                added,
-                self.rows_version,
-                self.wire_version,
-                self.wiring,
-                self.known,
+                _FORMAT, self.id, self.shards, settings, self.decoding, *versions, self.wiring, self.known
             )
         )
 
 
 async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | None:
     """The first record fixes the id; the last one with that id has the current settings."""
-    own = [record for _, record in await _records(cluster, topics["settings"])]
-    return _deployment(own, topics["settings"]) if own else None
+    own = await _records(cluster, topics["settings"])
+    return _deployment(own[-1][1], topics["settings"]) if own else None
 
 
 async def settings_entries(cluster: Cluster, topics: Topics) -> list[Entry]:
     """Each change of the settings, for the log."""
-    entries, own, before = [], [], None
+    entries, before = [], None
     for seconds, record in await _records(cluster, topics["settings"]):
-        own.append(record)
-        after = _deployment(own, topics["settings"]).settings
+        after = _deployment(record, topics["settings"]).settings
         if changed := differences(asdict(before or Settings(seed=after.seed)), asdict(after)):
             entries.append(Entry(seconds, "settings", changed))
         before = after
@@ -108,7 +95,10 @@ async def _records(cluster: Cluster, topic: str) -> list[tuple[float, _Record]]:
         for message in messages:
             try:
                 value = message.value or b""
-                versions.check_version(msgspec.json.decode(value, type=_Envelope).format, _FORMAT, topic)
+                format_ = msgspec.json.decode(value, type=_Envelope).format
+                check_version(format_, _FORMAT, topic)
+                if format_ < _FORMAT:
+                    value = current_deployment(value, msgspec.to_builtins(own[-1][1]) if own else {})
                 record = msgspec.json.decode(value, type=_Record)
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 log.warning("passed over a foreign record at %d of %s: %s", message.offset, topic, error)
@@ -118,18 +108,8 @@ async def _records(cluster: Cluster, topic: str) -> list[tuple[float, _Record]]:
     return own
 
 
-def _deployment(own: list[_Record], topic: str) -> Deployment:
-    # An earlier release writes only what it knows.
-    last = own[-1]
-    later = next((record for record in reversed(own) if record.later_settings), last)
-    added = next((record.added_settings for record in reversed(own) if record.added_settings), {})
+def _deployment(record: _Record, topic: str) -> Deployment:
+    settings, versions = read_settings(record.settings, topic), (record.rows_version, record.wire_version)
     return Deployment(
-        last.id,
-        last.shards,
-        read_settings(last.settings | later.later_settings | added, topic),
-        last.decoding,
-        max(record.rows_version for record in own),
-        max(record.wire_version for record in own),
-        later.wiring,
-        later.known,
+        record.id, record.shards, settings, record.decoding, *versions, record.wiring, record.known
     )

@@ -1,4 +1,6 @@
-"""What workers of earlier wire versions left on the internal topics and in their state rows."""
+"""What earlier workers left on the internal topics and in their state rows."""
+
+from typing import Any
 
 import msgspec
 from msgspec.msgpack import decode, encode
@@ -6,7 +8,6 @@ from msgspec.msgpack import decode, encode
 # The key of wire version 1's state row.
 FIRST_PROGRESS = b"#progress"
 _FIRST_PACKS = {"DeltaPack": "deltas", "GoldPack": "gold", "LabelPack": "labels"}
-_FENCE = encode({"type": "fence"})
 
 
 class _FirstProgress(msgspec.Struct):
@@ -17,16 +18,16 @@ class _FirstProgress(msgspec.Struct):
     versions: dict[int, int] = {}
 
 
-def current_record(version: int, data: memoryview) -> bytes | memoryview:
+def current_record(version: int, data: memoryview) -> bytes | memoryview | None:
     """An earlier record as it would be written now.
 
-    Reports and requests become fences, which say nothing: a new evaluator asks every shard anew.
+    Only packs and rejections still matter, since a new evaluator asks every shard for a new report.
     """
     fields = decode(data, type=dict[str, msgspec.Raw])
     kind = decode(fields["type"], type=str)
     if version > 1:
-        return _FENCE if kind in ("report", "request") else data
-    return encode({**fields, "type": "pack", "input": _FIRST_PACKS[kind]}) if kind in _FIRST_PACKS else _FENCE
+        return data if kind in ("pack", "rejections") else None
+    return encode({**fields, "type": "pack", "input": _FIRST_PACKS[kind]}) if kind in _FIRST_PACKS else None
 
 
 def current_progress(first_row: bytes | None, main_input: str) -> bytes:
@@ -38,9 +39,18 @@ def current_progress(first_row: bytes | None, main_input: str) -> bytes:
     return encode({"next_offset": first.next_offset, "marks": positions, "versions": first.versions})
 
 
-def barring_progress(fence_offset: int) -> bytes:
-    """A state row that leads a worker of wire version 1 straight to a record that it refuses.
+def current_deployment(value: bytes, before: dict[str, Any]) -> bytes:
+    """A record of NAME.settings in format 1, laid over the one before it.
 
-    Such a worker checks no version in the table, and so must be stopped before it applies anything.
+    That format held the settings in three parts, and each release wrote only what it knew.
     """
-    return encode(_FirstProgress(fence_offset))
+    record = msgspec.json.decode(value, type=dict[str, Any])
+    parts = (record.get(name, {}) for name in ("settings", "later_settings", "added_settings"))
+    settings = dict(before.get("settings", {}))
+    for part in parts:
+        settings |= msgspec.convert(part, dict[str, Any])
+    newest = {
+        name: max(before.get(name, 1), msgspec.convert(record.get(name, 1), int))
+        for name in ("rows_version", "wire_version")
+    }
+    return msgspec.json.encode(before | record | newest | {"settings": settings})

@@ -18,7 +18,7 @@ from .migrations import current_record
 from .topics import ALL_INPUTS
 
 # A worker writes this version, and reads the packs of every earlier one.
-WIRE_VERSION = 3
+WIRE_VERSION = 4
 # A position is a message's offset shifted by this, plus the record's index within the message.
 INDEX_BITS = 20
 # The header of an input message that waits for the other partitions. It lists an offset for each, as JSON.
@@ -76,18 +76,14 @@ class Rejections(msgspec.Struct, tag="rejections"):
     latest: Refusal
 
 
-class Fence(msgspec.Struct, tag="fence"):
-    """Says nothing but its version, at which an earlier worker stops."""
-
-
 class _AnyVersion(msgspec.Struct):
     type: str
 
 
-Record = Pack | ShardRequest | ReportPart | Rejections | Fence
+Record = Pack | ShardRequest | ReportPart | Rejections
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Rejections | Fence).decode
+_decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Rejections).decode
 
 
 def encode(record: Record) -> bytes:
@@ -100,15 +96,17 @@ def encode(record: Record) -> bytes:
     return bytes([WIRE_VERSION]) + _encode(record)
 
 
-def decode(value: bytes, topic: str) -> Record:
-    """Raises a RecordError for what no kgacc wrote."""
+def decode(value: bytes, topic: str) -> Record | None:
+    """None for an earlier version's record that no longer matters. Raises for what no kgacc wrote."""
     try:
         version, data = value[0], memoryview(value)[1:]
         if version != WIRE_VERSION:
             # Only what looks like one of kgacc's records can be of a later version.
             msgspec.msgpack.decode(data, type=_AnyVersion)
             check_version(version, WIRE_VERSION, f"a record in {topic}")
-        record: _Packed | Record = _decode(data if version == WIRE_VERSION else current_record(version, data))
+        if (current := data if version == WIRE_VERSION else current_record(version, data)) is None:
+            return None
+        record: _Packed | Record = _decode(current)
         if not isinstance(record, _Packed):
             return record
         kind = ALL_INPUTS[record.input]

@@ -112,7 +112,7 @@ class Stage(ABC):
         ):
             where = f"{self.table.changelog_topic} partition {self.partition}"
             current = is_current(rows, where)
-            self.progress = await self._stored_progress()
+            self.progress = self._stored_progress()
             while not current:
                 migrate_some(rows)
                 await self.commit()
@@ -127,11 +127,9 @@ class Stage(ABC):
             finally:
                 self.ready = False
 
-    async def _stored_progress(self) -> Progress:
+    def _stored_progress(self) -> Progress:
         if not (row := self.table.get(keys.PROGRESS)):
             row = migrations.current_progress(self.table.get(migrations.FIRST_PROGRESS), self.input)
-            fence = await self.send(self.source, wire.encode(wire.Fence()), self.partition)
-            self.table[migrations.FIRST_PROGRESS] = migrations.barring_progress(fence.offset)
         return msgspec.msgpack.decode(row, type=Progress)
 
     async def _process(self) -> None:
@@ -188,7 +186,7 @@ class Stage(ABC):
             # Were it a damaged pack, the next one would show the gap.
             log.warning("passed over offset %d of %s partition %d: %s", offset, topic, self.partition, error)
         else:
-            self._unpublished |= await self.fold(record)
+            self._unpublished |= record is not None and await self.fold(record)
         self.progress.next_offset = offset + 1
 
     async def _publish_if_due(self) -> None:

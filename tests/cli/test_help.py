@@ -97,8 +97,3 @@ def test_the_commands_in_a_message_work_on_the_same_graph(tmp_path):
     write, read = re.findall("`(.*?)`", shell("kgacc estimate --state 'my graph'", tmp_path).stdout)
     shell(f"{write}; sed -i.old 's/,\\r$/,correct/' sheet.csv; {read}", tmp_path)
     assert "100.0%" in output("estimate", "--state", tmp_path / "my graph")
-
-
-def test_scenarios_keep_their_earlier_names():
-    context = cli.commands["simulate"].make_context("simulate", ["--scenario", "flag-unmarked"])
-    assert context.params["scenario"] == "flag-no-cause"

@@ -24,9 +24,8 @@ def fixed_amid_churn(monitor):
     return monitor
 
 
-def test_by_default_tasks_name_only_live_triples_and_the_owner_is_told_what_that_costs():
+def test_by_default_tasks_name_only_live_triples():
     monitor = fixed_amid_churn(Monitor())
-    assert any("--ask-deleted true" in text for text in monitor.estimate().warnings)
     assert {task.as_of for task in monitor.tasks()} == {None}
     assert TERMS.isdisjoint((t.s, t.p) for t in answer_all(monitor))
     assert monitor.estimate().warnings == ()

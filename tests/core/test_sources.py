@@ -36,15 +36,15 @@ def test_past_the_limit_a_triple_is_kept_and_a_plain_delete_still_removes_it():
     assert monitor.estimate().triples == 0
 
 
-def test_overlapping_sources_are_warned_of_and_a_full_snapshot_ends_that():
+def test_a_full_snapshot_leaves_each_triple_its_own_source_alone():
     monitor, first = Monitor(stratify_by="source"), graph(300, 0.75)
     second = [d for d in first if d["o"] == "right"]
     for source, adds in (("v1", first), ("v2", second)):
         monitor.apply({**d, "source": source} for d in adds)
-    [warning] = monitor.estimate().warnings
-    assert warning.startswith("Sources overlap") and "% of 'v1'" in warning
-    monitor.replace(second, source="v2")
-    assert (monitor.estimate().warnings, monitor.replace(second, source="v2").adds) == ((), 0)
+    assert monitor.replace(second, source="v2").adds == len(second)
+    assert monitor.replace(second, source="v2").adds == 0
+    monitor.apply(deletes(second, source="v2", only_source=True))
+    assert monitor.estimate().triples == 0
 
 
 def test_findings_that_come_back_are_counted_until_they_are_removed_or_acquitted(tmp_path):

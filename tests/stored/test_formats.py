@@ -35,6 +35,11 @@ RELEASED = {
             "checksum": "5b5cfb51ddb2f13f",
         },
     ),
+    3: (
+        (0.855606060606, 0.602500281235, 0.901959035325),
+        {"triples": 1200, "labelled": 1214, "hours": 12.25, "ghosts": 295, "repairs": 295, "returned": 43}
+        | {"checksum": "5a6de0b56a331fbc"},
+    ),
 }
 
 
@@ -58,6 +63,13 @@ def later_history(monitor):
     monitor.mark("after")
 
 
+def third_history(monitor):
+    """From version 3 on: a comparison under way, a sheet that is out, and a finding that has come back."""
+    monitor.replace([*ADDS[:7], *ADDS[350:], *({**add, "o": "reworded"} for add in ADDS[7:350])])
+    monitor.tasks(against="after")
+    monitor.tasks(by="desk 2")
+
+
 def thawed(version, folder):
     with closing(sqlite3.connect(folder / "kgacc.sqlite")) as db:
         db.executescript(gzip.decompress(Path(__file__).with_name(f"{version}.sql.gz").read_bytes()).decode())
@@ -70,12 +82,14 @@ def test_stored_state_opens_whole_and_goes_on(version, tmp_path):
         history(fresh)
         if version > 1:
             later_history(fresh)
+        if version > 2:
+            third_history(fresh)
         stored.apply([])
         (old, exact), found = RELEASED[version], stored.estimate()
         assert found.accuracy == pytest.approx(old[0], abs=0.005)
         assert (found.low, found.high) == pytest.approx(old[1:], abs=0.01)
         assert {name: getattr(found, name) for name in exact} == exact
-        assert list(stored._runner.labels()) == list(fresh._runner.labels())
+        assert stored.labels() == fresh.labels()
         for monitor in (stored, fresh):
             monitor.apply(deletes(ADDS[::3]))
             answer_all(monitor, lambda t: "wrong" if t.o == "wrong" else "correct")
@@ -88,3 +102,11 @@ def test_marks_of_version_2_compare_as_they_did(tmp_path):
     with thawed(2, tmp_path) as stored:
         assert stored.compare("before").difference == pytest.approx(0.033688927436, abs=0.005)
         assert stored.compare("after").difference == 0
+
+
+def test_version_3_keeps_its_comparison_its_history_and_its_log(tmp_path):
+    with thawed(3, tmp_path) as stored:
+        for name, difference in (("before", -0.035701157938), ("after", -0.069463696076)):
+            assert stored.compare(name).difference == pytest.approx(difference, abs=0.005)
+        assert len(stored.history()) >= 11 and len(stored.log()) == 4
+        assert stored.tasks(against="after")

@@ -91,7 +91,7 @@ def test_rows(tmp_path):
     subject, stratum = b"\xc3\xa9", bytes.fromhex("e6c632b61e964e1f")
     live, gone = bytes.fromhex("48513eae0bc869f0"), bytes.fromhex("82111e13b3473227")
     gold, wrong_id = bytes.fromhex("141ff5b5a5d2d879b953f857953aec93"), b"tf7940a006ca76a8774a1961a25676a"
-    live_id, facts = "tf7940a006c141ff5b5a5d2d879b953", ["a", "e", "a", "b", 0.5, {"t": "v"}, []]
+    live_id, facts = "tf7940a006c141ff5b5a5d2d879b953", ["a", "e", "a", "b", 0.5, {"t": "v"}]
     mate = [int.from_bytes(live), live_id, "é", "p", "o", *facts]
     ghost = [int.from_bytes(gone), wrong_id.decode(), "é", "p", "x", *facts]
     order, fresh = [1, identity.priority_of(gone)], 0.5710335597145816
@@ -168,18 +168,18 @@ def test_wire_records():
     delta = Delta("s", "p", "o", "delete", "a", "b", 0.5, "e", "g", "c")
     fields = {"op": "delete", "source": "a", "batch": "b", "score": 0.5, "evidence": "e", "graph": "g"}
     assert spelled(wire.Pack(INPUTS["deltas"], 1, 2, 4, [3], [delta])) == (
-        3,
+        4,
         {**head, "input": "deltas", "records": [{"s": "s", "p": "p", "o": "o", **fields, "cause": "c"}]},
     )
     assert spelled(wire.Pack(INPUTS["labels"], 1, 2, 4, [3], [Label("wrong", "t1", by="n", time=1.0)])) == (
-        3,
+        4,
         {**head, "input": "labels", "records": [{"verdict": "wrong", "id": "t1", "by": "n", "time": 1.0}]},
     )
     assert spelled(wire.Pack(INPUTS["judgements"], 1, 2, 4, [3], [Judgement("t1", 0.5, "m")]))[1][
         "records"
     ] == [{"id": "t1", "probability": 0.5, "by": "m", "retract": False}]
-    others = wire.ShardRequest(Request()), wire.ReportPart(0, 0, 0, 0, 1, b""), wire.Fence()
-    assert [spelled(record)[1]["type"] for record in others] == ["request", "report", "fence"]
+    others = wire.ShardRequest(Request()), wire.ReportPart(0, 0, 0, 0, 1, b"")
+    assert [spelled(record)[1]["type"] for record in others] == ["request", "report"]
     assert spelled(wire.Rejections("a", [(1, 2)], Refusal(1.0, "p", "r")))[1] == {
         "type": "rejections", "sender": "a", "spans": [[1, 2]],
         "latest": {"seconds": 1.0, "place": "p", "reason": "r", "excerpt": ""},

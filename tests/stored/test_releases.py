@@ -14,7 +14,11 @@ from kgacc import Monitor
 from ..helpers import ROOT, answer_all, deletes, figures, graph, verdicts
 
 # By format version: the commit, and a module that only that release has.
-RELEASES = {1: ("b5703cd", "kgacc.core.board"), 2: ("31d9277", "kgacc.core.fixes")}
+RELEASES = {
+    1: ("b5703cd", "kgacc.core.board"),
+    2: ("31d9277", "kgacc.core.fixes"),
+    3: ("8cfd14b", "kgacc.core.evaluator.overlap"),
+}
 ADDS = graph(400, 0.8, source="a")
 SECOND = pytest.mark.parametrize("prelude", [2], indirect=True)
 
@@ -42,48 +46,47 @@ def printed(code, *arguments):
     return json.loads(subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], cwd=ROOT))
 
 
-def test_its_commands_work_against_a_new_worker(old, deployment):
-    def run(*arguments, records=None):
-        command = [*old, *arguments, *deployment.flags, "--stratify-by", "source"]
-        return subprocess.check_output(command, input=json.dumps(records), text=True)
-
-    deployment.start(stratify_by="source", shards=1).wait_ready()
-    run("load", "-", records=ADDS)
-    tasks = deployment.tasks()
-    assert [json.loads(line)["id"] for line in run("tasks").splitlines()] == [task.id for task in tasks]
-    run("label", "-", records=verdicts(tasks))
-    theirs, ours = json.loads(run("estimate", "--json")), deployment.estimate()
-    assert (theirs["triples"], theirs["low"], theirs["labelled"]) == (len(ADDS), ours.low, ours.labelled)
-    assert ours.labelled > 0
-
-
-def test_its_worker_stops_beside_a_new_one_and_cannot_come_back(old, deployment):
-    monitor = Monitor()
+def test_its_deployment_goes_on_and_its_worker_cannot_come_back(old, deployment):
+    monitor = Monitor(epsilon=0.08, unsure="wrong")
 
     def both(deltas):
         for runner in (deployment, monitor):
             runner.apply(deltas)
 
-    first = deployment.start("a", launcher=old, shards=2).wait_ready()
+    first = deployment.start("a", launcher=old, shards=2, epsilon=0.08, unsure="wrong").wait_ready()
     both(ADDS[::2])
     labels = verdicts(deployment.tasks())
     deployment.label(labels)
     monitor.label(labels)
-    new = deployment.start("b")
-    both(ADDS[1::4])
-    assert first.process.wait(90) == 1
-    assert "has format version 3" in first.log and "upgrade kgacc" in first.log
-    # The old evaluator may have answered for all that came before it stopped. These only the new one sees.
-    both(ADDS[3::4])
+    first.stop()
+    both(ADDS[1::2])
+    new = deployment.start("a")
     assert figures(deployment.estimate()) == figures(monitor.estimate())
     new.stop()
-
-    both(deletes([add for add in ADDS[:300] if add["o"] == "right"]))
     again = deployment.start("a", launcher=old)
     assert again.process.wait(90) == 1 and "upgrade kgacc" in again.log
-    deployment.start("a")
-    assert answer_all(deployment) == answer_all(monitor)
-    assert figures(deployment.estimate()) == figures(monitor.estimate())
+
+
+@pytest.mark.parametrize("prelude", [3], indirect=True)
+@pytest.mark.parametrize("disk", ["a", pytest.param("empty disk", marks=pytest.mark.long)])
+def test_its_frozen_panels_marks_and_settings_open_whole(old, deployment, disk):
+    settings = {"stratify_by": "source", "ask_deleted": "true", "floor_epsilon": 0.03}
+    worker = deployment.start("a", launcher=old, shards=2, **settings)
+    deployment.apply(graph(1000, 0.8, source="a") + graph(300, 0.6, "b", source="b"))
+    wrong = [{"s": t.s, "p": t.p, "o": t.o} for t in answer_all(deployment) if t.o == "wrong"]
+    subprocess.run([*old, "mark", "audited", *deployment.flags], check=True)
+    deployment.apply(deletes(wrong, cause="audit"))
+    before, labels = deployment.estimate(), list(deployment.client.labels())
+    worker.stop()
+    deployment.start(disk).wait_ready()
+    deployment.apply(deletes([{"s": "nobody", "p": "p", "o": "o"}]))
+    after, state = deployment.estimate(), deployment.client.state()
+    assert (before.ghosts, after.ghosts, list(state.labels)) == (len(wrong), len(wrong), labels)
+    assert (after.accuracy, after.low, after.high) == pytest.approx(
+        (before.accuracy, before.low, before.high), abs=0.005
+    )
+    assert (state.settings.ask_deleted, state.settings.floor_epsilon) == (True, 0.03)
+    assert state.analysis.compare("audited").decision == "better"
 
 
 LIST_NAMES = """
@@ -104,44 +107,9 @@ print(json.dumps(names))
 
 def test_every_name_argument_and_option_is_still_there(prelude):
     before, now = (set(printed(code)) for code in (prelude + LIST_NAMES, LIST_NAMES))
-    assert (len(before) > 300, before - now, "load --ask-deleted" in now - before) == (True, set(), True)
-
-
-AUDIT = """
-import dataclasses, json, random, sys
-from kgacc import Monitor
-from tests.helpers import deletes, graph, judgements, verdicts
-
-seen = []
-for settings in json.loads(sys.argv[1]):
-    monitor = Monitor(seed=0, **settings)
-    adds = graph(900, 0.85, source="a") + graph(400, 0.7, "b", source="b")
-    monitor.apply(adds)
-    for step in range(8):
-        monitor.judge(judgements(monitor.judge_tasks()))
-        monitor.label(verdicts(monitor.tasks()[:: 1 + step % 2]))
-        if step in (3, 5):
-            gone = deletes(random.Random(step).sample(adds, 200))
-            monitor.apply(gone + graph(90, 0.8, str(step), source="a"))
-        estimate = dataclasses.asdict(monitor.estimate()) | {"time": ""}
-        seen.append([estimate, [(task.id, task.rank) for task in monitor.tasks()]])
-print(json.dumps(seen))
-"""
-
-
-@SECOND
-def test_until_an_alarm_the_tasks_and_figures_are_the_second_releases(prelude):
-    designs = [
-        {},
-        {"stratify_by": "source", "stratum_epsilon": 0.08},
-        {"stratify_by": "predicate"},
-        {"floor": 0.75},
-        {"assist": "judge", "judge_draws": 500},
-    ]
-    theirs, ours = (printed(code, json.dumps(designs)) for code in (prelude + AUDIT, AUDIT))
-    for (old, old_tasks), (new, new_tasks) in zip(theirs, ours, strict=True):
-        new["labellers"] = [{name: x[name] for name in old["labellers"][0]} for x in new["labellers"]]
-        assert ({name: new[name] for name in old}, new_tasks) == (old, old_tasks)
+    # CHANGELOG.md gives the new names of these scenarios.
+    lost = {name for name in before - now if not name.endswith("-unmarked")}
+    assert (len(before) > 300, lost, "check --max-drop" in now - before) == (True, set(), True)
 
 
 FIX = """

@@ -22,7 +22,7 @@ def say(monitor, triples, by, verdict="correct"):
 
 
 def test_a_task_stays_with_its_labeller_until_they_fall_silent():
-    monitor, dispatcher = loaded(graph(500)), Dispatcher(0)
+    monitor, dispatcher = loaded(graph(500)), Dispatcher()
     first, second, third = (list(task.triples) for task in monitor.tasks()[:3])
     assert [dispatcher.take(state(monitor), by, set(), 0) for by in "abba"] == [first, second, second, first]
     say(monitor, first[:1], "a")
@@ -33,7 +33,7 @@ def test_a_task_stays_with_its_labeller_until_they_fall_silent():
 
 
 def test_verdicts_on_their_way_are_not_asked_for_again():
-    before, dispatcher = state(loaded(graph(500))), Dispatcher(0)
+    before, dispatcher = state(loaded(graph(500))), Dispatcher()
     first = dispatcher.take(before, "a", set(), 0)
     dispatcher.saved([Label("correct", t.id, by="a") for t in first])
     second = dispatcher.take(before, "a", set(), 0)
@@ -46,7 +46,7 @@ def test_the_set_share_is_labelled_twice():
     monitor = loaded([{"s": str(n), "p": "p", "o": "o"} for n in range(400)], epsilon=0.001)
     while tasks := monitor.tasks():
         say(monitor, [t for task in tasks for t in task.triples], "a")
-    dispatcher = Dispatcher(0.25)
+    dispatcher = Dispatcher()
     assert dispatcher.take(state(monitor), "a", set(), 0) == []
     while triples := dispatcher.take(state(monitor), "b", set(), 0):
         say(monitor, triples, "b")
@@ -54,7 +54,7 @@ def test_the_set_share_is_labelled_twice():
 
 
 def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
-    monitor, dispatcher = loaded(graph(1)[:1]), Dispatcher(1)
+    monitor, dispatcher = loaded(graph(1)[:1], double_share=1), Dispatcher()
     for by, verdict in (("a", "correct"), ("b", "wrong")):
         say(monitor, triples := dispatcher.take(state(monitor), by, set(), 0), by, verdict)
     later = [dispatcher.take(state(monitor), by, set(), n * LEASE_SECONDS) for n, by in enumerate("caa", 1)]
@@ -64,7 +64,7 @@ def test_a_tie_goes_to_a_third_person_or_else_once_more_to_the_two():
 
 
 def test_a_page_wins_back_what_it_holds_unless_someone_else_has_it():
-    now, dispatcher = state(loaded(graph(500))), Dispatcher(0)
+    now, dispatcher = state(loaded(graph(500))), Dispatcher()
     first, second = ({t.id for t in task.triples} for task in now.tasks[:2])
     assert dispatcher.hold(now, "a", first, 0) == first
     assert {t.id for t in dispatcher.take(now, "b", set(), 0)} == second
@@ -76,7 +76,7 @@ def test_a_page_wins_back_what_it_holds_unless_someone_else_has_it():
 
 
 def test_an_unsure_triple_goes_to_someone_else_first_and_ends_at_the_third_verdict():
-    monitor, dispatcher = loaded(graph(1)[:1]), Dispatcher(0)
+    monitor, dispatcher = loaded(graph(1)[:1]), Dispatcher()
     for n, by in enumerate("aba"):
         # The first verdict stalls the work, and a new name must still be given something.
         [triple] = dispatcher.take(state(monitor), by, set(), n * LEASE_SECONDS)
@@ -85,7 +85,7 @@ def test_an_unsure_triple_goes_to_someone_else_first_and_ends_at_the_third_verdi
 
 
 def test_a_stale_verdict_is_asked_of_the_same_person_once():
-    monitor, dispatcher = loaded(graph(1)[:1], label_max_age_days=1), Dispatcher(0)
+    monitor, dispatcher = loaded(graph(1)[:1], label_max_age_days=1), Dispatcher()
     monitor.label({**graph(1)[0], "verdict": "correct", "by": "a", "time": 1})
     [triple] = dispatcher.take(before := state(monitor), "a", set(), 0)
     dispatcher.saved([Label("correct", triple.id, by="a")])

@@ -6,14 +6,13 @@ from contextlib import suppress
 import click
 
 from ...core.errors import SettingsError
-from ...core.evaluator.overlap import OVERLAP
 from ...formats.output import write_json_lines
 from ..advice import aimed
 from ..help import Explained
 from ..options import SEE_SETTINGS, json_option
 from ..slice_tables import slice_table, threshold_table
 from ..target import Target, target_options
-from ..text import EMPTY, UNFINISHED, describe, one_line, plain
+from ..text import EMPTY, UNFINISHED, describe, one_line
 
 
 @click.command(
@@ -61,9 +60,6 @@ def _show_slices(target: Target, by: str | None, as_json: bool) -> None:
         tables = [slice_table(by or "", slices, state.glosses, state.settings.confidence)] if slices else []
         tables += [threshold_table(thresholds)] if thresholds else []
         click.echo("\n\n".join(map("\n".join, tables)), nl=bool(tables))
-    if state.estimate and (by or "").strip().lower() == "source":
-        for text in [text for text in state.estimate.warnings if text.startswith(OVERLAP)]:
-            click.echo(f"Warning: {aimed(plain(text))}", err=True)
     if state.estimate and state.estimate.status == "empty":
         click.echo(aimed(EMPTY), err=True)
     elif by is None and not thresholds:

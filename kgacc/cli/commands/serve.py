@@ -73,13 +73,10 @@ def serve(
     elif token := os.environ.get("KGACC_TOKEN", "").strip():
         people = bare_token(token).copy
     guard = Guard(host, people, allow_host)
-    # The workers' settings cannot be changed from here, so there the share holds for this server's page.
-    double_share = target.given.pop("double_share", None) if target.broker else None
     pages = PageOptions(
         target.title,
         shlex.join(target.flags),
         read_text_file(guidelines).strip() if guidelines else "",
-        double_share,
     )
     with target.open(create=True) as runner:
         settings = runner.settings()

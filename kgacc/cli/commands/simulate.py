@@ -36,8 +36,6 @@ from ..text import plain
 _MAX_TRIPLES = 20_000_000
 _MOST_PEOPLE = 100
 _USUAL = Recipe()
-# The names of release 2 keep working.
-_FORMER_NAMES = {name.replace("-no-cause", "-unmarked"): name for name in SCENARIOS}
 
 
 def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int, int] | None:
@@ -73,8 +71,7 @@ def _people(_context: object, _parameter: object, text: str | None) -> tuple[Per
 )
 @click.option(
     "--scenario",
-    type=click.Choice(list(SCENARIOS | _FORMER_NAMES)),
-    callback=lambda _context, _option, name: _FORMER_NAMES.get(name, name),
+    type=click.Choice(list(SCENARIOS)),
     metavar="NAME",
     default="static",
     show_default=True,

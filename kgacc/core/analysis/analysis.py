@@ -52,11 +52,9 @@ class Analysis:
         return {fact.id for group in self._version.groups for draw in group.draws for fact in draw.facts}
 
     def slices(self, by: str) -> list[Slice]:
-        self._check_kept()
         return self.slicing.slices(by, self._estimate)
 
     def thresholds(self) -> list[Threshold]:
-        self._check_kept()
         return self.slicing.thresholds(self._estimate)
 
     def compare(self, name: str) -> Comparison:
@@ -67,7 +65,6 @@ class Analysis:
 
     def check(self, mark: Mark) -> None:
         """Raises if it cannot be set, or removed."""
-        self._check_kept()
         if (mark.remove or mark.against) and mark.name not in self.marks:
             names = ", ".join(list(self.marks)[-_NAMES_SHOWN:])
             known = f"The latest are: {names}" if names else "Set one with `kgacc mark NAME` before a change"
@@ -105,12 +102,6 @@ class Analysis:
     def _fresh_states(self) -> StateOf:
         age = (self._settings.label_max_age_days or inf) * _DAY
         return self._states(datetime.fromisoformat(self._estimate.time).timestamp() - age)
-
-    def _check_kept(self) -> None:
-        if self._estimate.triples and not self._version.groups:
-            raise StateError(
-                "the workers are from an earlier release, whose draws this one cannot read: upgrade them"
-            )
 
     def _states(self, stale_at: float) -> StateOf:
         @cache

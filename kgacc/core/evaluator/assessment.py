@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..constants import FIRST_TASKS, WORTH_ASKING_DELETED
+from ..constants import FIRST_TASKS
 from ..estimators.composite import Composite
 from ..estimators.floor import FloorTest
 from ..estimators.reading import Method, Reading, figures_of
@@ -55,8 +55,6 @@ class Assessment:
     labels_needed: int | None = 0
     hours_needed: float | None = 0.0
     stalled_because: str | None = None
-    # The hours that would be needed with `ask_deleted`, if that is worth telling.
-    hours_asking_deleted: float | None = None
 
 
 class Assessor:
@@ -88,7 +86,6 @@ class Assessor:
         wanted = [self._work_on_floors(undecided, observed)] if undecided else []
         if goal.overall or any(goal.unmet):
             wanted.append(self._work_on_margins(goal, readings, observed))
-            result.hours_asking_deleted = self._asking_deleted(goal, observed, wanted[-1][0].hours)
         if wanted:
             asks = next((work.asks for work, _ in wanted if work.asks), [])
             _, result.labels_needed, result.hours_needed = max(
@@ -222,18 +219,6 @@ class Assessor:
                 return None
             needed.append(draws)
         return draws_for_overall_margin(forecasts, needed) if goal.overall else needed
-
-    def _asking_deleted(self, goal: Goal, observed: Sequence[Observed], hours: float | None) -> float | None:
-        """The hours that the margins would take with `ask_deleted`, if that saves enough."""
-        has_deletes = any(key[1:] == (-1, False) for x in observed if x.history for key in x.history.changes)
-        if self._settings.ask_deleted or not (hours and has_deletes):
-            return None
-        other = self._variant(ask_deleted=True)
-        forecasts = other._forecasts(list(map(other._read, observed)))
-        if not (needed := other._needed(forecasts, goal)):
-            return None
-        fewer = work_for(forecasts, needed, goal, MAX_OPEN_TASKS, other._queue, self._labels).hours
-        return fewer if fewer is not None and fewer < (1 - WORTH_ASKING_DELETED) * hours else None
 
     def _too_unsure(self, unsure: Unsure, observed: Sequence[Observed], goal: str) -> str:
         sure = self._variant(unsure="skip")

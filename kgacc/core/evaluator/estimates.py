@@ -21,7 +21,6 @@ from .assessment import Assessment
 from .cache import Cache
 from .labellers import agreement, list_labellers, warnings
 from .loads import Loads
-from .overlap import overlap_warnings
 from .refusals import Refusals
 from .strata import list_strata, unfloored_warnings
 
@@ -93,8 +92,7 @@ def describe(
             *(f"The load of {name} has not finished." for name in loads.unfinished),
             *warnings(labels, labellers, figures.accuracy, settings, cache),
             *unfloored_warnings(readings, settings),
-            *overlap_warnings(readings, cache),
-            *_hints(assessment, returned),
+            *_hints(returned),
         ),
         rejected=refusals.count,
         rejected_because=next((f"{r.place}: {r.reason}" for r in refusals.latest[-1:]), None),
@@ -139,17 +137,11 @@ def _fixes(past: Composite, labels: Labels) -> tuple[int, int]:
     return sum(map(has_finding, left)) or len(left), sum(map(has_finding, came))
 
 
-def _hints(assessment: Assessment, returned: int) -> Iterator[str]:
+def _hints(returned: int) -> Iterator[str]:
     if returned:
         yield (
             f"{count(returned, 'triple')} found wrong left the graph and came back. To remove "
             f"{'it' if returned == 1 else 'them'} again, run `kgacc export --fixes | kgacc load -`."
-        )
-    if (hours := assessment.hours_asking_deleted) is not None:
-        yield (
-            f"Asking about deleted triples too would take about {hours:.1f} hours in place of "
-            f"{assessment.hours_needed or 0:.1f}. If your labellers can judge a triple as of a past date, "
-            "run `kgacc settings --ask-deleted true`."
         )
 
 

@@ -28,8 +28,7 @@ class Archive:
         # The triples that are tied, or of which nobody was sure.
         self.doubtful: dict[str, Why] = {}
         self._wrong: set[str] = set()
-        # A store without a trail is written by an earlier release.
-        is_alike = earlier and trail.serial and earlier._counting == self._counting
+        is_alike = earlier and earlier._counting == self._counting
         if not (earlier and is_alike and (changed := trail.since(earlier._serial)) is not None):
             self._read(store, stored_votes(store))
             return

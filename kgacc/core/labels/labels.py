@@ -299,7 +299,7 @@ class Labels:
         time = label.time
         assert label.verdict and time is not None
         notes = label.kind, label.comment, label.correction, label.seconds
-        vote = Vote(label.verdict, time, label.verdict == "wrong", 1, *notes)
+        vote = Vote(label.verdict, time, False, 1, *notes)
         votes = self.votes(label.id)
         if (
             self.of_entity(label.id)

@@ -22,7 +22,8 @@ _ID_END = 32
 class Vote(msgspec.Struct, array_like=True):
     verdict: Verdict
     time: float
-    ever_wrong: bool  # the first release's clients need this place filled
+    # Stored rows have this place. Giving it up would mean rewriting them all.
+    spare: bool = False
     # How often the labeller has answered while the triple was open.
     tries: int = 1
     kind: str | None = None
@@ -42,7 +43,7 @@ class Terms(msgspec.Struct, array_like=True):
     p: str
     o: str
     stratum: str | None = None
-    deletes: int = 0  # the first release's clients need this place filled
+    spare: int = 0
     evidence: str | None = None
 
 

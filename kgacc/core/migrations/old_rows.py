@@ -44,6 +44,10 @@ def from_version_2(store: Store, place: bytes) -> bytes | None:
     return None
 
 
+def from_version_3(_store: Store, _place: bytes) -> None:
+    """Its rows are read as they are. The step only makes the runners work the estimate out anew."""
+
+
 def _inherited(_: Store, key: bytes, row: bytes) -> Changes:
     """A ghost of version 1 that a shard of version 2 had not yet handed over."""
     subject, (priority, id_, stratum, *_), presence = decode(row)

@@ -9,12 +9,12 @@ import msgspec
 
 from ..storage import keys, versions
 from ..storage.store import MemoryStore, Store, encode, get
-from .old_rows import from_version_1, from_version_2
+from .old_rows import from_version_1, from_version_2, from_version_3
 
 # Converts a bounded number of rows from a place, at first empty. Returns the next place, or None at the end.
 Migration = Callable[[Store, bytes], bytes | None]
 # By the version that each starts from.
-MIGRATIONS: dict[int, Migration] = {1: from_version_1, 2: from_version_2}
+MIGRATIONS: dict[int, Migration] = {1: from_version_1, 2: from_version_2, 3: from_version_3}
 
 
 def is_current(store: Store, where: str) -> bool:

@@ -22,7 +22,6 @@ class Fact(Struct, array_like=True, gc=False):
     batch: str | None = None
     score: float | None = None
     tags: dict[str, str] | None = None
-    other_sources: tuple[str, ...] = ()
 
     @property
     def attributes(self) -> tuple[object, ...]:

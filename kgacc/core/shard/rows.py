@@ -41,5 +41,5 @@ def row_key(subject: str, key: int) -> bytes:
 
 def fact_of(subject: str, key: int, row: Row, stratum: str) -> Fact:
     id_ = triple_id(subject, row.p, row.o)
-    attributes = row.source, row.batch, row.score, row.tags, row.other_sources
+    attributes = row.source, row.batch, row.score, row.tags
     return Fact(key, id_, subject, row.p, row.o, stratum, row.evidence, *attributes)

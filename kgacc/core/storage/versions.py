@@ -3,7 +3,7 @@
 from ..errors import StateError
 
 # Rows, their keys, and the hashes in them. Raise it together with a step in `migrations.steps`.
-ROWS_VERSION = 3
+ROWS_VERSION = 4
 # Raise it when a setting is added, or changes its meaning.
 SETTINGS_VERSION = 3
 

@@ -12,11 +12,8 @@ export class Trail {
     const stored = JSON.parse(localStorage.getItem(KEY));
     this.by = by;
     this.entities = stored?.by === by ? stored.entities : [];
-    // Until the server has been asked, nothing here is known to be stored. An earlier release kept no `shown`.
-    for (const triple of this.entities.flat()) {
-      triple.isChecked = false;
-      triple.shown ??= { s: { text: triple.s }, p: { text: triple.p }, o: { text: triple.o } };
-    }
+    // Until the server has been asked, nothing here is known to be stored.
+    for (const triple of this.entities.flat()) triple.isChecked = false;
     this.skipped = stored?.by === by ? stored.skipped : [];
     this.go(Infinity);
   }
