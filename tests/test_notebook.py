@@ -59,7 +59,7 @@ def test_results_are_flat_rows_and_an_estimate_is_short():
         True,
     )
     assert str(e).splitlines()[0] == f"accuracy  {e.accuracy:.1%}, 95% interval {e.low:.1%} to {e.high:.1%}"
-    monitor.apply(graph(200, source="other"))
+    monitor.label({"s": "a", "p": "p", "o": "o", "label": 1, "by": by} for by in ("<b>", "<B>"))
     assert "&lt;b&gt;" in monitor.estimate()._repr_html_()
     moved = Monitor()
     moved.label(pd.DataFrame(monitor.labels()))

@@ -53,11 +53,9 @@ WORTH_CARRYING_JUDGED = 0.125
 
 # Planning
 
-# Until its own labels say otherwise, a sample is expected to be like this many draws at this accuracy,
-# with this share of a single verdict's variance.
+# Until its own labels say otherwise, a sample is expected to be like this many draws at this accuracy.
 PRIOR_DRAWS = 5
 TYPICAL_ACCURACY = 0.9
-TYPICAL_SPREAD = (DRAW_DEVIATION / TRIPLE_DEVIATION) ** 2
 # More groups than this get draws by size alone. Each has so few that those which look good by luck would
 # get no more, and the estimate would lean up by over two points.
 MOST_NEYMAN_GROUPS = 12

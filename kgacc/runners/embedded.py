@@ -16,7 +16,7 @@ from ..core.evaluator.estimates import is_notable, stored_estimate
 from ..core.evaluator.evaluator import Evaluator
 from ..core.evaluator.loads import LoadState
 from ..core.evaluator.refusals import Refusals, stored_refusals
-from ..core.evaluator.tasks import stored_tasks
+from ..core.evaluator.tasks import Purpose, stored_tasks
 from ..core.inputs import ERASURES, LOADS, Input, R, ShardInput
 from ..core.journal import Entry, add_entries, stored_entries
 from ..core.labels.archive import Archive
@@ -108,7 +108,7 @@ class Embedded:
 
     def judge_tasks(self) -> list[Task]:
         with self._reading():
-            return stored_tasks(self._store, keys.JUDGE_TASK)
+            return stored_tasks(self._store, Purpose.JUDGE)
 
     def follow(self) -> Iterator[Estimate]:
         """The current estimate, and then the newest one each time it has changed."""

@@ -11,13 +11,12 @@ from ..core.evaluator.comparing import stored_agenda
 from ..core.evaluator.estimates import stored_estimate
 from ..core.evaluator.glossary import stored_glosses
 from ..core.evaluator.refusals import Refusals
-from ..core.evaluator.tasks import stored_tasks
+from ..core.evaluator.tasks import Purpose, stored_tasks
 from ..core.labels.archive import Archive
 from ..core.labels.sheets import Sheet, is_judge, stored_sheets
 from ..core.results import Estimate, Offsets, Task
 from ..core.sampling.reports import Gloss
 from ..core.settings import Settings
-from ..core.storage import keys
 from ..core.storage.store import Scannable, Store
 
 
@@ -61,10 +60,10 @@ class State:
             stored_glosses(store),
             settings,
             analysis,
-            stored_tasks(store, keys.JUDGE_TASK) if settings.assist == "labellers" else [],
+            stored_tasks(store, Purpose.JUDGE) if settings.assist == "labellers" else [],
             {sheet.by: sheet for sheet in stored_sheets(store).items.values()},
             stored_agenda(store).against,
-            stored_tasks(store, keys.COMPARISON_TASK),
+            stored_tasks(store, Purpose.COMPARISON),
             stored_days(store),
         )
 

@@ -1,39 +1,38 @@
 """Textbook intervals, to compare with kgacc's own."""
 
-from collections.abc import Sequence
-from math import sqrt
+import numpy as np
 
-from ..core.estimators.wilson import Rule, Sums, degrees_of_freedom, quantile, wilson
+from ..core.estimators.segments import Floats, quotient
+from ..core.estimators.variance import Rule, Strata, quantile, student, wilson
 
 # They may not stop sooner, by the usual rule of thumb for the normal approximation.
 FEWEST_LABELS = 30
 
 
-def _mean_and_variance(strata: Sequence[Sums]) -> tuple[float, float]:
-    mean = sum(weight * total / n for weight, n, total, _ in strata)
-    variance = sum(
-        weight**2 * (max(0.0, squares - total * total / n) / (n - 1) if n > 1 else 0.25) / n
-        for weight, n, total, squares in strata
-    )
-    return mean, variance
+def _mean_and_variance(strata: Strata) -> tuple[Floats, Floats]:
+    own = quotient(strata.scatter(strata.mean) * strata.n, strata.n - 1 - 1e-9, 0.25 / strata.n)
+    return strata.combined(strata.mean), strata.combined(own, 2)
 
 
-def normal(strata: Sequence[Sums], confidence: float, degrees: int | None = None) -> tuple[float, float]:
+def normal(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
     mean, variance = _mean_and_variance(strata)
-    half = quantile(confidence, degrees) * sqrt(variance)
+    half = quantile(confidence) * np.sqrt(variance)
     return mean - half, mean + half
 
 
-def student(strata: Sequence[Sums], confidence: float) -> tuple[float, float]:
-    return normal(strata, confidence, degrees_of_freedom(strata))
+def with_t(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
+    mean, variance = _mean_and_variance(strata)
+    half = student(confidence, strata.degrees) * np.sqrt(variance)
+    return mean - half, mean + half
 
 
-def plain_wilson(strata: Sequence[Sums], confidence: float) -> tuple[float, float]:
+def plain_wilson(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
     """On the effective sample size, or on the number of draws while they show no variance."""
     mean, variance = _mean_and_variance(strata)
-    spread = mean * (1 - mean)
-    trials = spread / variance if min(spread, variance) > 1e-12 else sum(stratum.n for stratum in strata)
-    return wilson(mean, trials, quantile(confidence))
+    spread, draws = mean * (1 - mean), np.maximum(1, strata.domains.total(strata.n))
+    return wilson(
+        mean, np.where(spread > 1e-12, quotient(spread, variance, draws), draws), quantile(confidence)
+    )
 
 
-TEXTBOOK: dict[str, Rule] = {"normal": normal, "t": student, "wilson": plain_wilson}
+TEXTBOOK: dict[str, Rule] = {"normal": normal, "t": with_t, "wilson": plain_wilson}

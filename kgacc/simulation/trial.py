@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from ..core.analysis.analysis import Analysis
 from ..core.analysis.marks import Mark
-from ..core.estimators.wilson import Sums, smoothed_wilson
+from ..core.estimators.segments import Floats
+from ..core.estimators.variance import Strata, smoothed_wilson
 from ..core.evaluator.evaluator import Evaluator
 from ..core.inputs import DELTAS, MARKS
 from ..core.judge.record import Judgement
@@ -173,7 +174,7 @@ class Trial:
                 self.labelled[t.s, t.p, t.o] = correct
                 labels.append(Label("correct" if correct else "wrong", t.id, by=person.name, time=self._turn))
         self._verdicts += len(labels)
-        self._pipeline.evaluator.label(labels, 0)
+        self._pipeline.evaluator.label(labels, self._turn)
 
     def _accuracy(self) -> float:
         return sum(self.live.values()) / max(1, len(self.live))
@@ -209,5 +210,6 @@ class Trial:
             and self._pipeline.evaluator.labels.totals.sums.triples < FEWEST_LABELS
         )
 
-    def _textbook(self, strata: Sequence[Sums], confidence: float) -> tuple[float, float]:
-        return (0.0, 1.0) if self._too_early() else TEXTBOOK[self._design.interval](strata, confidence)
+    def _textbook(self, strata: Strata, confidence: float) -> tuple[Floats, Floats]:
+        low, high = TEXTBOOK[self._design.interval](strata, confidence)
+        return (0 * low, 0 * high + 1) if self._too_early() else (low, high)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.evaluator.assessment import BUDGET_SPENT
+from ..core.fieldwork.plan import BUDGET_SPENT
 from ..report.description import Description, decision_remark, wrong_rows
 from ..runners.view import State
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kgacc import Monitor, SettingsError
-from kgacc.core.estimators.betting import wins
+from kgacc.core.estimators.betting import Bets
+from kgacc.core.estimators.segments import Segments
 
 from ..helpers import answer_all, deletes, graph, verdicts
 
@@ -13,6 +14,12 @@ def monitored(adds, **settings):
     monitor = Monitor(**settings)
     monitor.apply(adds)
     return monitor
+
+
+def wins(values, threshold, confidence):
+    """After how many draws a bet on them pays, or None."""
+    [after] = Bets(Segments([len(values)]), values, np.full(len(values), threshold), confidence).won_after()
+    return after or None
 
 
 @pytest.mark.parametrize("floor", [0.1, 0.5, 0.9])

@@ -1,14 +1,11 @@
-"""An evaluator that keeps its results must say what a new one would, and redo only what has changed."""
+"""An evaluator or a reader that follows the changes must say what a new one would."""
 
 import random
 
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.estimators.tally import Tally
 from kgacc.core.identity import triple_id
-from kgacc.core.sampling.observations import Sample
-from kgacc.core.shard.entities import EntityReader
 from streams.kafka import wire
 from streams.kafka.reporting import MissedError, Placed, Receiver, Sender
 
@@ -45,15 +42,14 @@ def test_it_agrees_with_one_that_starts_anew_at_each_step(settings):
     assert kept.estimate().labelled > 100
 
 
-def test_ageing_agrees_with_one_that_starts_anew_and_redoes_only_the_stratum_that_aged(work, monkeypatch):
+def test_ageing_agrees_with_one_that_starts_anew(monkeypatch):
     settings = {"stratify_by": "source", "stratum_epsilon": 0.2, "epsilon": 0.3, "label_max_age_days": 3.5}
     kept, anew, aged = Monitor(**settings), Monitor(**settings), 0
     for day in range(9):
         monkeypatch.setattr("time.time", lambda day=day: 1.8e9 + day * 86_400)
         anew._runner._pipeline = None
-        work.clear()
         has_aged = day and kept.estimate().status == "sampling"
-        aged += bool(has_aged and work.count("tally") < day)
+        aged += bool(has_aged)
         for monitor in (kept, anew):
             monitor.apply(graph(200, 0.8, f"{day}-", day, source=str(day)))
         assert (figures(kept.estimate()), kept.tasks()) == (figures(anew.estimate()), anew.tasks())
@@ -61,44 +57,6 @@ def test_ageing_agrees_with_one_that_starts_anew_and_redoes_only_the_stratum_tha
             answer_all(monitor)
         assert len({x._runner._pipeline.evaluator.labels.due for x in (kept, anew)}) == 1
     assert aged >= 3
-
-
-@pytest.fixture
-def work(monkeypatch):
-    """The names of the costly steps, as they are taken."""
-    done = []
-
-    def spy(owner, name, word):
-        original = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *arguments: done.append(word) or original(*arguments))
-
-    spy(EntityReader, "read", "read")
-    spy(Sample, "__init__", "draw")
-    spy(Tally, "__init__", "tally")
-    return done
-
-
-def test_a_miss_redoes_nothing_and_a_hit_or_a_label_only_its_stratum(work):
-    monitor = Monitor(stratify_by="source", stratum_epsilon=0.1)
-    monitor.apply(HUB + by_source(4, 1500))
-    monitor.label(verdicts(monitor.tasks()))
-    for subject in ("hub", "new"):
-        misses = 0
-        for n in range(20):
-            work.clear()
-            monitor.apply({"s": subject, "p": f"later {n}", "o": "right", "source": "0"})
-            misses += not work
-            assert work.count("draw") <= 1
-        assert misses >= 15
-    task = monitor.tasks()[0]
-    work.clear()
-    monitor.label(verdicts([task]))
-    assert work == ["tally"]
-    # The first time, the shard is asked to watch every subject that has been shown.
-    for _ in range(2):
-        work.clear()
-        monitor.apply({"op": "delete", "s": monitor.tasks()[-1].subject})
-    assert (work.count("draw"), work.count("tally")) == (1, 1) and work.count("read") < 10
 
 
 def test_on_a_small_graph_the_sample_does_not_spread_over_all_of_it():

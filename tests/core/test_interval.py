@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from kgacc import Monitor
-from kgacc.core.estimators.wilson import wilson
+from kgacc.core.estimators.variance import wilson
 from kgacc.core.records import parse_delta
 from kgacc.core.settings import Settings
 

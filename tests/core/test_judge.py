@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core.estimators.ppi import Paired, Powers, assisted
-from kgacc.core.estimators.wilson import quantile
+from kgacc.core.estimators.regression import pair, regression
+from kgacc.core.estimators.variance import student
 
 from ..helpers import answer_all, deletes, figures, graph, judgements, verdicts
+from .strata import one_stratum
 
 ADDS = graph(3000, 0.7)
 SETTINGS = {"assist": "judge", "judge_draws": 800}
@@ -33,13 +34,19 @@ def without_a_judge(asked, adds=ADDS):
     return monitor
 
 
+def assisted(v, f):
+    """The bounds and the shift, where people have the first draws of those that the judge has."""
+    paired = pair(f, np.zeros(len(f)), np.arange(len(v)), np.ones(len(v)), np.array([v, v]))
+    bounds, shift = regression(one_stratum(v), paired, 0.95)
+    return *bounds.ravel(), *shift
+
+
 def test_the_interval_is_that_of_the_manual():
     rng = np.random.default_rng(0)
     f = rng.random(2000)
     v = (rng.random(200) < f[:200] ** 2) * 1.0
     head, gap = f[:200], f.mean() - f[:200].mean()
-    sums = Powers(*((v**a * head**b).sum() for a, b in [(k - b, b) for k in range(4) for b in range(k + 1)]))
-    found = assisted([1], [Paired(sums, sums, 2000, gap, f.min(), f.max())], 0.95)
+    found = assisted(v, f)
 
     vs, fs, weights = [*v, 0, 1], [*head, f.max(), f.min()], [1] * 200 + [0.25] * 2
     (vv, vf), (_, ff) = np.cov(vs, fs, aweights=weights, ddof=0)
@@ -47,7 +54,7 @@ def test_the_interval_is_that_of_the_manual():
     slope = vf / ff * (1 - 2 * (1 - explained) / (explained * 200))
     rest = np.array(vs) - slope * np.array(fs)
     s2, m3 = (np.average((rest - np.average(rest, weights=weights)) ** k, weights=weights) for k in (2, 3))
-    t, p = quantile(0.95, 198), v.mean() + slope * gap
+    t, p = student(0.95, 198), v.mean() + slope * gap
     variance = s2 / 200 * (1 + gap**2 / ff) + (vv - s2) / 2000
     lean = t * t * m3 / 200**2 / (2 * variance)
     half = sqrt(t * t * variance + lean**2)
@@ -55,8 +62,7 @@ def test_the_interval_is_that_of_the_manual():
 
 
 def test_a_judge_that_has_never_erred_still_leaves_room_for_a_blind_spot():
-    sums = Powers(40, *[20] * 9)
-    low, high, _ = assisted([1], [Paired(sums, sums, 10**6, 0, 0, 1)], 0.95)
+    low, high, _ = assisted(np.arange(40.0) % 2, np.arange(10.0**6) % 2)
     assert min(0.5 - low, high - 0.5) > 1 - 0.05 ** (1 / 40)
 
 

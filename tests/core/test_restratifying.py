@@ -125,7 +125,7 @@ def test_changes_that_the_evaluator_first_sees_with_the_new_strata(is_fix, is_la
     if is_late:
         # The changes come while the evaluator waits for deeper reports.
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(system.pipeline.evaluator, "_assess", lambda *_: 1 / 0)
+            patch.setattr("kgacc.core.evaluator.evaluator.Plan", lambda *_: 1 / 0)
             system.pipeline.settle(0)
     system.pipeline.apply(DELTAS, list(map(parse_delta, deletes(wrong if is_fix else adds[::100]))))
     after = system.pipeline.settle(0)

@@ -42,7 +42,7 @@ class System:
         looks = {frozenset(look.group.triples): look for look in self.pipeline.evaluator.looks}
         assert looks.keys() == expected.keys()
         for names, look in looks.items():
-            draws = [[(x.s, x.p, x.o) for x in draw.facts] for draw in look.draws.observations]
+            draws = [[(x.s, x.p, x.o) for x in draw.facts] for draw in look.draws]
             assert len(draws) >= min(100, len(expected[names]))
             if look.panel.order.number:
                 self.has_had_an_alarm = True

@@ -205,9 +205,9 @@ class Chaos:
             for look in evaluator.looks:
                 views = [x.strata[name] for x in reports for name in look.group.triples if name in x.strata]
                 parts = [x.draws.get(name) for x in reports for name in look.group.triples]
-                ours = merged_draws(parts, min(view.frontier for view in views)).observations
+                ours = merged_draws(parts, min(view.frontier for view in views))
                 compared += (depth := min(len(ours), len(look.draws)))
-                assert ours[:depth] == look.draws.observations[:depth]
+                assert ours[:depth] == look.draws[:depth]
             assert compared > 100
         versions = [estimate["version"] for estimate in deployment.records("estimates")]
         assert versions == list(range(1, len(versions) + 1))

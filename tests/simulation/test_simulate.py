@@ -7,13 +7,13 @@ import pytest
 from scipy import stats
 
 from kgacc import Monitor
-from kgacc.core.estimators.wilson import Sums
 from kgacc.core.settings import Settings
 from kgacc.simulation import rules
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
 from kgacc.simulation.trial import Trial
 
+from ..core.strata import one_stratum
 from ..helpers import answer_all, data_path, run
 
 
@@ -35,12 +35,15 @@ def test_a_generated_graph_has_its_accuracy_and_correlation(correlation):
 
 def test_the_textbook_intervals_match_scipy():
     values = np.array([1, 1, 0, 2 / 3, 1, 1 / 3, 1])
-    sums = [Sums(1, len(values), values.sum(), (values**2).sum())]
+
+    def bounds(rule, values, confidence):
+        return np.array(rule(one_stratum(values), confidence))[:, 0, 0]
+
     spread = values.mean(), stats.sem(values)
-    assert rules.normal(sums, 0.9) == pytest.approx(stats.norm.interval(0.9, *spread))
-    assert rules.student(sums, 0.9) == pytest.approx(stats.t.interval(0.9, 6, *spread))
+    assert bounds(rules.normal, values, 0.9) == pytest.approx(stats.norm.interval(0.9, *spread))
+    assert bounds(rules.with_t, values, 0.9) == pytest.approx(stats.t.interval(0.9, 6, *spread))
     wilson = stats.binomtest(30, 30).proportion_ci(method="wilson")
-    assert rules.plain_wilson([Sums(1, 30, 30, 30)], 0.95) == pytest.approx(tuple(wilson))
+    assert bounds(rules.plain_wilson, np.ones(30), 0.95) == pytest.approx(tuple(wilson))
 
 
 def test_a_trial_ends_where_a_monitor_does():

@@ -13,7 +13,7 @@ def test_the_interval_and_the_slices_hold_only_with_the_allowance(monkeypatch):
         return fmean([run.covers for run in runs]), fmean([run.slices_cover for run in runs])
 
     allowed = held()
-    monkeypatch.setattr("kgacc.core.estimators.stopping.STOPPING_BIAS", 0)
+    monkeypatch.setattr("kgacc.core.estimators.mean.STOPPING_BIAS", 0)
     plain = held()
     assert (allowed, plain[0], plain[1] < 1) == ((1, 1), 0, True)
 

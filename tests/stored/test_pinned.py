@@ -110,7 +110,7 @@ def test_rows(tmp_path):
         b"o" + subject + b"\xff" + gold: ["p", "o", False, 20],
         b"c\x94\xa1p\x01\x00\x14": 1,
         b"k": [20, 50, 100],
-        b"V" + wrong_id + b"n": ["wrong", 1.0, True, 1, "k", "c", "y", 2.0, 0, 0],
+        b"V" + wrong_id + b"n": ["wrong", 1.0, False, 1, "k", "c", "y", 2.0, 0, 0],
         b"l" + subject + b"\xff\xffen": ["n", "d", None],
         b"G" + subject: ["n", "d", None],
         b"J" + wrong_id: [0.25, "m"],

@@ -43,7 +43,9 @@ def test_verdicts_on_their_way_are_not_asked_for_again():
 
 
 def test_the_set_share_is_labelled_twice():
-    monitor = loaded([{"s": str(n), "p": "p", "o": "o"} for n in range(400)], epsilon=0.001)
+    monitor = loaded(
+        [{"s": str(n), "p": "p", "o": "o"} for n in range(400)], epsilon=0.001, double_share=0.25
+    )
     while tasks := monitor.tasks():
         say(monitor, [t for task in tasks for t in task.triples], "a")
     dispatcher = Dispatcher()

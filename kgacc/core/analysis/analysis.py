@@ -5,19 +5,19 @@ from functools import cache, cached_property
 from math import inf
 
 from ..errors import RecordError, StateError
-from ..estimators.ratio import StateOf
+from ..estimators.domains import StateOf
 from ..labels.archive import Archive
 from ..labels.votes import UNSURE, WRONG
 from ..results import Comparison, Estimate, Slice, SliceChange, Threshold
 from ..sampling.sketch import Sketch
 from ..settings import Settings
 from ..storage.store import Scannable, Store
-from .comparison import Versions, Weighed
+from .comparison import Versions
 from .contrast import Contrast
 from .departures import stored_departures
 from .marks import MOST_MARKS, Mark, read_part, stored_marks
 from .slices import Slicing
-from .version import StoredDraws, Version
+from .version import StoredDraws, Version, Weighed
 
 _DAY = 86_400
 _NAMES_SHOWN = 10

@@ -4,11 +4,9 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
-from ..estimators.difference import Side, Weighted, difference
-from ..estimators.ratio import StateOf, split, without_unsure
-from ..estimators.reading import Reading, figures_of
+from ..estimators.contrast import Side, difference
+from ..estimators.domains import StateOf, Weighted, split
 from ..estimators.sequential import Range, decide
 from ..labels.votes import PENDING, WRONG
 from ..results import Comparison, SliceChange
@@ -16,26 +14,7 @@ from ..sampling.observations import Fact
 from ..settings import Settings
 from .contrast import Contrast
 from .marks import StoredMark
-from .version import Version
-
-
-class Weighed:
-    """A version by today's verdicts. The present one serves every comparison."""
-
-    def __init__(self, version: Version, state_of: StateOf, settings: Settings) -> None:
-        self.version, self._state_of, self._settings = version, state_of, settings
-
-    @cached_property
-    def readings(self) -> list[Reading]:
-        return self.version.readings(self._state_of, self._settings)
-
-    @cached_property
-    def groups(self) -> list[Weighted]:
-        return [weighted(one, self._state_of) for one in self.readings]
-
-    @cached_property
-    def side(self) -> Side:
-        return Side(self.groups, self._state_of)
+from .version import Weighed
 
 
 class Versions:
@@ -129,12 +108,16 @@ class Versions:
         return replace(blank, difference=middle, low=low, high=high)
 
     def _in_hand(self) -> Comparison:
-        sides, then, now = (self._old.side, self._new.side), self._then.triples, self._now.triples
+        sides, then, now = (
+            (Side(self._old.groups, self._state_of), Side(self._new.groups, self._state_of)),
+            self._then.triples,
+            self._now.triples,
+        )
         state_of, settings, larger = self._state_of, self._settings, max(then, now)
         found = difference(*sides, (then, now), state_of, settings.confidence)
         counted = difference(*sides, (larger, larger), state_of, settings.confidence)
         middle, least, most = found.middle, -self._changed, self._changed
-        accuracy, low, high, _ = before = figures_of(self._old.readings)
+        accuracy, low, high, _ = before = self._old.whole.listed()[0]
         if 2 * self._fixed > self._left:
             # Deleting a wrong triple takes no correct one away, so only the other changes can have.
             growth = then / now - 1
@@ -170,14 +153,6 @@ class Versions:
 
     def _warn(self, text: str) -> None:
         self.comparison = replace(self.comparison, warnings=(*self.comparison.warnings, text))
-
-
-def weighted(reading: Reading, state_of: StateOf) -> Weighted:
-    """A group's weighted observations, without the "unsure" triples if those are skipped."""
-    draws, changes = reading.weighted()
-    if reading.method.settings.unsure != "skip":
-        return draws, changes
-    return without_unsure(draws, state_of), without_unsure(changes, state_of)
 
 
 def _within(found: Range, least: float, most: float) -> Range:

@@ -5,8 +5,7 @@ from typing import Self
 from msgspec import Struct, field
 
 from ..constants import FINDINGS_LEVEL, MOST_DRIFT
-from ..estimators.difference import Weighted
-from ..estimators.ratio import StateOf
+from ..estimators.domains import StateOf, Weighted
 from ..estimators.sequential import Result, Sizes, sequential_test
 from ..labels.votes import WRONG
 from ..sampling.alarm import Count

@@ -1,54 +1,44 @@
 """Where the graph is wrong: its slices by any attribute, and what each cut-off on the score would keep."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from math import sqrt
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..constants import ENOUGH_DRAWS
 from ..errors import SettingsError
-from ..estimators.ratio import Ratio, StateOf, ratio, split
-from ..estimators.reading import allowance_of
-from ..estimators.stratified import Figures
+from ..estimators.domains import Domain, Namer, StateOf
+from ..estimators.domains import by as by_domain
+from ..estimators.mean import Interval
 from ..labels.archive import Archive
 from ..labels.votes import PENDING, WRONG
 from ..results import Estimate, Slice, Threshold
 from ..sampling.observations import Fact, Observation
 from ..settings import UNTAGGED, Settings
 from ..tags import tag_key
-from .comparison import weighted
-from .version import Version
+from .version import Version, Weighed
 
 BUILT_IN = ("predicate", "source", "batch", "score")
 _TAGS_NAMED = 20
 P = TypeVar("P", Slice, Threshold)
 
 
-class _Part(NamedTuple):
-    ratio: Ratio
-    labelled: set[str]
-
-    @property
-    def is_enough(self) -> bool:
-        return self.ratio.answered >= ENOUGH_DRAWS or self.ratio.figures.low == self.ratio.figures.high
-
-
 class Slicing:
     def __init__(self, version: Version, labels: Archive, state_of: StateOf, settings: Settings) -> None:
         self._labels, self._state_of, self._settings = labels, state_of, settings
         self._draws, self._changes = list[Observation](), list[Observation]()
-        readings = version.readings(state_of, settings)
         # A slice leans as the whole sample does.
-        self._bias = sqrt(allowance_of(readings).variance) / max(1, version.triples)
-        for reading in readings:
-            draws, changes = weighted(reading, state_of)
-            self._draws += draws
-            self._changes += changes
+        self._bias = 0.0
+        if version.groups:
+            weighed = Weighed(version, state_of, settings)
+            self._bias = float(weighed.whole.bias[0])
+            for draws, changes in weighed.groups:
+                self._draws += draws
+                self._changes += changes
         self._gone = {id_ for group in version.groups for id_, fact in group.fates.items() if not fact}
         spare = [draw for group in version.groups for draw in group.draws]
         self._facts = [
@@ -72,16 +62,16 @@ class Slicing:
 
         return name_of
 
-    def below(self, cut: float) -> Figures:
+    def below(self, cut: float) -> Interval:
         """The figures of the triples whose score is under the cut-off."""
         parts = self._parts(lambda x: [""] * (x.score is not None and x.score < cut))
-        return parts[""].ratio.figures if parts else Figures()
+        return parts[""].interval if parts else Interval()
 
     def slices(self, by: str, estimate: Estimate) -> list[Slice]:
         """The slices, with those likely to hold the most wrong triples first."""
         by = self.attribute(by)
         parts = self._parts(self.namer(by))
-        total = sum(part.ratio.triples for part in parts.values()) or 1
+        total = sum(part.triples for part in parts.values()) or 1
         found = {name: self._slice(name, part, total, estimate.triples) for name, part in parts.items()}
         if by == self._settings.stratify_by:
             # Strata have exact counts, and figures that the estimate has given already.
@@ -116,14 +106,14 @@ class Slicing:
         parts = self._parts(
             lambda x: ["", *(repr(cut) for cut in cuts if x.score is not None and x.score >= cut)]
         )
-        whole = parts[""].ratio.triples if parts else 0
+        whole = parts[""].triples if parts else 0
         found = [
             Threshold(
                 cut,
-                min(1, kept.ratio.triples / whole),
-                *kept.ratio.figures[:3],
-                len(kept.labelled),
-                kept.is_enough,
+                min(1, kept.triples / whole),
+                *kept.interval[:3],
+                len(self._labelled(kept)),
+                _is_enough(kept),
             )
             for cut in sorted(cuts)
             if whole and (kept := parts.get(repr(cut)))
@@ -141,23 +131,31 @@ class Slicing:
             )
         return by
 
-    def _parts(self, names: Callable[[Fact], Iterable[str]]) -> dict[str, _Part]:
+    def _parts(self, names: Namer) -> dict[str, Domain]:
         """The parts that a draw has touched in a triple which is still in the graph."""
-        changes, parts = split(self._changes, names), {}
-        for name, draws in split(self._draws, names).items():
-            ids = {fact.id for draw in draws for fact in draw.facts}
-            found = ratio(draws, changes[name], self._state_of, self._settings.confidence, self._bias)
-            if ids - self._gone:
-                ids.update([one.facts[0].id for one in changes[name] if one.weight > 0])
-                parts[name] = _Part(found, {id_ for id_ in ids if self._state_of(id_) != PENDING})
-        return parts
+        parts = by_domain(
+            names, (self._draws, self._changes), self._state_of, self._settings.confidence, self._bias
+        )
+        return {
+            name: x
+            for name, x in parts.items()
+            if any(fact.id not in self._gone for draw in x.draws for fact in draw.facts)
+        }
 
-    def _slice(self, name: str, part: _Part, total: float, triples: int) -> Slice:
-        share, (accuracy, low, high, _) = part.ratio.triples / total, part.ratio.figures
-        wrong = [id_ for id_ in sorted(part.labelled - self._gone) if self._state_of(id_) == WRONG]
+    def _labelled(self, part: Domain) -> set[str]:
+        own = (*part.draws, *(one for one in part.changes if one.weight > 0))
+        return {fact.id for one in own for fact in one.facts if self._state_of(fact.id) != PENDING}
+
+    def _slice(self, name: str, part: Domain, total: float, triples: int) -> Slice:
+        share, (accuracy, low, high, _), labelled = part.triples / total, part.interval, self._labelled(part)
+        wrong = [id_ for id_ in sorted(labelled - self._gone) if self._state_of(id_) == WRONG]
         kinds = {kind: n for kind, n in Counter(map(self._labels.kind, wrong)).most_common() if kind}
         count = _wrong(share * triples, accuracy)
-        return Slice(name, share, accuracy, low, high, len(part.labelled), count, part.is_enough, kinds)
+        return Slice(name, share, accuracy, low, high, len(labelled), count, _is_enough(part), kinds)
+
+
+def _is_enough(part: Domain) -> bool:
+    return part.answered >= ENOUGH_DRAWS or part.interval.low == part.interval.high
 
 
 def _as_whole(part: P, estimate: Estimate) -> P:

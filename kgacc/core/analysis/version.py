@@ -8,17 +8,17 @@ from struct import pack
 from typing import Self
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
-from ..estimators.composite import Composite
-from ..estimators.ratio import StateOf
-from ..estimators.reading import Method, Reading
-from ..estimators.tally import Tally
+from ..design.design import Design
+from ..design.sample import Rows, Sample
+from ..estimators.domains import StateOf
 from ..identity import name_key
 from ..sampling.groups import Group
-from ..sampling.observations import Fact, Observation, Sample
+from ..sampling.observations import Fact, Observation
 from ..sampling.reports import Turnover
-from ..sampling.waves import History, Wave
+from ..sampling.waves import Wave
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode, get
@@ -27,7 +27,7 @@ from ..storage.table import StoredDict
 # A mark may be labelled later, so some unlabelled draws are kept. They grow in steps, to be seldom written.
 _STEP, _SPARE_STEPS = 32, 2
 _HEAD = attrgetter("size", "margin", "used")
-Rows = dict[bytes, Observation]
+_Stored = dict[bytes, Observation]
 
 
 class StoredGroup(msgspec.Struct):
@@ -77,20 +77,18 @@ class Version(msgspec.Struct):
     def triples(self) -> int:
         return sum([group.size for group in self.groups])
 
-    def readings(self, state_of: StateOf, settings: Settings) -> list[Reading]:
-        """What these verdicts say of each group."""
-        readings = []
-        for stored in self.groups:
-            draws, history = Sample(stored.draws), History(stored.waves, stored.fates)
-            samples = (draws, *history.draws, *history.changes.values())
-            basis = {id_: state_of(id_) for one in samples for id_ in one.ids if id_}, settings, stored.margin
-            past = Composite(history, *basis) if stored.waves else None
-            readings.append(
-                Reading(Method(settings), Group(stored.name, {}, stored.size), Tally(draws, *basis), past)
-            )
-            if not past:
-                readings[-1].used = stored.used
-        return readings
+
+class Weighed:
+    """A version that is not empty, by today's verdicts. `groups` has their weighted draws and changes."""
+
+    def __init__(self, version: Version, state_of: StateOf, settings: Settings) -> None:
+        self.version, stored = version, version.groups
+        parts = [Rows(x.draws, x.waves, x.fates, state_of, settings.ask_deleted) for x in stored]
+        self.design = Design(Sample([Group(x.name, {}, x.size, x.margin) for x in stored], parts), settings)
+        self.whole = self.design.mean(np.zeros(len(stored), np.int64))
+        self.groups = [
+            self.design.weighted(at, state_of, None if x.waves else x.used) for at, x in enumerate(stored)
+        ]
 
 
 class VersionWriter:
@@ -102,36 +100,44 @@ class VersionWriter:
         self._observations = StoredDict(store, keys.SAMPLE + b"o", Observation)
         self._turnover: Turnover | None = None
         # By group: what its rows were made from, and those rows.
-        self._written: dict[bytes, tuple[object, Rows]] = {}
+        self._written: dict[bytes, tuple[object, _Stored]] = {}
         for key, one in self._observations.items.items():
             self._written.setdefault(key[:8], (None, {}))[1][key] = one
 
-    def write(self, readings: Sequence[Reading], turnover: Turnover) -> None:
-        by_key = {name_key(reading.group.name): reading for reading in readings}
-        for key in self._written.keys() - by_key.keys():
+    def write(self, design: Design | None, turnover: Turnover) -> None:
+        """Store the rows of this design that differ from those stored. An empty graph has none."""
+        numbers = {
+            name_key(group.name): at for at, group in enumerate(design.sample.groups if design else ())
+        }
+        for key in self._written.keys() - numbers.keys():
             self._replace(self._written.pop(key)[1], {})
             self._heads.put({key: None})
-        for key, reading in by_key.items():
-            group, history = reading.group, reading.past.history if reading.past else None
-            steps = reading.used // _STEP + 1 + _SPARE_STEPS * bool(reading.used)
-            draws, count = reading.tally.sample, min(reading.limit, _STEP * steps)
-            source, rows = self._written.get(key, (None, {}))
-            if source != (draws, count, history):
-                self._written[key] = (draws, count, history), _rows(key, draws.observations[:count], history)
-                self._replace(rows, self._written[key][1])
-            elif _HEAD(self._heads.items[key]) == (group.size, group.margin, reading.used):
-                continue
-            waves, fates = (
-                ([Wave(x.sizes, []) for x in history.waves], history.fates) if history else ([], {})
-            )
-            self._heads.put(
-                {key: StoredGroup(group.name, group.size, group.margin, reading.used, [], waves, fates)}
-            )
+        if design:
+            for key, at in numbers.items():
+                self._write_group(key, design, at)
         if turnover != self._turnover:
             self._turnover = turnover
             self._store.write({keys.TURNOVER: encode(turnover)})
 
-    def _replace(self, before: Rows, now: Rows) -> None:
+    def _write_group(self, key: bytes, design: Design, at: int) -> None:
+        group, part, used = (
+            design.sample.groups[at],
+            design.sample.parts[at],
+            int(design.used[design.sample.panel[at]]),
+        )
+        count = min(int(design.limit[at]), _STEP * (used // _STEP + 1 + _SPARE_STEPS * bool(used)))
+        source, rows = self._written.get(key, (None, {}))
+        if source != (part, count):
+            self._written[key] = (part, count), _rows(key, part.draws[:count], part.waves)
+            self._replace(rows, self._written[key][1])
+        elif _HEAD(self._heads.items[key]) == (group.size, group.margin, used):
+            return
+        waves = [Wave(x.sizes, []) for x in part.waves]
+        self._heads.put(
+            {key: StoredGroup(group.name, group.size, group.margin, used, [], waves, dict(part.fates))}
+        )
+
+    def _replace(self, before: _Stored, now: _Stored) -> None:
         if before != now:
             self._observations.replace(before, now)
             serial = int.from_bytes(get(self._store, keys.SAMPLE_SERIAL) or b"") + 1
@@ -165,14 +171,14 @@ def _list_key(group: bytes, wave: int, role: int) -> bytes:
     return group + wave.to_bytes(2) + bytes([role])
 
 
-def _rows(group: bytes, draws: Sequence[Observation], history: History | None) -> Rows:
+def _rows(group: bytes, draws: Sequence[Observation], waves: Sequence[Wave]) -> _Stored:
     lists: dict[bytes, Sequence[Observation]] = {_list_key(group, 0, ord("o")): draws}
-    for at, wave in enumerate(history.waves if history else (), 1):
+    for at, wave in enumerate(waves, 1):
         lists |= {
             _list_key(group, at, role): own
             for role, own in zip(b"o+-", (wave.draws, wave.adds, wave.deletes), strict=True)
         }
-    rows: Rows = {}
+    rows: _Stored = {}
     for prefix, own in lists.items():
         last, tie = None, 0
         for one in own:

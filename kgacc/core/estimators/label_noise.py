@@ -22,8 +22,14 @@ def error_rate(splits: Mapping[tuple[int, int], int]) -> float:
         return 0.0
     # The chance that each kind of triple is correct, improved in turn with the rate (the EM algorithm).
     chance = (correct + 0.5) / (correct + wrong + 1)
+    rate = 0.0
     for _ in range(_STEPS):
-        rate = float(count @ (chance * wrong + (1 - chance) * correct) / (count @ (correct + wrong)))
+        last, rate = (
+            rate,
+            float(count @ (chance * wrong + (1 - chance) * correct) / (count @ (correct + wrong))),
+        )
+        if abs(rate - last) < 1e-9:
+            break
         share = np.clip(count @ chance / count.sum(), 1e-9, 1 - 1e-9)
         odds = np.log(share / (1 - share)) + (correct - wrong) * np.log((1 - rate) / rate)
         chance = (1 + np.tanh(odds / 2)) / 2

@@ -16,7 +16,7 @@ from ..constants import LOOKS, NEGLIGIBLE_KEPT
 from ..labels.votes import CORRECT, PENDING, UNSURE, WRONG
 from ..results import Change
 from ..settings import Settings
-from .wilson import quantile, wilson
+from .variance import quantile, wilson
 
 
 class Range(NamedTuple):

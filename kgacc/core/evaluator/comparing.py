@@ -9,10 +9,10 @@ from ..analysis.contrast import Contrast
 from ..analysis.marks import Mark, StoredMark, add_mark, drop_mark, put_part, read_part, stored_marks
 from ..analysis.version import Version
 from ..constants import SKETCH_GROWTH
+from ..fieldwork.asks import MAX_OPEN_TASKS, Ask
 from ..identity import entity_of
 from ..labels.labels import Labels
 from ..labels.votes import PENDING
-from ..planning.asks import MAX_OPEN_TASKS, Ask
 from ..sampling.groups import Merged
 from ..sampling.order import Order
 from ..sampling.reports import Report, Request
@@ -41,7 +41,6 @@ class Comparing:
         # For the first that waits: the cut that was asked for, and each shard's answer.
         self._cut: Cut | None = None
         self._parts: dict[int, Sketch] = {}
-        self.revision = 0
         self._follow(self._agenda.against)
 
     def take(self, mark: Mark, version: Callable[[], Version], time: str) -> None:
@@ -80,6 +79,7 @@ class Comparing:
         """The triples of the present look that lack a verdict, with the three kinds mixed."""
         if not (contrast := self.contrast):
             return []
+        self._labels.hold(self.entities)
         labels, result = self._labels, contrast.test(self._labels.state, self._settings)
         asks = [
             Ask(
@@ -104,7 +104,6 @@ class Comparing:
         return {x.id: True for ask in asks for x in ask.facts if x.id in removed}
 
     def _follow(self, name: str | None) -> None:
-        self.revision += 1
         self.contrast = read_part(self._store, name, Contrast) if name else None
         self._agenda.against = name if self.contrast else None
         kinds = self.contrast.kinds if self.contrast else ()

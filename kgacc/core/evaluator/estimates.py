@@ -1,24 +1,23 @@
-"""An assessment as the estimate that is published."""
+"""A plan as the estimate that is published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from math import ceil, floor
 
 import msgspec
 
-from ..estimators.composite import Composite
+from ..estimators.mean import Interval
+from ..fieldwork.asks import Work
+from ..fieldwork.plan import Plan
 from ..labels.labels import Labels
-from ..labels.votes import WRONG
 from ..numerals import count
 from ..recall.hits import Hits, f1
-from ..results import Estimate, Reason, RecallAtK
+from ..results import Estimate, Reason, RecallAtK, Status
 from ..sampling.groups import Merged
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, get
-from .assessment import Assessment
-from .cache import Cache
 from .labellers import agreement, list_labellers, warnings
 from .loads import Loads
 from .refusals import Refusals
@@ -33,21 +32,22 @@ def stored_estimate(store: Store) -> Estimate | None:
 
 
 def describe(
-    assessment: Assessment,
+    plan: Plan | None,
     merged: Merged,
     labels: Labels,
     settings: Settings,
-    cache: Cache,
+    fixes: Sequence[tuple[int, int]],
     refusals: Refusals,
     loads: Loads,
     returned: int,
     last: Estimate | None,
     now: float,
 ) -> Estimate:
-    figures, test, readings = assessment.figures, assessment.floors.get(None), assessment.readings
-    fixes = [cache(one.group.name, _fixes, one.past, labels) for one in readings if one.past]
-    status, stalled_because = assessment.status, assessment.stalled_because
-    if loads.unfinished and status != "empty":
+    """The estimate after `last`. An empty graph has no plan. `fixes` has each group's ghosts and repairs."""
+    figures, work = (plan.graph.published.listed()[0], plan.work) if plan else (Interval(), Work([], 0, 0.0))
+    status: Status
+    status, stalled_because = (plan.status, plan.stalled_because) if plan else ("empty", None)
+    if loads.unfinished and plan:
         status, stalled_because = (
             "stalled",
             (
@@ -73,31 +73,31 @@ def describe(
         epsilon=settings.epsilon,
         confidence=settings.confidence,
         triples=merged.triples,
-        draws=sum([reading.draws for reading in readings]),
+        draws=int(plan.design.draws.sum()) if plan else 0,
         labelled=totals.sums.triples,
-        pending=sum([len(ask.facts) for ask in assessment.asks]),
+        pending=sum([len(ask.facts) for ask in work.asks]),
         hours=round(totals.hours(settings), 6),
-        labels_needed=assessment.labels_needed,
-        hours_needed=assessment.hours_needed,
+        labels_needed=work.labels,
+        hours_needed=work.hours,
         stalled_because=stalled_because,
         ghosts=sum([ghosts for ghosts, _ in fixes]),
         unmatched_deletes=merged.unmatched_deletes,
         checksum=f"{merged.checksum:016x}",
-        strata=list_strata(readings, assessment.floors, labels, cache),
+        strata=list_strata(plan, labels) if plan else (),
         offsets=None,
         repairs=sum([repairs for _, repairs in fixes]),
         labellers=labellers,
         agreement=agreement(totals.sums.splits),
         warnings=(
             *(f"The load of {name} has not finished." for name in loads.unfinished),
-            *warnings(labels, labellers, figures.accuracy, settings, cache),
-            *unfloored_warnings(readings, settings),
+            *warnings(labels, labellers, figures.accuracy, settings),
+            *unfloored_warnings(plan.design.sample.groups if plan else (), settings),
             *_hints(returned),
         ),
         rejected=refusals.count,
         rejected_because=next((f"{r.place}: {r.reason}" for r in refusals.latest[-1:]), None),
         floor=settings.floor,
-        decision=test.decision if test else "undecided" if settings.floor else None,
+        decision=plan.graph.decisions[0] if plan else "undecided" if settings.floor else None,
         quorum=labels.quorum,
         assist=settings.assist,
         correct_triples=None if figures.accuracy is None else round(figures.accuracy * merged.triples),
@@ -120,21 +120,6 @@ def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
 
 def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-def _fixes(past: Composite, labels: Labels) -> tuple[int, int]:
-    """The numbers of shown triples that have left since an alarm, and of adds beside a finding.
-
-    Where findings have left, the other entities' triples are taken to have gone by chance.
-    """
-
-    def has_finding(id_: str) -> bool:
-        return any(labels.verdict(other) == WRONG for other in labels.of_entity(id_))
-
-    waves = past.history.waves
-    left = {one.facts[0].id for wave in waves for one in wave.deletes if one.seen} - {""}
-    came = {one.facts[0].id for wave in waves for one in wave.adds if one.weight <= 1} - {""}
-    return sum(map(has_finding, left)) or len(left), sum(map(has_finding, came))
 
 
 def _hints(returned: int) -> Iterator[str]:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 from msgspec.structs import astuple, replace
 
-from ..estimators.tally import Tally
+from ..design.design import Design
+from ..fieldwork.asks import Ask
 from ..identity import shards_of
+from ..labels.labels import Labels
 from ..labels.votes import WRONG
 from ..names.links import link
-from ..planning.asks import Ask
 from ..records import TERM_LENGTH
 from ..sampling.observations import Fact
 from ..sampling.reports import Gloss, Report
@@ -41,14 +41,11 @@ def terms_of(ask: Ask) -> list[str]:
     return [ask.subject, *(fact.p for fact in ask.facts), *_objects(ask.facts)]
 
 
-def reported_terms(tally: Tally) -> frozenset[str]:
+def reported_terms(design: Design, labels: Labels) -> set[str]:
     """The terms that readers are shown of a sample: its answered predicates, and those of its findings."""
-    facts = tally.sample.facts
-    wrong = [facts[at] for at in np.flatnonzero(tally.state == WRONG).tolist()]
-    answered = [fact.p for draw in tally.sample.observations[: tally.reach] for fact in draw.facts]
-    return frozenset(
-        [*answered, *(term for fact in wrong for term in (fact.s, fact.p)), *_objects(wrong)]
-    ) - {""}
+    facts = design.sample.facts_of(design.drawn)
+    wrong = [fact for fact in facts if labels.state(fact.id) == WRONG]
+    return {*(fact.p for fact in facts), *(fact.s for fact in wrong), *_objects(wrong)} - {""}
 
 
 def _objects(facts: Iterable[Fact]) -> list[str]:
@@ -59,25 +56,19 @@ class Glossary:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._links = settings.links
-        self._seen: object = None
-        # Of the terms in the last asks. It is replaced, never altered.
+        # Of the terms in the last asks.
         self.glosses: dict[str, Gloss] = {}
         # The terms that a shard has yet to report, and those that it need report no longer.
         self.missing: set[str] = set()
         self.spare: set[str] = set()
 
     def follow(
-        self, asks: Sequence[Ask], others: Sequence[frozenset[str]], reports: Sequence[Report]
+        self, asks: Iterable[Ask], design: Design | None, labels: Labels, reports: Sequence[Report]
     ) -> None:
-        if (seen := (asks, others, [(report.has_names, report.names) for report in reports])) == self._seen:
-            return
-        self._seen, glosses, self.missing = seen, {}, set()
-        named = any(report.has_names for report in reports)
-        terms = (
-            list({term for ask in asks for term in terms_of(ask)}.union(*others))
-            if named or self._links
-            else []
-        )
+        """Take from the reports the names of the terms in these asks, and of those that readers are shown."""
+        glosses, self.missing, terms = {}, set(), []
+        if design and (self._links or any(report.has_names for report in reports)):
+            terms = list(reported_terms(design, labels).union(*map(terms_of, asks)))
         for term, shard in zip(terms, shards_of(terms, len(reports)), strict=True):
             if (gloss := reports[shard].names.get(term) if reports[shard].has_names else _NONE) is None:
                 self.missing.add(term)

@@ -6,11 +6,10 @@ from itertools import islice
 
 from ..constants import LEAST_DISAGREEMENTS, WORRYING_SHIFT
 from ..estimators.label_noise import error_rate, quorum_error, shift
-from ..estimators.wilson import quantile, wilson
+from ..estimators.variance import quantile, wilson
 from ..labels.labels import Labels
 from ..results import Agreement, Labeller
 from ..settings import Settings
-from .cache import Cache
 
 # These keep an estimate inside one Kafka message.
 MAX_LISTED = 500
@@ -57,12 +56,12 @@ def agreement(splits: Mapping[tuple[int, int], int]) -> Agreement | None:
 
 
 def warnings(
-    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings, cache: Cache
+    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings
 ) -> Iterator[str]:
     """What may be wrong with the people's verdicts. A figure for the reviewers alone allows for it."""
     yield from lookalikes([*(x.name for x in labellers), *sorted(labels.reviewers | labels.expected)])
     if settings.assist != "labellers":
-        yield from _errors(labels, labellers, accuracy, settings, cache)
+        yield from _errors(labels, labellers, accuracy, settings)
         yield from _leanings(labellers, settings)
 
 
@@ -79,13 +78,13 @@ def lookalikes(names: Iterable[str]) -> Iterator[str]:
 
 
 def _errors(
-    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings, cache: Cache
+    labels: Labels, labellers: Sequence[Labeller], accuracy: float | None, settings: Settings
 ) -> Iterator[str]:
     sums = labels.totals.sums
     disputed = sum([count for split, count in sums.splits.items() if min(split)])
     if accuracy is None or disputed < LEAST_DISAGREEMENTS:
         return
-    rate, checked = cache(None, error_rate, dict(sums.splits)), sum(sums.splits.values())
+    rate, checked = error_rate(sums.splits), sum(sums.splits.values())
     # Without a quorum, the triples that one labeller settled have that person's errors.
     alone = sum([x.correct + x.wrong - x.checked for x in labellers if not x.reviewer]) * (labels.quorum == 1)
     by_reviewers = sum([x.correct + x.wrong for x in labellers if x.reviewer])

@@ -5,14 +5,13 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from ..analysis.version import Version
+from ..analysis.version import StoredGroup, Version, Weighed
 from ..constants import FINDINGS_LEVEL
-from ..estimators.ratio import split
-from ..estimators.reading import Reading
+from ..estimators.domains import split
 from ..labels.labels import Labels
 from ..labels.votes import WRONG
 from ..sampling.alarm import Count
-from ..sampling.groups import POOL, Merged
+from ..sampling.groups import POOL, Merged, knowing
 from ..sampling.observations import Fact, Observation, unknown_change
 from ..sampling.order import CHANGES, Order, shuffled
 from ..sampling.panel import Panel
@@ -30,7 +29,7 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     version, subjects = Version.read(store, "", ""), dict[str, list[Fact]]()
     for fact in _drawn(version) if version.turnover != merged.turnover else ():
         subjects.setdefault(fact.s, []).append(fact)
-    return {} if merged.listings.knowing(subjects) is not None else subjects
+    return {} if knowing(merged.listings, subjects) is not None else subjects
 
 
 def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, settings: Settings) -> bool:
@@ -48,7 +47,7 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
     panels.clear()
     # On Kafka, changes can come between the last estimate and the first report of the new strata.
     drawn = _drawn(version) if version.turnover != merged.turnover else []
-    gone = [fact for fact in drawn if fact.id not in merged.listings.of[fact.s].facts]
+    gone = [fact for fact in drawn if fact.id not in merged.listings[fact.s].facts]
     findings, fixed = (sum([labels.verdict(x.id) == WRONG for x in own]) for own in (drawn, gone))
     rate = min(1, (merged.turnover.left - version.turnover.left) / max(1, version.triples))
     is_spoiled = alarms.number or Count(fixed, rate * findings, findings).chance() < FINDINGS_LEVEL
@@ -95,11 +94,15 @@ def _as_one_wave(
     # The other changes since the last estimate were not sampled.
     then, now = version.turnover, merged.turnover
     missed = now.added - then.added, max(0, now.left - then.left - len(gone))
-    for reading in version.readings(labels.verdict, settings):
-        draws, changes = (split(own, lambda fact: [stratum_of(fact)]) for own in reading.weighted())
+    design = Weighed(version, labels.verdict, settings).design if version.groups else None
+    for at, group in enumerate(version.groups):
+        assert design
+        weighted = design.weighted(at, used=None if group.waves else group.used)
+        draws, changes = (split(own, lambda fact: [stratum_of(fact)]) for own in weighted)
+        has_verdicts = (design.totals.has_verdicts & design.sample.is_draws)[design.sample.group == at].any()
         for name, own in draws.items():
             size = sum([draw.weight for draw in own])
-            if reading.result[1] is None:
+            if not has_verdicts:
                 wave.adds.append(unknown_change(name, size))
                 continue
             wave.sizes[name] = wave.sizes.get(name, 0) + size
@@ -114,7 +117,7 @@ def _as_one_wave(
             for one in own:
                 change = replace(_placed(one, name), weight=abs(one.weight), seen=True)
                 (wave.adds if one.weight > 0 else wave.deletes).append(change)
-        for old, new in _altered(reading):
+        for old, new in _altered(group) if design.is_carried[at] else ():
             if stratum_of(old) != stratum_of(new):
                 wave.deletes.append(_placed(Observation(0, [old], seen=True), stratum_of(old)))
                 wave.adds.append(_placed(Observation(0, [new], seen=True), stratum_of(new)))
@@ -123,15 +126,14 @@ def _as_one_wave(
     return Wave(wave.sizes, in_order(wave.draws), in_order(wave.adds), in_order(wave.deletes))
 
 
-def _altered(reading: Reading) -> list[tuple[Fact, Fact]]:
+def _altered(group: StoredGroup) -> list[tuple[Fact, Fact]]:
     """The frozen triples that were given other attributes, as they were and as they are."""
-    if not (reading.past and reading.shares):
-        return []
-    history = reading.past.history
     # One that left its old stratum is among the changes already.
-    left = {one.facts[0].id for wave in history.waves for one in wave.deletes}
-    old = {fact.id: fact for draws in history.draws for fact in draws.facts if fact.id not in left}
-    return [(old[id_], new) for id_, new in history.fates.items() if new and id_ in old]
+    left = {one.facts[0].id for wave in group.waves for one in wave.deletes}
+    old = {
+        fact.id: fact for wave in group.waves for x in wave.draws for fact in x.facts if fact.id not in left
+    }
+    return [(old[id_], new) for id_, new in group.fates.items() if new and id_ in old]
 
 
 def _placed(one: Observation, stratum: str) -> Observation:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from ..identity import entity_of, shard_of, triple_bytes
+from ..identity import shard_of, triple_bytes
 from ..labels.labels import Labels
-from ..labels.votes import WRONG, stored_votes
+from ..labels.votes import WRONG, Terms, stored_votes
+from ..sampling.observations import Fact
 from ..sampling.reports import Finding
 from ..storage import keys
 from ..storage.store import Store, encode, get
@@ -50,6 +51,23 @@ class Returns:
         self._store.write({keys.RETURNED + id_.encode(): b"" if id_ in now else None for id_ in now ^ before})
         return {id_: id_ in before for id_ in now ^ before}
 
+    def count(self, returned: Iterable[Mapping[str, bool]]) -> int:
+        """Of the triples that the shards report as back, those whose verdict is still wrong."""
+        return sum([self._labels.is_finding(id_) for own in returned for id_ in own])
+
+    def name(self, facts: Iterable[Fact]) -> None:
+        """Keep the terms of the findings among these, for exports. A verdict can come with just an id."""
+        found = {
+            x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence)
+            for x in facts
+            if self._labels.state(x.id) == WRONG
+        }
+        unknown = [
+            id_ for id_, terms in zip(found, self._labels.terms(list(found)), strict=True) if terms is None
+        ]
+        self._labels.remember(found)
+        self.queue(unknown)
+
     def to_tell(self, shards: int) -> Mapping[int, list[Finding]]:
         """What does not fit a request is told after the next reports."""
         told, text = defaultdict[int, list[Finding]](list), Counter[int]()
@@ -58,12 +76,3 @@ class Returns:
                 text[shard] += 15 + len(one.s)
                 told[shard].append(one)
         return told
-
-
-def entities_in(returned: Iterable[Mapping[str, bool]]) -> frozenset[str]:
-    return frozenset([entity_of(id_) for own in returned for id_ in own])
-
-
-def count_returned(returned: Iterable[Mapping[str, bool]], labels: Labels) -> int:
-    """Of the triples that the shards report as back, those whose verdict is still wrong."""
-    return sum([labels.verdict(id_) == WRONG for own in returned for id_ in own])

@@ -1,110 +1,108 @@
-"""The open tasks, and the changes to them that a runner publishes."""
+"""The one queue of open tasks, and the changes to it that a runner publishes."""
 
-from collections.abc import Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
 from operator import attrgetter
 
 import msgspec
 
+from ..fieldwork.asks import Ask, within_budget
 from ..identity import task_id
 from ..judge.judgements import Judgements
 from ..labels.labels import Labels
 from ..labels.votes import Terms
-from ..planning.asks import Ask
 from ..results import Task, Triple
+from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
 from .glossary import Glossary, terms_of
 
 # This keeps a task inside one Kafka message.
 _NAMES_LISTED = 30
+_RANKS = 2**48
 RANK_ORDER = attrgetter("rank", "id")
-_after_rank = attrgetter(*[one.name for one in fields(Task)[3:]])
 _decode = msgspec.msgpack.Decoder(Task).decode
 
 
-def stored_tasks(store: Store, prefix: bytes = keys.TASK) -> list[Task]:
-    return sorted((_decode(row) for _, row in store.scan(prefix)), key=RANK_ORDER)
+class Purpose(Enum):
+    """What a task is for, in the order in which the budget pays. The value begins the keys of its rows."""
+
+    ESTIMATE = keys.TASK
+    JUDGE = keys.JUDGE_TASK
+    COMPARISON = keys.COMPARISON_TASK
 
 
-class OpenTasks:
-    """Those for people."""
+Asks = Mapping[Purpose, list[Ask]]
 
-    _prefix = keys.TASK
 
-    def __init__(self, store: Store, labels: Labels, glossary: Glossary) -> None:
-        self._glossary = glossary
-        self._glosses = glossary.glosses
-        self._store = store
-        self._labels = labels
-        self.open = {task.id: task for task in stored_tasks(store, self._prefix)}
-        # What the last update was given, and the task that it made of each ask.
-        self._given: tuple[Sequence[int], Sequence[Ask]] | None = None
-        self._made: dict[Ask, Task] = {}
+def stored_tasks(store: Store, purpose: Purpose = Purpose.ESTIMATE) -> list[Task]:
+    return sorted((_decode(row) for _, row in store.scan(purpose.value)), key=RANK_ORDER)
 
-    def update(self, asks: Sequence[Ask], ranks: Sequence[int]) -> list[Task]:
-        """Open a task for each ask and close the rest. Returns the tasks that changed."""
-        if self._glosses is not self._glossary.glosses:
-            self._glosses, self._given, self._made = self._glossary.glosses, None, {}
-        if self._given == (ranks, asks):
-            return []
-        before, made = self.open, self._made
-        self.open, self._made, self._given = {}, {}, (ranks, asks)
-        changed, issued = [], []
-        for rank, ask in zip(ranks, asks, strict=True):
-            task = made.get(ask) or self._task(ask, rank)
-            if task.rank != rank:
-                task = Task(task.id, "open", rank, *_after_rank(task))
-            if (last := before.pop(task.id, None)) is None:
-                issued.append(ask)
-            if last is not task and last != task:
-                changed.append(task)
-            self.open[task.id] = self._made[ask] = task
-        self._issue(issued)
-        for task in before.values():
-            changed.append(replace(task, status="done" if self._is_done(task) else "withdrawn"))
+
+class TaskQueue:
+    def __init__(
+        self, store: Store, settings: Settings, labels: Labels, glossary: Glossary, judgements: Judgements
+    ) -> None:
+        self._store, self._settings, self._labels = store, settings, labels
+        self._glossary, self._judgements = glossary, judgements
+        self._open = {
+            purpose: {task.id: task for task in stored_tasks(store, purpose)} for purpose in Purpose
+        }
+
+    def open(self, purpose: Purpose) -> list[Task]:
+        return list(self._open[purpose].values())
+
+    def affordable(self, asks: Asks) -> Asks:
+        """The first of these asks that one budget pays for. A model's cost nothing."""
+        paid, found = list[Ask](), dict(asks)
+        for purpose in filter(self._is_for_people, Purpose):
+            found[purpose] = within_budget(paid + asks[purpose], self._labels, self._settings)[len(paid) :]
+            paid += found[purpose]
+        return found
+
+    def update(self, asks: Asks, answered: int) -> dict[Purpose, list[Task]]:
+        """Open a task for each ask, and close the rest. Returns the tasks that have changed.
+
+        So that a task's record stays still while others come and go, the estimate's ranks count on from the
+        draws that are `answered`, and the judge's follow their positions.
+        """
+        ranks: dict[Purpose, Iterable[int]] = {
+            Purpose.ESTIMATE: range(answered + 1, _RANKS),
+            Purpose.JUDGE: [1 + int(ask.position * _RANKS) for ask in asks[Purpose.JUDGE]],
+            Purpose.COMPARISON: range(1, _RANKS),
+        }
+        return {purpose: self._replace(purpose, own, ranks[purpose]) for purpose, own in asks.items()}
+
+    def _replace(self, purpose: Purpose, asks: Sequence[Ask], ranks: Iterable[int]) -> list[Task]:
+        before, tasks = self._open[purpose], list(map(self._task, asks, ranks))
+        self._open[purpose] = now = {task.id: task for task in tasks}
+        # Nothing is exported of a model's judgements, so only the terms that people are shown are kept.
+        if self._is_for_people(purpose):
+            new = [
+                x for ask, task in zip(asks, tasks, strict=True) if task.id not in before for x in ask.facts
+            ]
+            self._labels.remember({x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence) for x in new})
+        changed = [task for task in tasks if before.get(task.id) != task]
+        for task in [task for task in before.values() if task.id not in now]:
+            changed.append(replace(task, status="done" if self._is_done(purpose, task) else "withdrawn"))
         self._store.write(
-            {
-                self._prefix + task.id.encode(): encode(task) if task.status == "open" else None
-                for task in changed
-            }
+            {purpose.value + x.id.encode(): encode(x) if x.status == "open" else None for x in changed}
         )
         return changed
 
-    def _issue(self, asks: Sequence[Ask]) -> None:
-        self._labels.remember(
-            {m.id: Terms(m.s, m.p, m.o, m.stratum, 0, m.evidence) for ask in asks for m in ask.facts}
-        )
+    def _is_for_people(self, purpose: Purpose) -> bool:
+        return purpose is not Purpose.JUDGE or self._judgements.by_labellers
 
-    def _is_done(self, task: Task) -> bool:
+    def _is_done(self, purpose: Purpose, task: Task) -> bool:
+        if purpose is Purpose.JUDGE:
+            return None not in self._judgements.given([triple.id for triple in task.triples])
         least, labels = 2 if task.why == "second" else 1, self._labels
-        return all(labels.states.get(t.id) and len(labels.votes(t.id)) >= least for t in task.triples)
+        return all(len(labels.votes(t.id)) >= least and labels.states.get(t.id) for t in task.triples)
 
     def _task(self, ask: Ask, rank: int) -> Task:
         ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
-        legend = self._glossary.legend(terms_of(ask) if self._glosses else ())
+        legend = self._glossary.legend(terms_of(ask)) if self._glossary.glosses else ({}, {}, {})
         triples = tuple([Triple(x.id, subject, x.p, x.o, x.evidence) for x in ask.facts])
         return Task(task_id(ids), "open", rank, subject, triples, ask.why, answered, *legend, ask.as_of)
-
-
-class JudgeTasks(OpenTasks):
-    _prefix = keys.JUDGE_TASK
-
-    def __init__(self, store: Store, labels: Labels, glossary: Glossary, judgements: Judgements) -> None:
-        super().__init__(store, labels, glossary)
-        self._judgements = judgements
-
-    def _issue(self, asks: Sequence[Ask]) -> None:
-        """Nothing is exported of a model's judgements, so only the terms that people are shown are kept."""
-        if self._judgements.by_labellers:
-            super()._issue(asks)
-
-    def _is_done(self, task: Task) -> bool:
-        return None not in self._judgements.given([triple.id for triple in task.triples])
-
-
-class ComparisonTasks(OpenTasks):
-    """They can name triples that have left the graph, so they are kept apart from the usual ones."""
-
-    _prefix = keys.COMPARISON_TASK

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..constants import JUDGED_DRAWS, LABELLED_DRAWS, SCORE_RANGE
+from ..estimators.segments import Segments
 from ..sampling.groups import Group
-from ..sampling.observations import Opinions, Sample
+from ..sampling.observations import Observation, Opinions
 from ..settings import MAX_JUDGE_DRAWS, Settings
 from .judgements import Judgements
 
@@ -34,14 +35,19 @@ def judge_draws(groups: Sequence[Group], settings: Settings) -> list[int]:
 class Judged:
     """The judge's work on a panel's first `wanted` draws. A skipped triple has the mean of the others."""
 
-    def __init__(self, judgements: Judgements, by_score: bool, draws: Sample, wanted: int) -> None:
-        self.draws, self.wanted = draws, wanted
-        starts, sizes = draws.starts[:wanted], draws.sizes[:wanted]
-        ids = draws.ids[: int(sizes.sum())]
+    def __init__(
+        self, judgements: Judgements, by_score: bool, draws: Sequence[Observation], wanted: int
+    ) -> None:
+        self.draws, self.wanted = draws[:wanted], wanted
+        facts, by_draw = (
+            [x for draw in self.draws for x in draw.facts],
+            Segments([len(x.facts) for x in self.draws]),
+        )
+        ids = [fact.id for fact in facts]
         # Scores that are used as they stand, since they have not been frozen.
         self.fresh_scores: dict[str, float] = {}
         if by_score:
-            kept = list(zip(draws.facts, judgements.scores.values(ids), strict=False))
+            kept = list(zip(facts, judgements.scores.values(ids), strict=True))
             self.fresh_scores = {x.id: x.score for x, score in kept if score is None and x.score is not None}
             given = [x.score if score is None else score for x, score in kept]
         else:
@@ -52,7 +58,7 @@ class Judged:
         if (answered := ~np.isnan(values)).any():
             known = _scaled(values[answered]) if by_score else values[answered]
             values[answered], values[~answered] = known, known.mean()
-            means, skipped = ((np.add.reduceat(x, starts) / sizes).tolist() for x in (values, 1.0 - answered))
+            means, skipped = (by_draw.total(np.array([values, ~answered])) / by_draw.lengths).tolist()
             self.opinions = Opinions(
                 means, skipped, len({ids[at] for at in np.flatnonzero(answered).tolist()})
             )

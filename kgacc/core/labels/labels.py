@@ -70,19 +70,11 @@ class Labels:
         self._entities: dict[str, dict[str, Votes]] = {}
         # Of the entities in memory.
         self.states: dict[str, int] = {}
-        # Those of their triples whose terms are known to be stored.
-        self.named: set[str] = set()
-        # Rises with every vote that comes or goes.
-        self.changes = 0
         self._touched: list[str] = []
-        # For each set of entities that is held, a number that changes with any of their votes or states.
-        self.revisions: dict[frozenset[str], int] = {}
-        self._revision = 0
+        # The entities whose votes or states have changed since `advance`.
         self._revised: set[str] = set()
         # Of the votes in memory, the time of the oldest that is not stale.
         self._oldest_fresh = inf
-        # The same for each set of entities that is held.
-        self._first_fresh_of: dict[frozenset[str], float] = {}
 
     @property
     def has_team(self) -> bool:
@@ -124,29 +116,37 @@ class Labels:
     def due(self) -> float:
         return self._standing.due
 
-    def hold(self, groups: Sequence[frozenset[str]], now: float) -> None:
-        """Make `states` and `revisions` right for these sets of entities, as of now."""
-        if len(self._entities) > 2 * sum(map(len, groups)) + _SPARE_ENTITIES:
-            self._entities, self.states, self.named, self.revisions = {}, {}, set(), {}
+    def advance(self, now: float, in_use: int) -> set[str]:
+        """Move on to this time. Returns the entities whose votes or states have changed since the last call.
+
+        If far more are in memory than so many, they are let go, and count as changed.
+        """
+        if len(self._entities) > 2 * in_use + _SPARE_ENTITIES:
+            self._revised.update(self._entities)
+            self._entities, self.states = {}, {}
         self._now = now
         self._follow_rules(now)
         if self.totals.sums.reviewers != self.reviewers:
             self.totals.recount_errors(self._rules.reviewers)
-        before, self.revisions, revised = self.revisions, {}, self._revised
-        self._revision, self._revised = self._revision + 1, set()
-        self._load(
-            {x for entities in groups if entities not in before for x in entities} - self._entities.keys()
-        )
-        for entities in groups:
-            is_same = entities in before and revised.isdisjoint(entities)
-            self.revisions[entities] = before[entities] if is_same else self._revision
-        due = inf
-        if self._max_age < inf:
-            self._first_fresh_of = {
-                own: self._first_fresh_of[own] if before.get(own) == revision else self._first_fresh(own)
-                for own, revision in self.revisions.items()
-            }
-            due = min(self._first_fresh_of.values(), default=inf) + self._max_age
+        revised, self._revised = self._revised, set()
+        return revised
+
+    def hold(self, entities: Set[str]) -> None:
+        """Have these entities in memory, so that `state` is right for their triples."""
+        if 3 * len(new := entities - self._entities.keys()) < self.totals.sums.triples:
+            for entity in new:
+                self._entity(entity)
+        elif new:
+            # One pass over all votes is quicker than looking up a good part of them.
+            self._entities.update({entity: {} for entity in new})
+            self._take(x for x in stored_votes(self._store) if entity_of(x[0]) in new)
+
+    def first_stale(self, entities: Iterable[str]) -> float:
+        """When the first verdict on these held entities will go stale."""
+        return self._first_fresh(entities) + self._max_age if self._max_age < inf else inf
+
+    def keep_standing(self, due: float) -> None:
+        """Store the rules for readers, and the time at which a verdict in use will next go stale."""
         standing = Standing(tuple(sorted(self.reviewers)), due, self.quorum, self._rules.reviewers_only)
         if standing != self._standing:
             self._standing = standing
@@ -189,6 +189,9 @@ class Labels:
             return state
         votes = self.votes(id_)
         return (self._ageless.settle(votes)[0] or UNSURE) if votes else PENDING
+
+    def is_finding(self, id_: str) -> bool:
+        return self.verdict(id_) == WRONG
 
     def votes(self, id_: str) -> Votes:
         return self.of_entity(id_).get(id_, {})
@@ -248,15 +251,6 @@ class Labels:
             self._store.write({keys.ISSUED + id_.encode(): encode(terms) for id_, terms in new.items()})
             extend_trail(self._store, [id_ for id_ in new if id_ in self.states])
 
-    def _load(self, entities: set[str]) -> None:
-        """One pass over all votes is quicker than looking up a good part of them."""
-        if 3 * len(entities) < self.totals.sums.triples:
-            for entity in entities:
-                self._entity(entity)
-        elif entities:
-            self._entities.update({entity: {} for entity in entities})
-            self._take(x for x in stored_votes(self._store) if entity_of(x[0]) in entities)
-
     def _take(self, votes: Iterable[tuple[str, str, Vote]]) -> None:
         for id_, rows in groupby(votes, itemgetter(0)):
             self._entities[entity_of(id_)][id_] = own = {by: vote for _, by, vote in rows}
@@ -283,8 +277,6 @@ class Labels:
                 self._revised.add(entity)
                 self.states.update((id_, rules.settle(votes)[0]) for id_, votes in triples.items())
         self._oldest_fresh = self._first_fresh(self._entities)
-        if not is_same_rule:
-            self.revisions = {}
 
     def _first_fresh(self, entities: Iterable[str]) -> float:
         times = (v.time for e in entities for votes in self._entities[e].values() for v in votes.values())
@@ -361,7 +353,6 @@ class Labels:
         known, before = bool(triples), triples.pop(id_, {})
         after = {**before, by: vote} if vote else {name: v for name, v in before.items() if name != by}
         self.states.pop(id_, None)
-        self.changes += 1
         self._touched.append(id_)
         self._revised.add(entity_of(id_))
         if vote:

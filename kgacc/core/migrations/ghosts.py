@@ -16,13 +16,14 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from ..constants import FINDINGS_LEVEL, GAP
-from ..estimators.tally import Tally
+from ..design.design import Design
+from ..design.sample import Rows, Sample
 from ..identity import SEPARATOR, triple_bytes
 from ..labels.labels import Labels
 from ..labels.votes import CORRECT, WRONG
 from ..sampling.alarm import Count
-from ..sampling.groups import Group, Merged, TooShallowError, merged_draws
-from ..sampling.observations import Fact, Observation, Sample, draws_of
+from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
+from ..sampling.observations import Fact, Observation, draws_of
 from ..sampling.order import CHANGES, UNIT, shuffled
 from ..sampling.panel import Panel
 from ..sampling.waves import Wave, in_order
@@ -66,7 +67,7 @@ class Bequest:
             *self._findings.values(),
         ):
             followed[fact.s].append(fact)
-        is_listed = merged.listings.knowing(followed) is not None
+        is_listed = knowing(merged.listings, followed) is not None
         self.unlisted: Mapping[str, list[Fact]] = {} if is_listed else followed
 
     def take(self, groups: Sequence[Group]) -> list[tuple[Group, Panel]]:
@@ -143,7 +144,7 @@ class Bequest:
         return replace(fact, key=key, p=terms.p, o=terms.o, evidence=terms.evidence)
 
     def _live(self, fact: Fact) -> Fact | None:
-        return self._merged.listings.of[fact.s].facts.get(fact.id)
+        return self._merged.listings[fact.s].facts.get(fact.id)
 
     def _take_queued_fixes(self) -> None:
         """Findings that have gone since the last look are ghosts, if the alarm's test says so."""
@@ -169,22 +170,23 @@ class Bequest:
             for fact in repairs
             if fact.stratum in group.triples
         ]
-        sample = Sample(in_order(self._draws(group, adds, deletes)))
-        tally = Tally(
-            sample, {id_: self._labels.verdict(id_) for id_ in sample.ids}, self._settings, group.margin
-        )
-        if group.frontier < inf and len(sample) < min(group.size, tally.most, tally.reach + GAP):
-            raise TooShallowError({group.name: tally.reach + GAP})
+        sample = in_order(self._draws(group, adds, deletes))
+        design = Design(Sample([group], [Rows(sample, [], {}, self._labels.verdict, False)]), self._settings)
+        usable = int(design.usable.lengths[0])
+        if group.frontier < inf and len(sample) < min(design.limit[0], usable + GAP):
+            raise TooShallowError({group.name: usable + GAP})
         # Sheets may be out with the open tasks, whose verdicts should still count.
         tasks = (decode(row) for _, row in self._store.scan(keys.TASK))
         asked = {triple["id"] for task in tasks for triple in task["triples"]}
-        near = sample.observations[: tally.reach + len(asked)]
-        count = max([tally.prefix, *(at for at, draw in enumerate(near, 1) if draw.facts[0].id in asked)])
+        near = sample[: usable + len(asked)]
+        count = max(
+            [int(design.used[0]), *(at for at, draw in enumerate(near, 1) if draw.facts[0].id in asked)]
+        )
         sizes = {name: float(size) for name, size in group.triples.items()}
         for sign, changes in ((-1, adds), (1, deletes)):
             for one in changes:
                 sizes[one.facts[0].stratum] += sign * one.weight
-        draws = list(sample.observations[:count])
+        draws = sample[:count]
         is_frozen = adds or deletes or self._first_attributes
         waves = [Wave(sizes, draws, in_order(adds), in_order(deletes))] if is_frozen else []
         return Panel(extent=draws[-1].position if draws else 0.0, waves=waves)
@@ -199,10 +201,10 @@ class Bequest:
         for one in deletes:
             ghosts[one.facts[0].s, one.facts[0].stratum] += one.facts
         parts = [report.draws.get(name) for name in group.triples for report in self._merged.reports]
-        draws = merged_draws(parts, group.frontier).observations
+        draws = merged_draws(parts, group.frontier)
         draws = [draw for draw in draws if (draw.facts[0].s, draw.facts[0].stratum) not in ghosts]
         for (subject, stratum), own in ghosts.items():
-            live = self._merged.listings.of[subject].facts.values()
+            live = self._merged.listings[subject].facts.values()
             members = sorted(
                 [*own, *(x for x in live if x.stratum == stratum and x.id not in repairs)],
                 key=attrgetter("key"),

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..estimators.wilson import Sums, smoothed_wilson
+from ..estimators.segments import Segments
+from ..estimators.variance import Strata, smoothed_wilson
 from ..sampling.reports import Cell
 
 # A gold item's place is the least K that it is within, or one of these.
@@ -99,7 +100,8 @@ class Hits:
         products, found_squares = (self._sum(self._present * x)[0] for x in (self._size, self._found))
         spread = max(0.0, (found_squares - 2 * r * products) / gold_squares + r * r)
         n = self.gold**2 / gold_squares
-        low, high = smoothed_wilson([Sums(1, n, n * r, n * (spread + r * r))], confidence)
+        one = Strata(Segments([1]), *np.array([[1], [n], [r], [r / n], [(spread + r * r) / n]]))
+        [low], [high] = smoothed_wilson(one, confidence)
         return round(max(0.0, float(low)), 12), round(min(1.0, float(high)), 12)
 
     def _within(self, k: int) -> NDArray[np.bool_]:

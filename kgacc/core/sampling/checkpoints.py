@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ..constants import SPARE_DRAWS
 from .changes import Changes
 from .groups import Group
-from .observations import Fact, Opinions, Sample
+from .observations import Fact, Observation, Opinions
 from .order import UNIT
 from .panel import Checkpoint, Panel, Shown, frozen_facts
 from .reports import Listing
@@ -20,7 +20,7 @@ class Look(NamedTuple):
 
     group: Group
     panel: Panel
-    draws: Sample
+    draws: list[Observation]
     anchors: list[dict[str, Fact] | None]
     listings: dict[str, Listing]
     changes: Changes | None
@@ -47,22 +47,18 @@ class Showing(NamedTuple):
         return self.draws + SPARE_DRAWS
 
 
-def has_grown(panel: Panel, draws: Sample, showing: Showing) -> bool:
-    """Is anything shown that the checkpoint lacks?"""
-    if not (then := panel.checkpoint):
-        return True
-    ids = draws.ids[: int(draws.sizes[: showing.draws].sum())]
-    return bool(
-        not set(then.shown).issuperset(ids)
-        or not then.exact.issuperset(panel.asked)
-        or (showing.draws and showing.opinions != then.opinions)
+def draws_kept(panel: Panel, draws: Sequence[Observation]) -> int:
+    """How many of these first draws the checkpoint has as shown."""
+    shown = set(panel.checkpoint.shown if panel.checkpoint else ())
+    return next(
+        (at for at, x in enumerate(draws) if any(fact.id not in shown for fact in x.facts)), len(draws)
     )
 
 
 def with_shown(look: Look, showing: Showing) -> Panel:
     """The panel, still at its checkpoint, with what is being shown."""
-    panel, before = look.panel, set(look.panel.checkpoint.shown if look.panel.checkpoint else ())
-    adds = _ahead(panel, showing.adds)
+    panel, adds = look.panel, _ahead(look.panel, showing.adds)
+    before = set(panel.checkpoint.shown if panel.checkpoint and (showing.facts or adds) else ())
     gone = look.changes.gone_share if look.changes else 0.0
     new = {
         x.id: Shown(x, gone)
@@ -83,7 +79,7 @@ def with_checkpoint(
     is_finding: Callable[[str], bool],
 ) -> Panel:
     """The panel with a checkpoint at this look. `waves` must hold the changes up to now."""
-    panel, group, draws = look.panel, look.group, look.draws.observations
+    panel, group, draws = look.panel, look.group, look.draws
     waves = [_dated(wave, as_of) for wave in still_useful(waves)]
     in_waves = {x.id for wave in waves for one in (*wave.draws, *wave.adds, *wave.deletes) for x in one.facts}
     asked = {id_: fact for id_, fact in panel.asked.items() if id_ in in_waves}
@@ -141,7 +137,7 @@ def _ahead(panel: Panel, adds: Sequence[Fact]) -> list[Fact]:
 
 
 def _extent(look: Look, showing: Showing, adds: Sequence[Fact]) -> float:
-    last = look.draws.observations[: showing.draws][-1:]
+    last = look.draws[: showing.draws][-1:]
     return max([0.0, *(draw.position for draw in last), *(look.panel.order.position(x.key) for x in adds)])
 
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from operator import attrgetter, is_
+from operator import attrgetter
 
 from msgspec import Struct
 
 from ..settings import Settings
-from .observations import Fact, Observation, Sample
+from .observations import Fact, Observation
 from .order import Order
-from .reports import Cell, Listing, Report, StratumView, Turnover
+from .reports import Cell, Listing, Report, StratumView, Turnover, updated
 
 # The name of the group of small strata. No stratum has it.
 POOL = ""
@@ -17,22 +17,17 @@ POOL = ""
 MOST_FLOORS = 2000
 
 
-class Listings:
-    """Every shard's listings by subject. It is replaced when any has changed, so its identity tells."""
-
-    def __init__(self, parts: Sequence[dict[str, Listing]]) -> None:
-        self.parts = parts
-        self.of = parts[0] if len(parts) == 1 else {s: x for part in parts for s, x in part.items()}
-
-    def knowing(self, followed: Mapping[str, Sequence[Fact]]) -> dict[str, Listing] | None:
-        """The listings of these subjects, or None unless all are there and know their triples."""
-        own = {}
-        for subject, facts in followed.items():
-            listing = self.of.get(subject)
-            if listing is None or (listing.depth < 1 and not all(map(listing.knows, facts))):
-                return None
-            own[subject] = listing
-        return own
+def knowing(
+    listings: Mapping[str, Listing], followed: Mapping[str, Sequence[Fact]]
+) -> dict[str, Listing] | None:
+    """The listings of these subjects, or None unless all are there and know their triples."""
+    own = {}
+    for subject, facts in followed.items():
+        listing = listings.get(subject)
+        if listing is None or (listing.depth < 1 and not all(map(listing.knows, facts))):
+            return None
+        own[subject] = listing
+    return own
 
 
 class Merged:
@@ -40,9 +35,15 @@ class Merged:
 
     def __init__(self, reports: Sequence[Report], last: "Merged | None" = None) -> None:
         self.reports = reports
-        parts = [report.listings for report in reports]
-        is_same = last and all(map(is_, parts, last.listings.parts))
-        self.listings: Listings = last.listings if last and is_same else Listings(parts)
+        self.listings: dict[str, Listing] = last.listings if last else {}
+        # The subjects whose listings are not those of `last`.
+        self.relisted: set[str] = set()
+        for at, report in enumerate(reports):
+            now, before = report.listings, last.reports[at].listings if last else {}
+            if now is not before:
+                changed = {s: one for s, one in now.items() if before.get(s) is not one}
+                self.listings = updated(self.listings, dict.fromkeys(before.keys() - now.keys()) | changed)
+                self.relisted.update(changed, before.keys() - now.keys())
         self.turnover = Turnover(
             sum([report.turnover.left for report in reports]),
             sum([report.turnover.added for report in reports]),
@@ -105,10 +106,10 @@ def floored_strata(merged: Merged, settings: Settings) -> set[str]:
     return {name for name, view in merged.strata.items() if view.triples >= least - 1e-9}
 
 
-def merged_draws(parts: Sequence[Sequence[Observation] | None], frontier: float) -> Sample:
+def merged_draws(parts: Sequence[Sequence[Observation] | None], frontier: float) -> list[Observation]:
     """The draws that every shard has reported in full, in order."""
     draws = [draw for part in parts for draw in part or () if draw.position < frontier]
-    return Sample(sorted(draws, key=attrgetter("position")))
+    return sorted(draws, key=attrgetter("position"))
 
 
 class TooShallowError(Exception):

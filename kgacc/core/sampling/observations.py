@@ -1,11 +1,6 @@
 """The one shape of data that every estimator takes: ordered, weighted observations."""
 
-from collections.abc import Sequence
-
-import numpy as np
 from msgspec import Struct
-
-from ..identity import entity_of
 
 
 class Fact(Struct, array_like=True, gc=False):
@@ -67,19 +62,3 @@ class Opinions(Struct, array_like=True, frozen=True):
     skipped: list[float]
     # The number of triples with an answer.
     judged: int
-
-
-class Sample:
-    """Observations in order, also laid out flat so that verdicts can be summed with numpy."""
-
-    def __init__(self, observations: Sequence[Observation]) -> None:
-        self.observations = observations
-        self.facts = [fact for one in observations for fact in one.facts]
-        self.ids = [fact.id for fact in self.facts]
-        self.entities = frozenset([entity_of(one.facts[0].id) for one in observations if one.facts[0].id])
-        self.sizes = np.array([len(one.facts) for one in observations], np.int64)
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        self.weights = np.array([one.weight for one in observations], np.float64)
-
-    def __len__(self) -> int:
-        return len(self.observations)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..constants import MOST_CHANGED
-from .observations import Fact, Observation, Opinions, Sample
+from .observations import Fact, Observation, Opinions
 
 # Each costs a little in every estimate.
 MOST_WAVES = 100
@@ -70,28 +70,6 @@ def still_useful(waves: Sequence[Wave]) -> list[Wave]:
             break
         first -= 1
     return list(waves[first:])
-
-
-class History:
-    """A group's waves, laid out as samples.
-
-    `fates` has their triples that have changed: by id, each as it is now, or None if it is gone.
-    """
-
-    def __init__(self, waves: Sequence[Wave], fates: dict[str, Fact | None]) -> None:
-        self.waves, self.fates = waves, fates
-        self.gone = frozenset([id_ for id_, fact in fates.items() if fact is None])
-        self.draws = [Sample(wave.draws) for wave in waves]
-        # By wave, sign and whether they were seen.
-        self.changes = {
-            (at, sign, seen): Sample(own)
-            for at, wave in enumerate(waves)
-            for sign, changes in ((1, wave.adds), (-1, wave.deletes))
-            for seen in (False, True)
-            if (own := [one for one in changes if one.seen == seen])
-        }
-        samples = (*self.draws, *self.changes.values())
-        self.entities = frozenset[str]().union(*[sample.entities for sample in samples])
 
 
 def _cancelled(

@@ -5,17 +5,13 @@ formula.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import sqrt
 from typing import NamedTuple
 
 from ..labels.votes import CORRECT, WRONG
-from ..sampling.observations import Observation
-from .ratio import StateOf, value_range
-from .wilson import quantile
-
-# A group's weighted draws and changes.
-Weighted = tuple[Sequence[Observation], Sequence[Observation]]
+from .domains import StateOf, Weighted, value_range
+from .variance import student
 
 
 class Difference(NamedTuple):
@@ -77,7 +73,7 @@ def difference(
         elif state != WRONG:
             middle, low, high = middle + weight * typical, low + min(0, weight), high + max(0, weight)
     anchors = len(old.errors.keys() | new.errors.keys())
-    down, up = _margins(old, new, divisors, quantile(confidence, max(1, anchors - 1)))
+    down, up = _margins(old, new, divisors, float(student(confidence, max(1, anchors - 1))))
     return Difference(middle, low - down, high + up, high - low)
 
 

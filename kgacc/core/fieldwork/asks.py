@@ -1,17 +1,15 @@
 """The unlabelled triples of a sample, as questions for people."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from ..estimators.tally import Tally
+from ..design.design import Design
+from ..estimators.segments import Ints
 from ..labels.labels import Labels
 from ..labels.votes import PENDING
 from ..results import Why
-from ..sampling.observations import Fact, Observation
+from ..sampling.observations import Fact
 from ..settings import Settings
 
 MAX_OPEN_TASKS = 1000
@@ -19,9 +17,9 @@ MAX_OPEN_TASKS = 1000
 _TASK_TEXT = 120_000
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True)
 class Ask:
-    """Some triples of one observation, which is at this `place` in the sample of this `tally`."""
+    """Some triples of one observation, which is in this `row` of the sample."""
 
     facts: list[Fact]
     position: float
@@ -30,8 +28,7 @@ class Ask:
     identified: bool = False
     # Set for triples that have left the graph.
     as_of: str | None = None
-    tally: Tally | None = None
-    place: int = 0
+    row: int = 0
     # How many more must answer it.
     people: int = 1
 
@@ -52,54 +49,32 @@ class Work(NamedTuple):
     hours: float | None = None
 
 
-class Queue:
-    """A sample's asks in the order of its observations, worked out as far as they are wanted."""
-
-    def __init__(self, tally: Tally, labels: Labels) -> None:
-        self._tally, self._labels = tally, labels
-        self._waiting: list[int] = np.flatnonzero(tally.pending).tolist()[::-1]
-        self._asked: set[str] = set()
-        self._asks: list[Ask] = []
-        self._places: list[int] = []
-
-    def first(self, count: int) -> list[Ask]:
-        """The asks in the first so many observations."""
-        while self._waiting and self._waiting[-1] < count:
-            place = self._waiting.pop()
-            for ask in self._asks_of(place, self._tally.sample.observations[place]):
-                self._asks.append(ask)
-                self._places.append(place)
-        return self._asks[: bisect_left(self._places, count)]
-
-    def _asks_of(self, place: int, one: Observation) -> Iterator[Ask]:
-        tally, labels, start = self._tally, self._labels, int(self._tally.sample.starts[place])
+def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Ask]:
+    """The asks for the open triples of these rows, in their order. No triple is asked about twice."""
+    asked: set[str] = set()
+    for row, block, one in design.sample.observations(rows):
         wanted: dict[tuple[Why, str | None, int, object], list[Fact]] = {}
-        for fact, state in zip(one.facts, tally.state[start : start + len(one.facts)].tolist(), strict=True):
-            if state == PENDING and fact.id not in self._asked:
-                as_of = one.as_of if fact.id in tally.gone else None
+        for fact in one.facts:
+            id_, is_gone = fact.id, fact.id in block.gone
+            if (
+                labels.state(id_) == PENDING
+                and id_ not in asked
+                and (design.settings.ask_deleted or not is_gone)
+            ):
                 # With a quorum, a task must be wholly new to whoever has not answered it.
-                voters = labels.quorum > 1 and labels.answered([fact.id])
-                wanted.setdefault((labels.why(fact.id), as_of, labels.missing(fact.id), voters), []).append(
-                    fact
-                )
-                self._asked.add(fact.id)
+                voters = labels.quorum > 1 and labels.answered([id_])
+                kind = labels.why(id_), one.as_of if is_gone else None, labels.missing(id_), voters
+                wanted.setdefault(kind, []).append(fact)
+                asked.add(id_)
         for (why, as_of, people, _), alike in wanted.items():
             for facts in pieces(alike):
-                identified = labels.is_identified(facts[0].id)
-                yield Ask(facts, one.position, why, identified, as_of, tally, place, people)
+                yield Ask(facts, one.position, why, labels.is_identified(facts[0].id), as_of, row, people)
 
 
-QueueOf = Callable[[Tally], Queue]
-
-
-def distinct(asks: Iterable[Ask]) -> list[Ask]:
-    """These asks, with each triple only in the first that has it."""
-    kept, seen = [], set[str]()
-    for ask in asks:
-        if facts := [fact for fact in ask.facts if fact.id not in seen]:
-            kept.append(ask if len(facts) == len(ask.facts) else replace(ask, facts=facts))
-            seen.update([fact.id for fact in facts])
-    return kept
+def work_of(asks: list[Ask], scale: float, labels: Labels, settings: Settings) -> Work:
+    """These asks as the start of a plan that is so many times as long."""
+    verdicts, hours = sum([ask.verdicts for ask in asks]), sum(hours_each(asks, labels, settings))
+    return Work(asks, round(scale * verdicts), round(scale * hours, 6))
 
 
 def hours_each(asks: Iterable[Ask], labels: Labels, settings: Settings) -> Iterator[float]:

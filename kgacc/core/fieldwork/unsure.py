@@ -1,13 +1,15 @@
 """When "unsure" verdicts make a margin not worth working for, and what to say then."""
 
-from collections.abc import Sequence
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from ..constants import DRAWS_BEFORE_STALLING, MOST_UNSURE_COST, TEAM_UNSURE_SHARE
-from ..estimators.reading import Reading
-from ..estimators.wilson import quantile, wilson
+from ..estimators.segments import Flags, quotient
+from ..estimators.variance import quantile, wilson
 from ..settings import Settings
+from .targets import Targets
 
 # Cost goes with the inverse square of the margin that is left, so this is the share that it may take.
 _ALONE_SHARE = 1 - 1 / sqrt(MOST_UNSURE_COST)
@@ -21,16 +23,18 @@ class Unsure(NamedTuple):
     seen: float
 
     @classmethod
-    def of(cls, readings: Sequence[Reading]) -> "Unsure":
-        answered = 0
-        share = weight = 0.0
-        for reading in readings:
-            if complete := sum([tally.complete for tally in reading.tallies]):
-                answered += complete
-                weight += reading.group.size
-                share += reading.group.size * sum([tally.unsure_sum for tally in reading.tallies]) / complete
-        size = sum(reading.group.size for reading in readings)
-        return cls(share / weight, answered, weight / size) if answered else cls(0, 0, 0)
+    def among(cls, targets: Targets, wanted: Flags) -> dict[int, Self]:
+        """By their number, those of these domains that have any "unsure"."""
+        design, sample = targets.design, targets.design.sample
+        unsure = design.usable.total(design.unsure * (design.waiting == 0))
+        unsure, answered = sample.by_group.total(np.array([unsure, design.complete]) * sample.is_draws)
+        sizes, begun = sample.group_sizes, sample.group_sizes * (answered > 0)
+        sums = targets.groups.total(np.array([begun * quotient(unsure, answered), answered, begun, sizes]))
+        return {
+            at: cls(unsure / begun, int(answered), begun / size)
+            for at, (unsure, answered, begun, size) in enumerate(sums.T.tolist())
+            if unsure and wanted[at]
+        }
 
     def is_costly(self, margin: float) -> bool:
         """Would they make the margin much dearer, as far as is known so far?"""
@@ -38,7 +42,7 @@ class Unsure(NamedTuple):
 
     def stops(self, margin: float, needed: float, team: bool, settings: Settings) -> bool:
         """Is the margin to be given up? `needed` is the forecast of draws in all."""
-        if self.answered < DRAWS_BEFORE_STALLING or not self.share:
+        if self.answered < DRAWS_BEFORE_STALLING:
             return False
 
         def takes(z: float) -> float:

@@ -1,0 +1,205 @@
+"""Keeps the sample's table in step with the shards' reports and the verdicts."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..constants import DOUBTED, WINDOW_FACTOR
+from ..design.sample import Rows, Sample
+from ..identity import entity_key, entity_of
+from ..judge.judgements import Judgements
+from ..judge.opinions import Judged, judge_draws
+from ..labels.labels import Labels
+from ..labels.votes import CORRECT, PENDING, WRONG
+from ..sampling.alarm import Kind, Signs, altered_counts, signs_of
+from ..sampling.changes import Changes, window_for
+from ..sampling.checkpoints import Look, draws_kept
+from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
+from ..sampling.observations import Fact
+from ..sampling.panel import Panel
+from ..sampling.reports import Listing
+from ..sampling.waves import Wave
+from ..settings import Settings
+
+Followed = Mapping[str, list[Fact]]
+
+
+@dataclass
+class GroupSample:
+    """One group as the reports and the verdicts show it. It stands until one of them touches the group."""
+
+    look: Look
+    # What it was made from, beside its panel, its listings and the verdicts on its `entities`.
+    source: object
+    followed: Followed
+    entities: Set[str]
+    rows: Rows
+    # What has befallen its shown triples since the checkpoint, if it has one.
+    signs: Signs | None
+    judged: Judged | None
+    # The number of first draws that the checkpoint has as shown.
+    kept: int
+    # The shown triples that fixes took away, and the adds beside a finding.
+    fixes: tuple[int, int]
+    first_stale: float
+    # Whether what it shows of findings has yet to be stored.
+    is_new: bool = True
+
+
+class Sampling:
+    """Holds a `GroupSample` for each group, and makes those anew that a change has touched."""
+
+    def __init__(
+        self, panels: Mapping[str, Panel], settings: Settings, labels: Labels, judgements: Judgements
+    ) -> None:
+        self._panels, self._settings, self._labels, self._judgements = panels, settings, labels, judgements
+        self.groups: dict[str, GroupSample] = {}
+
+    @property
+    def entities(self) -> int:
+        return sum([len(one.entities) for one in self.groups.values()])
+
+    def touch(self, subjects: Set[str] = frozenset(), entities: Set[str] = frozenset()) -> None:
+        """Drop the groups whose panels have changed, or that follow these subjects or have these entities."""
+        self.groups = {
+            name: one
+            for name, one in self.groups.items()
+            if one.look.panel is self._panels.get(name)
+            and one.followed.keys().isdisjoint(subjects)
+            and one.entities.isdisjoint(entities)
+        }
+
+    def unlisted(self, groups: Sequence[Group], listings: Mapping[str, Listing]) -> Followed | None:
+        """All that the panels follow, if the reports lack any of it."""
+        self.touch()
+        new = {x.name: self._panels[x.name].followed() for x in groups if x.name not in self.groups}
+        if all(knowing(listings, own) is not None for own in new.values()):
+            return None
+        wanted: dict[str, list[Fact]] = {}
+        for group in groups:
+            own = new[group.name] if group.name in new else self.groups[group.name].followed
+            for subject, facts in own.items():
+                wanted.setdefault(subject, []).extend(facts)
+        return wanted
+
+    def update(self, groups: Sequence[Group], merged: Merged) -> Sample:
+        """The table. The reports must have the panels' orders, and list all that they follow."""
+        for_judge, stale = judge_draws(groups, self._settings), []
+        self.groups = {x.name: self.groups[x.name] for x in groups if x.name in self.groups}
+        for group, wanted in zip(groups, for_judge, strict=True):
+            draws = [report.draws.get(stratum) for stratum in group.triples for report in merged.reports]
+            anchors = [report.anchors.get(stratum) for stratum in group.triples for report in merged.reports]
+            panel = self._panels[group.name]
+            window = (
+                min(then.window, self.window(then.needed, group, merged)) if (then := panel.checkpoint) else 0
+            )
+            source = (
+                draws,
+                anchors,
+                group.triples.keys(),
+                group.frontier,
+                window,
+                wanted,
+                self._judgements.revision,
+            )
+            if (known := self.groups.get(group.name)) and known.source == source:
+                # With the new objects, the next comparison ends at their identity.
+                known.look, known.source = known.look._replace(group=group), source
+                continue
+            followed = known.followed if known else panel.followed()
+            listings = knowing(merged.listings, followed) or {}
+            changes = Changes(then, group.triples.keys(), anchors, listings, window) if then else None
+            look = Look(group, panel, merged_draws(draws, group.frontier), anchors, listings, changes)
+            stale.append((look, source, followed, _entities(look, followed), wanted))
+        if short := {look.group.name: wanted for look, *_, wanted in stale if len(look.draws) < wanted}:
+            raise TooShallowError(short)
+        self._labels.hold(set[str]().union(*[entities for *_, entities, _ in stale]))
+        made = {own[0].group.name: self._sampled(*own) for own in stale}
+        self.groups = {x.name: made.get(x.name) or self.groups[x.name] for x in groups}
+        return Sample(groups, [one.rows for one in self.groups.values()])
+
+    def window(self, draws: int, group: Group, merged: Merged) -> float:
+        """The position down to which a group with so many draws is followed. Raises if that is too deep."""
+        window = window_for(draws, group.size, merged.triples, self._settings.epsilon)
+        if min(1, window) > group.window:
+            raise TooShallowError({group.name: min(1, window) * group.size / WINDOW_FACTOR})
+        return window
+
+    def _sampled(
+        self, look: Look, source: object, followed: Followed, entities: Set[str], wanted: int
+    ) -> GroupSample:
+        labels, settings, waves = self._labels, self._settings, self._waves_now(look)
+        judged = (
+            Judged(self._judgements, settings.assist == "score", look.draws, wanted)
+            if settings.assist
+            else None
+        )
+        fates = _fates(waves, look.listings)
+        rows = Rows(
+            look.draws, waves, fates, labels.state, settings.ask_deleted, judged.opinions if judged else None
+        )
+        signs = signs_of(look.panel, look.changes, look.listings, self._kinds) if look.changes else None
+        kept, first_stale = draws_kept(look.panel, look.draws), labels.first_stale(entities)
+        return GroupSample(
+            look, source, followed, entities, rows, signs, judged, kept, self._fixes(waves), first_stale
+        )
+
+    def _waves_now(self, look: Look) -> list[Wave]:
+        """The group's waves, with the changes up to now."""
+        panel, changes, waves = look.panel, look.changes, look.panel.waves
+        if not (changes and waves):
+            return waves
+        # A verdict that nobody asked for may be the very reason for the delete.
+        deletes = [
+            replace(one, seen=True)
+            if (id_ := one.facts[0].id) not in panel.asked and self._labels.verdict(id_) != PENDING
+            else one
+            for one in changes.deletes
+        ]
+        drawn = (fact for wave in waves for draw in wave.draws for fact in draw.facts)
+        if changes.altered and not any(
+            x.is_odd for x in altered_counts(drawn, changes, self._kinds).values()
+        ):
+            waves = [wave.with_attributes(changes.altered) for wave in waves]
+        return [*waves[:-1], waves[-1].with_changes(changes.adds, deletes)]
+
+    def _kinds(self, id_: str) -> list[Kind]:
+        verdict = self._labels.verdict(id_)
+        kinds: list[Kind] = [] if verdict == PENDING else ["correct" if verdict == CORRECT else "finding"]
+        if self._settings.assist == "judge":
+            [probability] = self._judgements.probabilities.values([id_])
+            if probability is not None and probability < DOUBTED:
+                kinds.append("doubted")
+        return kinds
+
+    def _fixes(self, waves: Sequence[Wave]) -> tuple[int, int]:
+        """The numbers of shown triples that have left since an alarm, and of adds beside a finding.
+
+        Where findings have left, the other entities' triples are taken to have gone by chance.
+        """
+
+        def has_finding(id_: str) -> bool:
+            return any(self._labels.verdict(other) == WRONG for other in self._labels.of_entity(id_))
+
+        left = {one.facts[0].id for wave in waves for one in wave.deletes if one.seen} - {""}
+        came = {one.facts[0].id for wave in waves for one in wave.adds if one.weight <= 1} - {""}
+        return sum(map(has_finding, left)) or len(left), sum(map(has_finding, came))
+
+
+def _entities(look: Look, followed: Followed) -> set[str]:
+    """All those whose verdicts bear on a group."""
+    lists = [look.draws, *(own for x in look.panel.waves for own in (x.draws, x.adds, x.deletes))]
+    lists += [look.changes.adds, look.changes.deletes] if look.changes else []
+    return {*map(entity_key, followed), *(entity_of(x.facts[0].id) for own in lists for x in own)} - {""}
+
+
+def _fates(waves: Sequence[Wave], listings: Mapping[str, Listing]) -> dict[str, Fact | None]:
+    """The drawn and added triples that are known to have left the graph, or to have other attributes."""
+    fates = {}
+    for fact in (fact for wave in waves for one in (*wave.draws, *wave.adds) for fact in one.facts):
+        if (listing := listings.get(fact.s)) and listing.knows(fact):
+            now = listing.facts.get(fact.id)
+            if now is None or now.attributes != fact.attributes:
+                fates[fact.id] = now
+    return fates

@@ -1,0 +1,1 @@
+"""From figures to work: what the targets still need, and which triples to ask about first."""
