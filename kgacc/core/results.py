@@ -217,6 +217,7 @@ class Comparison:
     correct_difference: int = 0
     correct_difference_low: int = 0
     correct_difference_high: int = 0
+    possible_drop: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,10 +51,10 @@ def check(
 
 
 def _by_comparison(found: Comparison, max_drop: float) -> Check:
-    """A test of non-inferiority: it passes once the interval rules out a drop of over `max_drop`."""
+    """A test of non-inferiority: it passes once a drop of over `max_drop` is ruled out."""
     text, drop = change(found), f"A drop of over {points(max_drop)}"
     sentences = [f"{text[0].lower()}{text[1:]} since {found.name}.", *found.warnings]
-    if found.low >= -max_drop:
+    if found.possible_drop <= max_drop:
         return Check("pass", " ".join(sentences + [f"{drop} is ruled out."] * (found.low < 0)))
     if found.decision == "worse":
         return Check("fail", " ".join(sentences))

@@ -192,3 +192,19 @@ def test_one_budget_pays_for_both_kinds_of_task(hours):
     for sheet in (monitor.tasks(), monitor.tasks(against="v1")):
         monitor.label(verdicts(sheet))
     assert 0.9 < monitor.estimate().hours <= hours
+
+
+def test_labels_in_hand_that_have_missed_a_bad_batch_rule_out_no_drop():
+    missed = 0
+    for seed in range(40):
+        monitor = Monitor(seed=seed, epsilon=0.1)
+        monitor.apply(SAME)
+        answer_all(monitor)
+        monitor.mark("v1")
+        monitor.apply({"s": f"new{n}", "p": "p", "o": "wrong"} for n in range(len(SAME) // 4))
+        answer_all(monitor)
+        found = monitor.compare("v1")
+        missed += found.possible_drop > -found.low
+        # The truth is a drop of 12 points.
+        assert not monitor.check(against="v1")
+    assert missed

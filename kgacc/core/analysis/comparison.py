@@ -126,7 +126,9 @@ class Versions:
             if accuracy is not None and (self._left, self._added) == (self._fixed, 0):
                 middle = accuracy * growth
         correct = Range(*[larger * x for x in counted[:3]])
-        self.comparison = self._bounded(Range(middle, found.low, found.high), correct, least, most)
+        self.comparison = self._bounded(
+            Range(middle, found.low, found.high), correct, least, most, found.worst
+        )
         width = self.comparison.high - self.comparison.low
         if min(found.unknown, width, before.moe) > 2 * settings.epsilon:
             self._warn(
@@ -135,8 +137,12 @@ class Versions:
             )
         return self.comparison
 
-    def _bounded(self, accuracy: Range, correct: Range, least: float, most: float) -> Comparison:
+    def _bounded(
+        self, accuracy: Range, correct: Range, least: float, most: float, worst: float = 1
+    ) -> Comparison:
         middle, low, high = _within(accuracy, least, most)
+        # Labels in hand were not asked for to find a drop, so it takes more of them to rule one out.
+        low_end = low if low > 0 else min(low, max(least, round(worst, 12)))
         lost, won = (
             min(self._then.triples, max(0, self._left - self._fixed)),
             min(self._now.triples, self._added),
@@ -146,9 +152,20 @@ class Versions:
             f"The graph has about {-counts[0]:,} fewer correct triples than at the mark. Accuracy alone "
             "rewards saying little."
         )
-        decision, warnings = decide(low, high, self._settings.epsilon), (fell,) * (counts[2] < 0)
+        decision, warnings = decide(low_end, high, self._settings.epsilon), (fell,) * (counts[2] < 0)
         return Comparison(
-            self._mark.name, self._mark.time, middle, low, high, self._changed, warnings, decision, *counts
+            self._mark.name,
+            self._mark.time,
+            middle,
+            low,
+            high,
+            self._changed,
+            warnings,
+            decision,
+            counts[0],
+            counts[1],
+            counts[2],
+            max(0.0, -low_end),
         )
 
     def _warn(self, text: str) -> None:

@@ -15,12 +15,16 @@ from .variance import student
 
 
 class Difference(NamedTuple):
-    """Now less then. `unknown` is the part of the interval's width that is due to missing verdicts."""
+    """Now less then. `unknown` is the part of the interval's width that is due to missing verdicts.
+
+    `worst` is the lower end if a drop lies in a bad batch that few draws have hit.
+    """
 
     middle: float
     low: float
     high: float
     unknown: float
+    worst: float
 
 
 class _Error(NamedTuple):
@@ -73,12 +77,12 @@ def difference(
         elif state != WRONG:
             middle, low, high = middle + weight * typical, low + min(0, weight), high + max(0, weight)
     anchors = len(old.errors.keys() | new.errors.keys())
-    down, up = _margins(old, new, divisors, float(student(confidence, max(1, anchors - 1))))
-    return Difference(middle, low - down, high + up, high - low)
+    down, up, furthest = _margins(old, new, divisors, float(student(confidence, max(1, anchors - 1))))
+    return Difference(middle, low - down, high + up, high - low, low - furthest)
 
 
-def _margins(old: Side, new: Side, divisors: tuple[float, float], t: float) -> tuple[float, float]:
-    """How far the interval reaches down and up."""
+def _margins(old: Side, new: Side, divisors: tuple[float, float], t: float) -> tuple[float, float, float]:
+    """How far the interval reaches down and up, and how far down if a drop comes in whole draws."""
     terms, doubt = defaultdict[float, float](float), 0.0
     for scale, side, other in ((-1 / divisors[0], old, new), (1 / divisors[1], new, old)):
         for position, (weight, distance, peers) in side.errors.items():
@@ -90,5 +94,6 @@ def _margins(old: Side, new: Side, divisors: tuple[float, float], t: float) -> t
     variance = sum(x * x for x in terms.values()) + doubt + one_draw**2
     # Few draws of a bad batch understate both its effect and the variance, so lean as Wilson's interval does.
     lean = t**2 * sum(x**3 for x in terms.values()) / (2 * variance) if variance else 0
-    half, far = t * sqrt(variance), abs(lean) + sqrt(t**2 * variance + lean**2)
-    return (far, half) if lean < 0 else (half, far)
+    leans = max(0, -lean), max(0, lean), max(-lean, t**2 * one_draw * (new.mean or 0) / 2)
+    down, up, furthest = (x + sqrt(t**2 * variance + x**2) for x in leans)
+    return down, up, furthest
