@@ -1,11 +1,16 @@
 # Each target installs what it needs into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK := $(addprefix tests/core/test_,$(addsuffix .py,interval floor judge labels records slices marks deleted)) \
+	tests/test_monitor.py tests/formats/test_files.py tests/stored/test_formats.py tests/stored/test_pinned.py
 
-.PHONY: demo test test-long lint
+.PHONY: demo quick test test-long lint
 
 demo: .venv/.installed
 	$(BIN)/kgacc demo
+
+quick: .venv/.installed-test
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not long and not kafka" $(QUICK) $(PYTEST_ARGS)
 
 test: .venv/.installed-test lint
 	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not long" $(PYTEST_ARGS)

@@ -50,10 +50,12 @@ class Metrics:
 def evaluate(
     gold: Queries, predicted: Queries, k: int | Iterable[int] = DEFAULT_KS, *, graph_constraint: bool = False
 ) -> list[Metrics]:
-    """The metrics at each K, in the order given.
+    """Score the `predicted` items against the `gold` ones. Returns the metrics at each `k`, in order.
 
     Each side is a list of records, or a mapping from each query to its items: text, or (s, p, o) tuples.
-    A query's predictions are best first, or a mapping from item to score.
+    A query's predictions are best first, or a mapping from item to score. With `graph_constraint`, only the
+    best predicate counts for each subject and object. Raises `SettingsError` for a bad `k`, and `RecordError`
+    for a bad item or score.
 
     >>> [result] = evaluate({"q": {"a", "b"}}, {"q": {"a": 0.9, "c": 0.8, "b": 0.1}}, k=2)
     >>> result.recall, result.mean_recall_over_queries

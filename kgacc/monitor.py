@@ -49,7 +49,8 @@ class Monitor:
 
     Settings are keyword arguments such as `epsilon`, `confidence`, `seed` and `stratify_by`. One that
     is left out takes its stored value, or else its default. Threads can share a monitor, and processes
-    can share a directory. Each call is atomic: if it raises, nothing has changed.
+    can share a directory. Each call is atomic: if it raises, nothing has changed. A bad setting
+    raises `SettingsError`, and any call raises `StateError` if the directory cannot be used.
 
     >>> monitor = Monitor(epsilon=0.05)
     >>> monitor.apply([{"s": "ada", "p": "bornIn", "o": "london"}])
@@ -70,7 +71,10 @@ class Monitor:
             raise
 
     def apply(self, deltas: Records) -> None:
-        """Add and delete triples, in order."""
+        """Add and delete triples, in order.
+
+        `deltas` is one delta as a dict, several, or a table of them. Raises `RecordError` for a bad one.
+        """
         self._runner.apply(DELTAS, _parse(deltas, DELTAS))
 
     def replace(
@@ -81,44 +85,65 @@ class Monitor:
         keep_other_sources: bool = False,
         shrink: bool = False,
     ) -> LoadReceipt:
-        """Make these triples the whole graph, or with `keep_other_sources` all that `source` asserts.
+        """Make the adds in `deltas` the whole graph, by applying only the difference.
 
-        It raises `RecordError` if that would leave under half of the graph, unless `shrink` is true.
+        `source` is for those that name none. With `keep_other_sources`, they stand for that source alone.
+        Returns the numbers of adds and deletes. Raises `RecordError` for a bad delta, for none at all, and if
+        under half of the graph would be left, unless `shrink` is true.
         """
         from .jobs.atomic import replace_records
 
         return replace_records(self._runner, _parse(deltas, DELTAS), source, keep_other_sources, shrink)
 
     def load(self, path: str | PathLike[str], *, skip_bad: bool = False, **options: Any) -> LoadReceipt:
-        """Apply a file or folder of deltas, with the options of `kgacc load`, such as `replace=True`."""
+        """Apply the file or folder at `path`, with the `options` of `kgacc load`, such as `replace`.
+
+        Returns the numbers of adds and deletes, with any notes. Raises `SettingsError` for a bad option, and
+        `RecordError` if the file cannot be read or has bad rows. With `skip_bad` it keeps the good rows.
+        """
         from .jobs.atomic import load_file
 
         return load_file(self._runner, path, options, skip_bad)
 
     def apply_gold(self, deltas: Records) -> None:
-        """Add and withdraw gold triples, against which recall is measured."""
+        """Add and withdraw gold triples, against which recall is measured.
+
+        `deltas` are as for `apply`. Raises `RecordError` for a bad one.
+        """
         self._runner.apply(GOLD, _parse(deltas, GOLD))
 
     def apply_names(self, records: Records) -> None:
-        """Say what terms are called, for the people who label."""
+        """Say what terms are called, for the people who label.
+
+        Each of the `records` has a `term`, and a `name`, `description` or `url`. Raises `RecordError` if not.
+        """
         self._runner.apply(NAMES, _parse(records, NAMES))
 
     def label(self, labels: Records) -> LabelReceipt:
-        """Store verdicts. A row whose verdict is blank is skipped."""
+        """Store verdicts. Each of the `labels` has a `verdict`, and an `id` or else `s`, `p` and `o`.
+
+        A row whose verdict is blank is skipped. Returns the numbers stored and outdated, and the ids that
+        were never issued. Raises `RecordError` for a bad label.
+        """
         return self._runner.label(_parse(labels, LABELS))
 
     def judge(self, records: Records) -> None:
-        """Store a judge's probabilities. With `assist="judge"` they save labels, and decide nothing."""
+        """Store a judge's probabilities. With `assist="judge"` they save labels, and decide nothing.
+
+        Each of the `records` names a triple and has a `probability`. Raises `RecordError` for a bad one.
+        """
         self._runner.apply(JUDGEMENTS, _parse(records, JUDGEMENTS))
 
     def estimate(self) -> Estimate:
+        """Return the current estimate: the accuracy with its interval, the status, and what is needed."""
         return self._runner.estimate()
 
     def tasks(self, *, by: str | None = None, against: str | None = None) -> list[Task]:
-        """The open tasks, most useful first.
+        """Return the open tasks, most useful first.
 
-        With `by`, that person's share, which others then do not get. With `against`, those that decide the
-        comparison with that mark.
+        With `by`, they are that person's share, which others then do not get. With `against`, they are those
+        that decide the comparison with that mark. Raises `SettingsError` for both, and `RecordError` for an
+        unknown mark.
         """
         if against is not None:
             if by is not None:
@@ -127,31 +152,48 @@ class Monitor:
         return self._runner.tasks() if by is None else take_sheet(self._runner, *_parse({"by": by}, SHEETS))
 
     def merge(self, name: str, into: str) -> None:
-        """Give one labeller's verdicts to another name, for a person who has used two."""
+        """Give the verdicts of the labeller `name` to the name `into`, for a person who has used two.
+
+        Raises `RecordError` if `name` has no verdicts, or if the two are the same.
+        """
         merge_names(self._runner, str(name).strip(), _parse({"by": into}, SHEETS)[0].by)
 
     def judge_tasks(self) -> list[Task]:
-        """The sampled triples that the judge has yet to see."""
+        """Return tasks with the sampled triples that the judge has yet to see."""
         return self._runner.judge_tasks()
 
     def slices(self, by: str) -> list[Slice]:
-        """By predicate, source, batch, score or a tag's key. Those with the most wrong triples come first."""
+        """Estimate the accuracy of each part of the graph, from the labels in hand.
+
+        `by` is predicate, source, batch, score or a tag's key. Returns the slices, those with the most wrong
+        triples first. Raises `SettingsError` if no sampled triple has such a tag.
+        """
         return self._runner.state().analysis.slices(str(by))
 
     def thresholds(self) -> list[Threshold]:
-        """For rising cut-offs on the score, the share of the graph that each keeps, and its accuracy."""
+        """Return rising cut-offs on the score, with the share of the graph that each keeps and its figure."""
         return self._runner.state().analysis.thresholds()
 
     def mark(self, name: str) -> None:
-        """Keep this version of the graph to compare with. An earlier mark of that name is replaced."""
+        """Keep this version of the graph under `name`, to compare with. It replaces a mark of that name.
+
+        Raises `RecordError` for a bad name, and `StateError` if the graph is empty or has 200 marks.
+        """
         put_mark(self._runner, *_parse({"name": name}, MARKS))
 
     def compare(self, name: str) -> Comparison:
-        """The accuracy now, less that at the mark."""
+        """Estimate the change in accuracy since `mark(name)`.
+
+        Returns the difference, its interval and a decision. Raises `RecordError` for an unknown name, and
+        `StateError` if the graph is empty.
+        """
         return self._runner.state().analysis.compare(str(name))
 
     def compare_slices(self, name: str, by: str) -> list[SliceChange]:
-        """Where the change since the mark lies, with the slices that have moved most first."""
+        """Estimate where the change since the mark `name` lies, in slices `by` an attribute.
+
+        Returns those that have moved most first. Raises as `compare` and `slices` do.
+        """
         return self._runner.state().analysis.compare_slices(str(name), str(by))
 
     def check(
@@ -162,35 +204,42 @@ class Monitor:
         against: str | None = None,
         max_drop: float | None = None,
     ) -> Check:
-        """Is the whole interval at or above `min`, and has it dropped by at most `max_drop` since a mark?
+        """Pass or fail the graph, for a pipeline.
 
-        `against` names the mark, and `max_drop` is ε by default. With neither test, it goes by the floors.
+        `min` is the accuracy that the whole interval must reach, for the graph or for one `stratum`.
+        `against` names a mark since which a drop of over `max_drop`, by default ε, must be ruled out. With
+        neither, it goes by the floors. Returns an outcome with its reason, true only for a pass. Raises
+        `SettingsError` if there is nothing to go by, and `RecordError` for an unknown mark.
         """
         from .jobs import gate
 
         return gate.check(self._runner, min, stratum, None if against is None else str(against), max_drop, {})
 
     def labels(self) -> Rows:
-        """Every labeller's verdicts, which `label` takes back."""
+        """Return every labeller's verdicts, as rows that `label` takes back."""
         from .formats.exports import LABEL_COLUMNS, export_rows
 
         return list(export_rows(LABEL_COLUMNS, self._runner.labels()))
 
     def wrong(self) -> Rows:
-        """The triples whose verdict is wrong, deleted or not."""
+        """Return the triples whose verdict is wrong, deleted or not, as rows."""
         from .formats.exports import WRONG_COLUMNS, export_rows
 
         return list(export_rows(WRONG_COLUMNS, self._runner.labels().named_wrong))
 
     def fixes(self) -> Rows:
-        """Deltas that delete or correct the wrong triples, for `apply`."""
+        """Return deltas that delete or correct the wrong triples, for `apply`."""
         from .formats.exports import FIX_COLUMNS, export_rows, fixes_for
 
         wrong = self._runner.labels().named_wrong
         return list(export_rows(FIX_COLUMNS, fixes_for(wrong, self._runner.stored(DELTAS))))
 
     def suspects(self, below: float = DOUBTED) -> Suspects:
-        """The live triples with a score under this cut-off, lowest first."""
+        """Find the live triples with a score `below` this cut-off, lowest first.
+
+        Returns them as rows and as deletes, with how many are likely to be wrong. Raises `SettingsError` if
+        the cut-off is no number.
+        """
         from .formats.exports import FIX_COLUMNS, export_rows
         from .jobs.suspects import Ranking
 
@@ -200,14 +249,17 @@ class Monitor:
         return Suspects(found.wrong, found.wrong_low, found.wrong_high, rows, deletes)
 
     def history(self, by: str | None = None, *, start: object = None, end: object = None) -> Rows:
-        """Past estimates, the oldest first, or one row for each "day" or "month". Dates are as 2026-11-30."""
+        """Return past estimates as rows, the oldest first, or `by` "day" or "month".
+
+        `start` and `end` are days or months, such as 2026-11-30. Raises `SettingsError` for bad ones.
+        """
         from .formats.exports import history_table
 
         state = self._runner.state()
         return history_table(state.history, state.days, by, parse_period(start, end), time.time())[1]
 
     def log(self) -> Rows:
-        """Who changed what, the oldest first."""
+        """Return rows that say who changed what, the oldest first."""
         from .formats.exports import log_rows
 
         return list(log_rows(self._runner.journal()))
@@ -221,9 +273,10 @@ class Monitor:
         by: str | Iterable[str] = (),
         against: str | Iterable[str] = (),
     ) -> str:
-        """One page of HTML that needs no network.
+        """Return one page of HTML that needs no network, for the period from `start` to `end`.
 
-        A `public` one has no text from the graph, except for the slices `by` and the marks `against`.
+        `by` names the slices to show, and `against` the marks. A `public` one has no other text of yours.
+        Raises `StateError` if the graph or the period is empty, and otherwise as `slices` and `compare` do.
         """
         from .report.page import render
 
@@ -232,13 +285,17 @@ class Monitor:
         return render(self._runner.state(), title, None, parse_period(start, end), public, by, against)
 
     def backup(self, path: str | PathLike[str]) -> None:
-        """Copy the whole state to a new directory, which `Monitor(state=path)` opens."""
+        """Copy the whole state to the new directory `path`, which `Monitor(state=path)` opens.
+
+        Raises `StateError` if that holds a state already, or cannot be written.
+        """
         back_up(self._runner, Path(path))
 
     def erase(self, *, term: str | None = None, labeller: str | None = None) -> list[str]:
-        """Remove all that holds a term, or replace a labeller's name. It does not ask first.
+        """Remove all that holds a `term`, or replace the name of a `labeller`. It does not ask first.
 
-        Returns a few of the texts in which the term stays, such as a longer term or a source.
+        Returns a few of the texts in which the term stays, such as a longer term or a source. Raises
+        `RecordError` unless just one of the two is given.
         """
         from .jobs.erasing import Plan
 
@@ -247,6 +304,7 @@ class Monitor:
         return sorted(plan.remains)
 
     def close(self) -> None:
+        """Release the state, as leaving a `with` block does."""
         self._runner.close()
 
     def __enter__(self) -> Self:

@@ -17,33 +17,33 @@ T = {"s": "ada", "p": "bornIn", "o": "london"}
 
 class Compared:
     def __init__(self, runner, settings):
-        self._runner, self._monitor = runner, Monitor(**settings)
+        self.tried, self._monitor = runner, Monitor(**settings)
 
     def apply(self, deltas):
-        self._runner.apply(deltas)
+        self.tried.apply(deltas)
         self._monitor.apply(deltas)
 
     def label(self, labels):
-        self._runner.label(labels)
+        self.tried.label(labels)
         self._monitor.label(labels)
 
     def judge(self, records):
-        self._runner.judge(records)
+        self.tried.judge(records)
         self._monitor.judge(records)
 
     def judge_tasks(self):
-        tasks = self._runner.judge_tasks()
+        tasks = self.tried.judge_tasks()
         assert tasks == self._monitor.judge_tasks()
         return tasks
 
     def estimate(self):
-        estimate = self._runner.estimate()
+        estimate = self.tried.estimate()
         assert figures(estimate) == figures(self._monitor.estimate())
         schema("estimate").validate(json.loads(to_json(estimate)))
         return estimate
 
     def tasks(self):
-        tasks = self._runner.tasks()
+        tasks = self.tried.tasks()
         assert tasks == self._monitor.tasks()
         assert (self.estimate().status == "sampling") == bool(tasks)
         return tasks
@@ -113,8 +113,8 @@ def test_a_breach_and_a_recovery(runner):
     assert (runner.estimate().status, runner.estimate().triples) == ("ok", len(good))
     runner.apply(deletes(rng.sample(good, len(good) * 9 // 10)))
     # Kafka may look half way through, and alarms depend on that. So from here each has tasks of its own.
-    answer_all(runner._runner)
-    last, same = runner._runner.estimate(), runner._monitor.estimate()
+    answer_all(runner.tried)
+    last, same = runner.tried.estimate(), runner._monitor.estimate()
     assert (last.status, last.triples, last.checksum) == ("ok", same.triples, same.checksum)
 
 

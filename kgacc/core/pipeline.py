@@ -55,10 +55,11 @@ class Pipeline:
 
     def _collect_reports(self) -> None:
         while self._unreported:
-            self.evaluator.receive(_finish(self._shards[self._unreported.pop()].report()))
+            self.evaluator.receive(finished(self._shards[self._unreported.pop()].report()))
 
 
-def _finish(job: Generator[None, None, T]) -> T:
+def finished(job: Generator[None, None, T]) -> T:
+    """Run a long job to its end, and return its result."""
     try:
         while True:
             next(job)

@@ -8,6 +8,7 @@ import pytest
 from kgacc import Monitor
 from kgacc.core.shard import activity
 from kgacc.core.storage import keys, table
+from kgacc.runners.sqlite import SqliteStore
 
 from ..helpers import answer_all, deletes, figures, graph
 
@@ -199,9 +200,10 @@ def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_pat
     def rows_read():
         read = []
         with monkeypatch.context() as patch, Monitor(state=tmp_path) as reopened:
-            store = reopened._runner._store
-            scan = store.scan
-            patch.setattr(store, "scan", lambda *where: (read.append(row) or row for row in scan(*where)))
+            scan = SqliteStore.scan
+            patch.setattr(
+                SqliteStore, "scan", lambda *where: (read.append(row) or row for row in scan(*where))
+            )
             reopened.apply([])
         # The chart's points have a limit of their own.
         return sum(len(key + row) for key, row in read if not key.startswith(keys.HISTORY))
@@ -219,7 +221,7 @@ def test_what_an_estimate_reads_does_not_grow_with_ten_times_the_history(tmp_pat
         monitor.apply(deletes(wrong, cause="audit") + corrections(wrong, cause="audit"))
         if 5 < n <= 15 or n > 90:
             sizes[n], labelled[n] = rows_read(), monitor.estimate().labelled
-    assert labelled[100] > 5 * labelled[10] and len(list(monitor._runner.labels())) == labelled[100]
+    assert labelled[100] > 5 * labelled[10] and len(monitor.labels()) == labelled[100]
     # One round reads a quarter more than the next, as the waves come and go.
     early, late = sum(sizes[n] for n in range(6, 16)), sum(sizes[n] for n in range(91, 101))
     assert late < 1.15 * early

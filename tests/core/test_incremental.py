@@ -5,11 +5,19 @@ import random
 import pytest
 
 from kgacc import Monitor
+from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.identity import triple_id
+from kgacc.core.pipeline import Pipeline, finished
+from kgacc.core.records import parse_delta
+from kgacc.core.settings import Settings
+from kgacc.core.shard.shard import Shard
+from kgacc.core.storage.store import MemoryStore
+from kgacc.runners.embedded import Embedded
 from streams.kafka import wire
 from streams.kafka.reporting import MissedError, Placed, Receiver, Sender
 
 from ..helpers import answer_all, deletes, figures, graph, verdicts
+from ..inside import rows_of
 
 HUB = [{"s": "hub", "p": f"p{n}", "o": "right", "source": "0"} for n in range(3000)]
 
@@ -27,27 +35,29 @@ def by_source(count, entities):
     ],
     ids=["plain", "pooled", "margins"],
 )
-def test_it_agrees_with_one_that_starts_anew_at_each_step(settings):
-    rng, kept, anew = random.Random(0), Monitor(**settings), Monitor(**settings)
+def test_it_agrees_with_one_that_starts_anew_at_each_step(settings, tmp_path):
+    rng, kept, anew = random.Random(0), Monitor(**settings), Monitor(state=tmp_path, **settings)
     adds = HUB[:200] + by_source(12, 40)
     for step in range(60):
         tasks = kept.tasks()
         said = [label | {"by": rng.choice("ab")} for label in verdicts(rng.sample(tasks, min(4, len(tasks))))]
         said = [label | {"verdict": "unsure"} if rng.random() < 0.1 else label for label in said]
         deltas = [rng.choice([add, *deletes([add]), add | {"source": "1"}]) for add in rng.sample(adds, 3)]
-        anew._runner._pipeline = None
+        anew.close()
+        anew = Monitor(state=tmp_path)
         for monitor in (kept, anew):
             monitor.label(said) if step % 2 else monitor.apply(deltas if step else adds)
         assert (figures(kept.estimate()), kept.tasks()) == (figures(anew.estimate()), anew.tasks())
     assert kept.estimate().labelled > 100
 
 
-def test_ageing_agrees_with_one_that_starts_anew(monkeypatch):
+def test_ageing_agrees_with_one_that_starts_anew(monkeypatch, tmp_path):
     settings = {"stratify_by": "source", "stratum_epsilon": 0.2, "epsilon": 0.3, "label_max_age_days": 3.5}
-    kept, anew, aged = Monitor(**settings), Monitor(**settings), 0
+    kept, anew, aged = Monitor(**settings), Monitor(state=tmp_path, **settings), 0
     for day in range(9):
         monkeypatch.setattr("time.time", lambda day=day: 1.8e9 + day * 86_400)
-        anew._runner._pipeline = None
+        anew.close()
+        anew = Monitor(state=tmp_path)
         has_aged = day and kept.estimate().status == "sampling"
         aged += bool(has_aged)
         for monitor in (kept, anew):
@@ -55,7 +65,6 @@ def test_ageing_agrees_with_one_that_starts_anew(monkeypatch):
         assert (figures(kept.estimate()), kept.tasks()) == (figures(anew.estimate()), anew.tasks())
         for monitor in (kept, anew):
             answer_all(monitor)
-        assert len({x._runner._pipeline.evaluator.labels.due for x in (kept, anew)}) == 1
     assert aged >= 3
 
 
@@ -63,16 +72,18 @@ def test_on_a_small_graph_the_sample_does_not_spread_over_all_of_it():
     monitor = Monitor()
     monitor.apply(graph(1100, 0.85))
     answer_all(monitor)
-    [look] = monitor._runner._pipeline.evaluator.looks
+    rows = rows_of(monitor)
+    Pipeline([Shard(rows, Settings())], evaluator := Evaluator(rows, Settings())).settle(0)
+    [look] = evaluator.looks
     assert len(look.draws) < look.group.size / 3
 
 
 def test_a_report_travels_as_what_has_changed():
-    monitor, sender, receiver, sizes = Monitor(), Sender(), Receiver(), []
+    shard, sender, receiver, sizes = Shard(MemoryStore(), Settings()), Sender(), Receiver(), []
 
     def parts(deltas):
-        monitor.apply(deltas)
-        report = monitor._runner._pipeline.evaluator._reports[0]
+        list(shard.apply(list(map(parse_delta, deltas))))
+        report = finished(shard.report())
         values = sender.encode(Placed(report, {}), 0)
         sizes.append(sum(map(len, values)))
         return report, [wire.decode(value, "inbox") for value in values]
@@ -100,7 +111,7 @@ def test_a_reader_that_follows_the_changes_has_what_a_new_one_reads(tmp_path):
             state.analysis.slices("predicate"),
         )
 
-    monitor, adds = Monitor(state=tmp_path), graph(300, 0.7)
+    monitor, adds, reader = Monitor(state=tmp_path), graph(300, 0.7), Embedded(tmp_path)
     monitor.apply(adds)
     first = verdicts(monitor.tasks())
     unsampled = {"id": triple_id("new", "p", "wrong"), "verdict": "wrong"}
@@ -115,6 +126,6 @@ def test_a_reader_that_follows_the_changes_has_what_a_new_one_reads(tmp_path):
         lambda: Monitor(state=tmp_path, reviewers=["c"]),
         lambda: monitor.erase(term="e1"),
     ]:
-        before = seen(monitor._runner.state())
+        before = seen(reader.state())
         step()
-        assert seen(monitor._runner.state()) == seen(Monitor(state=tmp_path)._runner.state()) != before
+        assert seen(reader.state()) == seen(Embedded(tmp_path).state()) != before

@@ -48,7 +48,7 @@ def test_a_task_says_why_it_is_open_and_every_loop_ends(said, settings, open_):
 def test_reviewers_overrule_when_they_are_sure(said, accuracy):
     monitor = judged(said, reviewers=["r", "q"])
     assert monitor.estimate().accuracy == accuracy
-    assert len(monitor._runner.labels().found_wrong) == (accuracy == 0)
+    assert len(monitor.wrong()) == (accuracy == 0)
 
 
 def test_a_retraction_leaves_what_there_would_be_without_that_person():
@@ -141,8 +141,8 @@ def test_seconds_as_people_type_them_never_cost_the_verdict(given, seconds):
     monitor = Monitor()
     monitor.label({**T, "verdict": "wrong", "seconds": given, "correction": 1815, "comment": ["a"]})
     monitor.label({**T, "verdict": "wrong"})
-    [label] = monitor._runner.labels()
-    assert (label.seconds, label.correction, label.comment) == (seconds, "1815", '["a"]')
+    [label] = monitor.labels()
+    assert (label["seconds"], label["correction"], label["comment"]) == (seconds, "1815", '["a"]')
 
 
 def test_ties_ask_for_little_more_than_themselves():

@@ -48,8 +48,7 @@ def test_other_labels_or_strata_are_no_change_of_the_graph(monitor, tmp_path):
 
 
 def test_fixing_the_sample_is_an_improvement_of_just_that_many_triples(monitor):
-    then, labels = monitor.estimate(), monitor._runner.labels().found_wrong
-    wrong = [{"s": x.s, "p": x.p, "o": x.o} for x in labels]
+    then, wrong = monitor.estimate(), monitor.wrong()
     monitor.apply(deletes(wrong, cause="audit"))
     found = monitor.compare("before")
     assert found.difference == pytest.approx(then.accuracy * len(wrong) / (then.triples - len(wrong)))

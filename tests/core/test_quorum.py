@@ -66,7 +66,7 @@ def test_a_quorum_of_two(said, accuracy, why):
         accuracy,
         [why] * bool(why),
     )
-    assert len(monitor._runner.labels().found_wrong) == (accuracy == 0)
+    assert len(monitor.wrong()) == (accuracy == 0)
 
 
 def test_one_person_who_repeats_themselves_is_no_quorum_and_a_second_takes_it_up():

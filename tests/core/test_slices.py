@@ -7,6 +7,7 @@ from kgacc import Monitor, SettingsError
 from kgacc.core.storage import keys
 
 from ..helpers import answer_all, deletes, graph, verdicts
+from ..inside import rows_of
 
 
 def attributed(entities=3000):
@@ -136,4 +137,4 @@ def test_only_the_draws_in_use_are_kept():
     for round_ in range(5):
         monitor.apply(graph(400 * 2**round_, prefix=f"e{round_}."))
     monitor.label(verdicts(monitor.tasks()[:5]))
-    assert 5 < len(list(monitor._runner._store.scan(keys.SAMPLE + b"o"))) <= 96
+    assert 5 < len(list(rows_of(monitor).scan(keys.SAMPLE + b"o"))) <= 96

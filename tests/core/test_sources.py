@@ -4,6 +4,7 @@ from kgacc import Monitor
 from kgacc.core.shard.sources import MOST_SOURCES
 
 from ..helpers import answer_all, deletes, graph
+from ..inside import state_of
 
 A, B, C = ({"s": name, "p": "p", "o": "o"} for name in "abc")
 
@@ -55,8 +56,8 @@ def test_findings_that_come_back_are_counted_until_they_are_removed_or_acquitted
     monitor.apply(deletes(wrong))
     assert monitor.estimate().returned == 0
     assert Monitor(state=tmp_path).replace(adds).returned == len(wrong) == monitor.estimate().returned > 20
-    assert not monitor._runner.state().fixed
+    assert not state_of(monitor).fixed
     monitor.label({**wrong[0], "verdict": "correct"})
     assert monitor.estimate().returned == len(wrong) - 1
     Monitor(state=tmp_path).apply(monitor.fixes())
-    assert (monitor.estimate().returned, len(monitor._runner.state().fixed)) == (0, len(wrong) - 1)
+    assert (monitor.estimate().returned, len(state_of(monitor).fixed)) == (0, len(wrong) - 1)

@@ -32,11 +32,11 @@ from kgacc.core.sampling.reports import Request
 from kgacc.core.shard.activity import ActivityLog
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage import keys
-from kgacc.core.storage.store import MemoryStore
 from streams.kafka import wire
 from streams.kafka.reporting import MissedError, Receiver
 
 from ..helpers import figures, wait_for
+from ..inside import rows_of
 from ..kafka import Deployment
 from .cluster import cluster
 from .launcher import CRASH_POINTS, SKIP
@@ -181,10 +181,10 @@ class Chaos:
             self.traffic.flush()
             estimate = deployment.estimate()
             assert _COUNTS(estimate) == _COUNTS(monitor.estimate())
-            assert _votes(deployment.client) == _votes(monitor._runner)
+            assert _votes(deployment.client) == [(x["id"], x["by"], x["verdict"]) for x in monitor.labels()]
             settings = deployment.client.state().settings
             # The Monitor's graph, under the deployment's panels.
-            shard = Shard(MemoryStore(monitor._runner._store), settings)
+            shard = Shard(rows := rows_of(monitor), settings)
             evaluator = Evaluator(deployment.client._mirror.rows(), settings)
             # Each shard numbers its own audits, so the Monitor's numbers would pass for new ones.
             with mock.patch.object(ActivityLog, "last_audit", return_value=0):
@@ -194,7 +194,7 @@ class Chaos:
             assert estimate.judged and deployment.judge_tasks() == sorted(
                 evaluator.judge_tasks, key=RANK_ORDER
             )
-            assert _judgements(deployment.client._mirror.rows()) == _judgements(monitor._runner._store)
+            assert _judgements(deployment.client._mirror.rows()) == _judgements(rows)
             analysis = deployment.client.state().analysis
             assert analysis.marks.keys() == self.traffic.marks
             for name in analysis.marks:

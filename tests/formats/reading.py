@@ -10,6 +10,8 @@ from kgacc.formats.deltas import DeltaParser
 from kgacc.formats.files import read_records
 from kgacc.formats.rows import ASIDES
 
+from ..inside import rows_of
+
 GRAPH = {("ada", "bornIn", "london"), ("ada", "knows", "babbage")}
 
 
@@ -53,4 +55,4 @@ def applied(*files, **choices):
 
 
 def live(monitor):
-    return {(d.s, d.p, d.o) for d in monitor._runner.stored(DELTAS)}
+    return {(d.s, d.p, d.o) for d in DELTAS.stored(rows_of(monitor))}

@@ -15,7 +15,7 @@ import openpyxl
 import pytest
 from pyoxigraph import RdfFormat, parse, serialize
 
-from kgacc import Monitor, RecordError, StateError
+from kgacc import RecordError, StateError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import DELTAS, LABELS
 from kgacc.core.names.choice import naming_predicates
@@ -30,6 +30,7 @@ from kgacc.formats.message import DeltaMessages, decode_message
 from kgacc.formats.output import to_json
 from kgacc.formats.rows import ASIDES
 from kgacc.formats.tools import argilla, label_studio
+from kgacc.runners.embedded import Embedded
 from streams.kafka import wire
 from streams.registry import avro
 
@@ -137,9 +138,10 @@ def survivors(read, valid, cases=1000):
 def carry(kind, records):
     """Through a pack and into the core, as a worker would."""
     pack = wire.Pack(kind, 0, 0, 1, [0] * len(records), records)
-    monitor = Monitor(stratify_by="source")
-    monitor._runner.apply(kind, wire.decode(wire.encode(pack), "packs").records)
-    to_json(monitor.estimate())
+    runner = Embedded(None)
+    runner.configure({"stratify_by": "source"})
+    runner.apply(kind, wire.decode(wire.encode(pack), "packs").records)
+    to_json(runner.estimate())
 
 
 def read_file(data, name, layout, parse):

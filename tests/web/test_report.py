@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from kgacc import Monitor
 
 from ..helpers import answer_all, deletes, graph, run
+from ..inside import state_of
 from .test_dashboard import label_all, with_settings  # noqa: F401
 from .test_labelling import PHONE
 
@@ -112,7 +113,7 @@ def test_the_axis_fits_a_zoom_and_events_are_marked(embedded, serve, visit):
         monitor.apply(graph(30, 0.3, "new", batch="friday"))
         answer_all(monitor)
         monitor.apply(deletes(wrong, cause="audit"))
-        since = monitor._runner.state().analysis.marks["<b>before"].time
+        since = state_of(monitor).analysis.marks["<b>before"].time
     page = visit(serve(*embedded).url, timezone_id="UTC")
     expect(page.locator("#chart svg").first).to_be_visible()
     page.evaluate(
