@@ -158,16 +158,24 @@ class Design:
         unsure = sample.unsure[rows] * (self.settings.unsure == "bounds")
         sure = sample.triples[rows] - sample.unsure[rows] * (self.settings.unsure == "skip")
         # As shares of the row's triples: those without a verdict, those that can still get one, the "unsure".
-        self.missing = quotient(sample.pending[rows] + sample.lost[rows], sure)
-        self.waiting, self.unsure = quotient(sample.pending[rows], sure), quotient(unsure, sure)
-        low = quotient(sample.correct[rows], sure)
+        divisor = np.maximum(sure, 1)
+        self.waiting, self.unsure, low = (
+            sample.pending[rows] / divisor,
+            unsure / divisor,
+            sample.correct[rows] / divisor,
+        )
+        self.missing = self.waiting + sample.lost[rows] / divisor
         self.values = np.array([low, low + self.missing + self.unsure])
         # A census counts triples. Sampled changes are in an order that already evens out their weights.
         self.weights = np.where(self.is_exact[block], sure / sample.triples[rows], sure > 0)
         self.weights *= np.where((sample.is_draws | sample.seen)[block], sample.weight[rows], 1)
-        spread = sample.weight * np.maximum(0, sample.weight - 1) * ~sample.is_draws[sample.by_block.index]
-        has_verdict = (sample.correct + sample.wrong > 0) | ~sample.seen[sample.by_block.index]
-        self._size_variance = sample.by_block.total(spread * has_verdict)
+        # Only changes have an estimated size. Of those that were seen, the unknown ones count at their worst.
+        changes = np.flatnonzero(sample.by_block.each(~sample.is_draws))
+        own, weight = sample.by_block.index[changes], sample.weight[changes]
+        counts = (sample.correct[changes] + sample.wrong[changes] > 0) | ~sample.seen[own]
+        self._size_variance = np.bincount(
+            own, weight * np.maximum(0, weight - 1) * counts, len(sample.blocks)
+        )
 
     def _totals(self) -> Totals:
         return Totals(
@@ -179,14 +187,15 @@ class Design:
 
         It trades sampling error against missing verdicts, and is blind to which of the rest are correct.
         """
-        usable, error, beside = self.usable, self._z * DRAW_DEVIATION, others[self.usable.index]
+        usable, error, beside = self.usable, self._z * DRAW_DEVIATION, self.usable.each(others)
         n = usable.running(self.weights > 0) + beside
         # The others have their "unsure" too, so that is no reason to prefer them.
         unknown = usable.running(self.missing + self.unsure * (beside == 0))
-        width = np.round(quotient(error, np.sqrt(n), np.inf) + quotient(unknown, n) / 2, 10)
+        safe = np.maximum(n, 1)
+        width = np.where(n > 0, np.round(error / np.sqrt(safe) + unknown / safe / 2, 10), np.inf)
         least = usable.least(width)
         is_useless = (usable.lengths == 0) | ((others > 0) & (least > error / np.sqrt(np.maximum(1, others))))
-        return np.where(is_useless, 0, usable.first(width == least[usable.index]) + 1)
+        return np.where(is_useless, 0, usable.first(width == usable.each(least)) + 1)
 
     def _share_with_waves(self) -> None:
         """Choose each frozen wave's count beside the other draws, and then the panel's beside the waves."""
@@ -204,10 +213,10 @@ def _usable(sample: Sample, most: Floats) -> Ints:
     """By block, the number of rows up to its last verdict before a gap, and at most so many."""
     blocks = sample.by_block
     # On a small graph stray verdicts never end, so it also stops where many rows are unanswered, and most.
-    unanswered, many = blocks.running(sample.pending > 0), np.maximum(2 * GAP, most // 50)[blocks.index]
+    unanswered, many = blocks.running(sample.pending > 0), blocks.each(np.maximum(2 * GAP, most // 50))
     worth = np.minimum(most, blocks.first((unanswered > many) & (2 * unanswered > blocks.place)))
     is_begun = (sample.pending + sample.lost < sample.triples) & blocks.heads(worth.astype(np.int64))
-    starts, after = blocks.starts[blocks.index], np.arange(1, len(is_begun) + 1)
+    starts, after = blocks.each(blocks.starts), np.arange(1, len(is_begun) + 1)
     ends = np.maximum.accumulate(np.where(is_begun, after, starts))
     last = np.minimum(blocks.first(after - ends >= GAP), blocks.lengths - 1)
     return np.where(last >= 0, np.append(ends, 0)[blocks.starts + last] - blocks.starts, 0)

@@ -82,7 +82,7 @@ class Sample:
         self.group_sizes = np.array([group.size for group in groups], np.float64)
         self.position, self.weight, *counts = np.hstack([part.columns for part in parts])
         self.pending, self.correct, self.wrong, self.unsure, self.lost = counts
-        self.triples: Floats = np.sum(counts, axis=0)
+        self.triples: Floats = self.pending + self.correct + self.wrong + self.unsure + self.lost
 
         # By block.
         self.wave, self.sign, seen, self.population, lengths = np.hstack([part.heads for part in parts])

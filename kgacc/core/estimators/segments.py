@@ -17,13 +17,17 @@ class Segments:
         self.lengths: Ints = np.asarray(lengths, np.int64)
         self.starts: Ints = self.lengths.cumsum() - self.lengths
         self.index: Ints = np.arange(len(self.lengths)).repeat(self.lengths)
-        self.place: Ints = np.arange(len(self.index)) - self.starts[self.index]
+        self.place: Ints = np.arange(len(self.index)) - self.each(self.starts)
         self._are_filled = bool(self.lengths.all())
 
     @classmethod
     def of(cls, index: Ints, count: int) -> Self:
         """The runs of a sorted array of numbers from 0 up to `count`."""
         return cls(np.bincount(index, minlength=count))
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each element, the value of its run."""
+        return values.repeat(self.lengths, axis=-1)
 
     def total(self, values: NDArray[Any]) -> Floats:
         """Each run's sum."""
@@ -36,11 +40,11 @@ class Segments:
     def running(self, values: NDArray[Any]) -> Floats:
         """For each element, the sum of its run up to it and with it."""
         sums = _padded(values, 0.0, at_end=False).cumsum(axis=-1)
-        return np.asarray(sums[..., 1:] - sums[..., self.starts[self.index]])
+        return np.asarray(sums[..., 1:] - self.each(sums[..., self.starts]))
 
     def onward(self, values: NDArray[Any]) -> Floats:
         """For each element, the sum of its run from it to the end."""
-        return np.asarray(self.total(values)[..., self.index] - self.running(values) + values)
+        return np.asarray(self.each(self.total(values)) - self.running(values) + values)
 
     def first(self, flags: Flags) -> Ints:
         """The place of each run's first true element, or its length if it has none."""
@@ -49,7 +53,7 @@ class Segments:
 
     def heads(self, counts: Ints) -> Flags:
         """Whether each element is among the first so many of its run."""
-        return self.place < counts[self.index]
+        return self.place < self.each(counts)
 
     def _reduced(self, function: np.ufunc, values: NDArray[Any], empty: float) -> Floats:
         if self._are_filled:

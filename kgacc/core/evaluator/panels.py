@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from ..constants import LEAST_PASSED, MOST_CHANGED, PASSED_PER_LABEL
@@ -130,7 +131,7 @@ class Panels:
                     self._labels.is_finding,
                 )
             else:
-                panel = with_shown(one.look, showings[name])
+                panel = with_shown(one.look, showings[name], one.kept)
             self._stored.put(name, panel)
         moved = [signs for name in due if (signs := groups[name].signs)]
         # A stratum that has failed its floor keeps it until it is cleared.
@@ -150,12 +151,17 @@ class Panels:
         design, sample = plan.design, plan.design.sample
         people = design.used[sample.panel].tolist()
         facts, adds = defaultdict[int, list[Fact]](list), defaultdict[int, list[Fact]](list)
-        for ask in plan.asks:
-            group = int(sample.group[block := sample.by_block.index[ask.row]])
-            if sample.is_panel[block]:
-                people[group] = max(people[group], int(sample.by_block.place[ask.row]) + 1)
+        rows = np.array([ask.row for ask in plan.asks], np.int64)
+        block = sample.by_block.index[rows]
+        is_sampled_add = (sample.sign[block] > 0) & (sample.weight[rows] > 1)
+        columns = sample.group[block], sample.by_block.place[rows], sample.is_panel[block], is_sampled_add
+        for ask, group, place, is_panel, is_add in zip(
+            plan.asks, *[x.tolist() for x in columns], strict=True
+        ):
+            if is_panel:
+                people[group] = max(people[group], place + 1)
                 facts[group] += ask.facts
-            elif sample.sign[block] > 0 and sample.weight[ask.row] > 1:
+            elif is_add:
                 adds[group] += ask.facts
         return [
             Showing(

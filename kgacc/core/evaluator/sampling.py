@@ -55,10 +55,8 @@ class Sampling:
     ) -> None:
         self._panels, self._settings, self._labels, self._judgements = panels, settings, labels, judgements
         self.groups: dict[str, GroupSample] = {}
-
-    @property
-    def entities(self) -> int:
-        return sum([len(one.entities) for one in self.groups.values()])
+        # The number of entities in the last table.
+        self.entities = 0
 
     def touch(self, subjects: Set[str] = frozenset(), entities: Set[str] = frozenset()) -> None:
         """Drop the groups whose panels have changed, or that follow these subjects or have these entities."""
@@ -117,6 +115,7 @@ class Sampling:
         self._labels.hold(set[str]().union(*[entities for *_, entities, _ in stale]))
         made = {own[0].group.name: self._sampled(*own) for own in stale}
         self.groups = {x.name: made.get(x.name) or self.groups[x.name] for x in groups}
+        self.entities = sum([len(one.entities) for one in self.groups.values()])
         return Sample(groups, [one.rows for one in self.groups.values()])
 
     def window(self, draws: int, group: Group, merged: Merged) -> float:

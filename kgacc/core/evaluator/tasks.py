@@ -13,6 +13,7 @@ from ..judge.judgements import Judgements
 from ..labels.labels import Labels
 from ..labels.votes import Terms
 from ..results import Task, Triple
+from ..sampling.observations import Fact
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
@@ -22,6 +23,7 @@ from .glossary import Glossary, terms_of
 _NAMES_LISTED = 30
 _RANKS = 2**48
 RANK_ORDER = attrgetter("rank", "id")
+_details = attrgetter("why", "answered", "names", "descriptions", "links", "as_of")
 _decode = msgspec.msgpack.Decoder(Task).decode
 
 
@@ -75,7 +77,8 @@ class TaskQueue:
         return {purpose: self._replace(purpose, own, ranks[purpose]) for purpose, own in asks.items()}
 
     def _replace(self, purpose: Purpose, asks: Sequence[Ask], ranks: Iterable[int]) -> list[Task]:
-        before, tasks = self._open[purpose], list(map(self._task, asks, ranks))
+        before = self._open[purpose]
+        tasks = [self._task(ask, rank, before) for ask, rank in zip(asks, ranks, strict=False)]
         self._open[purpose] = now = {task.id: task for task in tasks}
         # Nothing is exported of a model's judgements, so only the terms that people are shown are kept.
         if self._is_for_people(purpose):
@@ -83,7 +86,7 @@ class TaskQueue:
                 x for ask, task in zip(asks, tasks, strict=True) if task.id not in before for x in ask.facts
             ]
             self._labels.remember({x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence) for x in new})
-        changed = [task for task in tasks if before.get(task.id) != task]
+        changed = [task for task in tasks if before.get(task.id) is not task]
         for task in [task for task in before.values() if task.id not in now]:
             changed.append(replace(task, status="done" if self._is_done(purpose, task) else "withdrawn"))
         self._store.write(
@@ -100,9 +103,21 @@ class TaskQueue:
         least, labels = 2 if task.why == "second" else 1, self._labels
         return all(len(labels.votes(t.id)) >= least and labels.states.get(t.id) for t in task.triples)
 
-    def _task(self, ask: Ask, rank: int) -> Task:
+    def _task(self, ask: Ask, rank: int, before: Mapping[str, Task]) -> Task:
+        """The ask's task: the one that was open `before`, unless it would differ."""
         ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
         legend = self._glossary.legend(terms_of(ask)) if self._glossary.glosses else ({}, {}, {})
+        id_, details = task_id(ids), (ask.why, answered, *legend, ask.as_of)
+        if (
+            (old := before.get(id_))
+            and (old.rank, _details(old)) == (rank, details)
+            and all(map(_is_same, old.triples, ask.facts))
+        ):
+            return old
         triples = tuple([Triple(x.id, subject, x.p, x.o, x.evidence) for x in ask.facts])
-        return Task(task_id(ids), "open", rank, subject, triples, ask.why, answered, *legend, ask.as_of)
+        return Task(id_, "open", rank, subject, triples, *details)
+
+
+def _is_same(triple: Triple, fact: Fact) -> bool:
+    return triple.id == fact.id and triple.evidence == fact.evidence

@@ -53,6 +53,12 @@ def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Ask]:
     """The asks for the open triples of these rows, in their order. No triple is asked about twice."""
     asked: set[str] = set()
     for row, block, one in design.sample.observations(rows):
+        # The usual case, in short: a live entity that nobody has looked at.
+        if not (block.gone or labels.of_entity(one.facts[0].id)) and one.facts[0].id:
+            for facts in pieces([fact for fact in one.facts if fact.id not in asked]):
+                asked.update([fact.id for fact in facts])
+                yield Ask(facts, one.position, "new", False, None, row, labels.quorum)
+            continue
         wanted: dict[tuple[Why, str | None, int, object], list[Fact]] = {}
         for fact in one.facts:
             id_, is_gone = fact.id, fact.id in block.gone

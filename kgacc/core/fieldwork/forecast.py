@@ -170,7 +170,11 @@ class Forecast:
         self._begun = np.hstack([np.zeros((6, 1)), terms.cumsum(axis=1)])
 
         # Further draws should be like a block's own, and like the finished ones of its group's waves.
-        frozen = usable.total(terms * (design.missing == 0)) * sample.is_frozen
+        frozen = (
+            usable.total(terms * (design.missing == 0)) * sample.is_frozen
+            if sample.waves.any()
+            else np.zeros((6, len(known)))
+        )
         sums = (
             usable.total(terms) + (sample.by_group.total(frozen)[:, sample.group] - frozen) * sample.is_draws
         )

@@ -133,7 +133,8 @@ class Labels:
 
     def hold(self, entities: Set[str]) -> None:
         """Have these entities in memory, so that `state` is right for their triples."""
-        if 3 * len(new := entities - self._entities.keys()) < self.totals.sums.triples:
+        new = {entity for entity in entities if entity not in self._entities}
+        if 3 * len(new) < self.totals.sums.triples:
             for entity in new:
                 self._entity(entity)
         elif new:

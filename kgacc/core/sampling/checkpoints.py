@@ -55,16 +55,13 @@ def draws_kept(panel: Panel, draws: Sequence[Observation]) -> int:
     )
 
 
-def with_shown(look: Look, showing: Showing) -> Panel:
-    """The panel, still at its checkpoint, with what is being shown."""
+def with_shown(look: Look, showing: Showing, kept: int) -> Panel:
+    """The panel, still at its checkpoint, with what is being shown. It has the first `kept` draws."""
     panel, adds = look.panel, _ahead(look.panel, showing.adds)
-    before = set(panel.checkpoint.shown if panel.checkpoint and (showing.facts or adds) else ())
+    facts = [*(showing.facts if showing.draws > kept else ()), *adds]
+    before = set(panel.checkpoint.shown if panel.checkpoint and facts else ())
     gone = look.changes.gone_share if look.changes else 0.0
-    new = {
-        x.id: Shown(x, gone)
-        for x in (*showing.facts, *adds)
-        if x.id not in before and x.id not in panel.shown
-    }
+    new = {x.id: Shown(x, gone) for x in facts if x.id not in before and x.id not in panel.shown}
     extent = max(panel.extent, _extent(look, showing, adds))
     return replace(panel, shown=panel.shown | new, extent=extent) if new or extent > panel.extent else panel
 
