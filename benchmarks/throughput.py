@@ -63,10 +63,14 @@ class Benchmark:
             self._rounds,
             {
                 "one entity": lambda name: self._run(name, Rig.kgacc, hub=True).rate,
-                "1,000 strata": lambda name: self._run(name, _by_source, strata=True).rate,
                 "1,000 deltas a message": lambda name: self._run(name, Rig.kgacc, per_message=1000).rate,
                 "two workers": lambda name: self._run(name, lambda rig: rig.kgacc(workers=2)).rate,
             },
+        )
+
+    def strata(self) -> None:
+        self._relative(
+            self._rounds, {"1,000 strata": lambda name: self._run(name, _by_source, strata=True).rate}
         )
 
     def tenfold(self) -> None:
@@ -136,7 +140,7 @@ def _by_source(rig: Rig) -> Run:
 
 
 def main() -> None:
-    parts = ["peers", "storage", "shapes", "embedded", "latency", "tenfold"]
+    parts = ["peers", "storage", "shapes", "strata", "embedded", "latency", "tenfold"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=parts, help=", ".join(parts))
     parser.add_argument("--messages", type=int, default=1_000_000)

@@ -29,6 +29,7 @@ RESERVE_FACTOR = 2
 _WINDOW_SLACK = 1.2
 # Among the moved keys, this says that the cut has moved, and so any of them may have.
 _ANY = -1
+_TRIM_ANCHORS = 4
 
 
 class Reservoir(msgspec.Struct, array_like=True):
@@ -51,6 +52,7 @@ class Reservoirs:
         self._moves: dict[str, dict[bytes, bool]] = {}
         # For each stratum, the keys that have entered or left its reserve since `take_moved`.
         self._moved: dict[str, set[int]] = {}
+        self._untrimmed = 0
         self._views: dict[str, StratumView] | None = None
         self._orders = msgspec.msgpack.decode(get(store, keys.ORDERS) or encode(Orders()), type=Orders)
 
@@ -77,7 +79,11 @@ class Reservoirs:
         """Write what entered and left, and trim the reserves that have grown too deep."""
         changes: Changes = {}
         self._views = None
-        for name, cut in self._cuts().items():
+        # Trimming passes over every stratum, so it waits for several times as many anchors.
+        self._untrimmed += sum(map(len, self._moves.values()))
+        is_due = self._untrimmed >= _TRIM_ANCHORS * len(self.strata)
+        self._untrimmed *= not is_due
+        for name, cut in self._cuts().items() if is_due else ():
             reservoir = self.strata[name]
             if reservoir.cut > 2 * cut:
                 reservoir.cut = cut
