@@ -27,7 +27,7 @@ groups:
         expr: kgacc_status{status="stalled"} == 1
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.graph }}: A margin is not met and no labels are asked for: `kgacc estimate` says why."}
+        annotations: {summary: "{{ $labels.graph }}: The audit has stalled: `kgacc estimate` says why."}
       - alert: KgaccStale
         expr: kgacc_stale == 1
         for: 10m

@@ -123,5 +123,5 @@ def _advice(estimate: Estimate, remedy: list[str]) -> str:
     if estimate.status == "sampling":
         return f"To go on, {sheet_advice()}."
     if estimate.stalled_because:
-        return f"Labelling has stalled: {estimate.stalled_because}"
+        return f"The audit has stalled: {estimate.stalled_because}"
     return f"To ask for more labels, run `kgacc settings {shlex.join(remedy)}`."

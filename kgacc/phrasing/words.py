@@ -114,7 +114,7 @@ def alert(title: str, estimate: Estimate | None, stale: str | None) -> str:
     status = {
         "ok": "There are enough labels.",
         "sampling": f"It needs labels: {count(estimate.pending, 'triple')} to check.",
-    }.get(estimate.status, f"Labelling has stalled: {estimate.stalled_because}.")
+    }.get(estimate.status, f"The audit has stalled: {estimate.stalled_because}.")
     return (
         f"{title}: {figure}{f', which is {decision(estimate)}' if estimate.decision else ''}. "
         + f"Below their floor: {', '.join(below[:5])}{' and more' * (len(below) > 5)}. " * bool(below)

@@ -39,11 +39,11 @@ export function showHeadline({ estimate: e, budget, decision, remarks, unchecked
     // Without a floor, kgacc cannot say that the accuracy is good.
     ok: () => [...(decision || ["plain", "Enough labels"]), `${margin(e)} ${unchecked || "Nothing needs labelling."}`],
     sampling: () => ["warn", "Needs labels", `${cause(e, unchecked)} Have someone check ${work}.`],
-    stalled: () => ["bad", "Stalled", `${cause(e, unchecked)} `, ...(budget ? ["The budget is spent. To go on, ", ...raise] : [`Labelling has stopped: ${e.stalled_because}.`])],
+    stalled: () => ["bad", "Stalled", ...(budget ? [`${cause(e, unchecked)} The budget is spent. To go on, `, ...raise] : [`The audit has stalled: ${e.stalled_because}.`])],
   }[e.status]();
   Object.assign($("status"), { className: `pill ${tone}`, textContent: status });
   $("advice").replaceChildren(...advice);
   $("warnings").replaceChildren(...remarks.map(([tone, text]) => el("p", `banner ${tone}`, text)));
   $("warnings").hidden = !$("warnings").childElementCount;
-  $("act").hidden = e.status !== "sampling";
+  $("act").hidden = !e.pending;
 }

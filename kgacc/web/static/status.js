@@ -6,7 +6,7 @@ const IDLE = {
   empty: ["There is nothing to label yet", "The graph is empty. Its owner adds triples with kgacc load."],
   sampling: ["Nothing for you just now", "The open tasks are with other people, or need another labeller's opinion."],
   ok: ["All done", "There are enough labels for now. Thank you."],
-  stalled: ["Labelling is paused", "No labels are asked for. The dashboard says why."],
+  stalled: ["Nothing for you just now", "The audit has stalled. The dashboard says why."],
 };
 
 const roughly = (n) => (n < 30 ? n : Number(n.toPrecision(2)));
