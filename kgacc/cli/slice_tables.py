@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..core.results import Slice, SliceChange, Threshold
-from ..core.sampling.reports import Gloss
+from ..core.sampling.reports import TermName
 from ..phrasing.words import interval, percent, share, shift
 from .text import ROWS_SHOWN, columns, more, plain
 
@@ -13,13 +13,13 @@ _KINDS_SHOWN = 3
 
 
 def slice_table(
-    by: str, slices: Sequence[Slice], glosses: Mapping[str, Gloss], confidence: float
+    by: str, slices: Sequence[Slice], term_names: Mapping[str, TermName], confidence: float
 ) -> list[str]:
     rows = [[plain(by), "share", "accuracy", "interval", "labelled", "likely wrong", ""]]
     for one in slices[:ROWS_SHOWN]:
         wrong = "unknown" if one.wrong is None else f"{one.wrong:,}"
         note = "; ".join(filter(None, [_FEW * (not one.enough), _kinds(Counter(one.kinds), _KINDS_SHOWN)]))
-        rows.append([_title(one.name, glosses), *_figures(one), wrong, note])
+        rows.append([_title(one.name, term_names), *_figures(one), wrong, note])
     lines = [*columns(rows, left=(0, 3, 6)), *more(slices)]
     if kinds := sum((Counter(one.kinds) for one in slices), Counter[str]()):
         lines += ["", f"Kinds of error: {_kinds(kinds, ROWS_SHOWN)}."]
@@ -36,19 +36,19 @@ def threshold_table(thresholds: Sequence[Threshold]) -> list[str]:
     return columns([["score from", "kept", "accuracy", "interval", "labelled", ""], *rows], left=(3, 5))
 
 
-def change_table(by: str, slices: Sequence[SliceChange], glosses: Mapping[str, Gloss]) -> list[str]:
+def change_table(by: str, slices: Sequence[SliceChange], term_names: Mapping[str, TermName]) -> list[str]:
     rows = [[plain(by), "triples then", "now", "correct triples", "accuracy", "labelled"]]
     for x in slices[:ROWS_SHOWN]:
         correct = "unknown" if x.correct_difference is None else f"{x.correct_difference:+,}"
         accuracy = "new" if not x.triples_then else "gone" if not x.triples_now else shift(x)
         sizes = f"{x.triples_then:,}", f"{x.triples_now:,}"
-        rows.append([_title(x.name, glosses), *sizes, correct, accuracy, f"{x.labelled:,}"])
+        rows.append([_title(x.name, term_names), *sizes, correct, accuracy, f"{x.labelled:,}"])
     note = "The numbers of triples are estimates. Each interval holds by itself, so a few of many will miss."
     return [*columns(rows, left=(0, 4)), *more(slices), "", note]
 
 
-def _title(name: str, glosses: Mapping[str, Gloss]) -> str:
-    called = glosses.get(name, Gloss()).name
+def _title(name: str, term_names: Mapping[str, TermName]) -> str:
+    called = term_names.get(name, TermName()).name
     return plain(f"{called} ({name})" if called else name)
 
 

@@ -60,7 +60,7 @@ class Target:
 
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator[Runner]:
-        """With `create`, an embedded state is made if it is missing, and takes the given settings."""
+        """Yield the runner. With `create`, a missing embedded state is made, with the given settings."""
         if create and not self.exists:
             resolve(None, self.given)
         with closing(self.connect(create=create)) as runner:

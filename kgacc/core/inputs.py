@@ -40,7 +40,7 @@ class Input(Generic[R]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardInput(Input[R]):
-    """Each record goes to the shard of its subject. Order matters only within a subject."""
+    """Records that go to the shard of their subject. Order matters only within a subject."""
 
     subject: Callable[[R], str]
     # Yields the number of records finished. Applying the rest again later is safe.

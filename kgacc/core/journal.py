@@ -33,7 +33,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
 
 
 def stored_entries(store: Scannable) -> dict[bytes, Entry]:
-    """By key, the oldest first."""
+    """The log's entries by key, the oldest first."""
     return {key[1:]: msgspec.msgpack.decode(row, type=Entry) for key, row in store.scan(keys.JOURNAL)}
 
 

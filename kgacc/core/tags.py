@@ -35,7 +35,7 @@ def read_tags(given: object) -> dict[str, str]:
 
 
 def merged_tags(old: Mapping[str, str] | None, new: Mapping[str, str]) -> dict[str, str]:
-    """Past the limit, the oldest give way."""
+    """A triple's tags with new ones added. Past the limit, the oldest give way."""
     return dict(list({**(old or {}), **new}.items())[-MOST_TAGS:])
 
 

@@ -95,7 +95,7 @@ class _Stage:
 
 
 def tell(runner: Runner, seed: int, seconds: float | None, visitor: bool) -> Iterator[Event]:
-    """With `visitor`, someone else labels, and `seconds` is how long to wait for them."""
+    """Play the demo, and yield its events. With `visitor`, wait `seconds` for someone else to label."""
     try:
         yield from _scenes(runner, _Stage(runner, seconds, visitor), seed)
     except _TimeIsUpError:

@@ -17,7 +17,7 @@ EXAMPLES = 5
 
 
 class DeltaParser:
-    """With `delete`, every record is a removal. `defaults` and `tags` fill what a record leaves out.
+    """Turns records into deltas, or all into deletes. `defaults` and `tags` fill what a record leaves out.
 
     A triple that the filter leaves out becomes a `Naming` if its predicate is among `naming`. With
     `no_deletes`, a delete is an error that says this.

@@ -41,7 +41,7 @@ def unpacked(file: io.BufferedReader, name: str) -> tuple[io.BufferedIOBase, str
 
 
 def format_of(data: io.BufferedReader, name: str, layout: Layout, decoding: Decoding) -> str:
-    """Without one that is given, go by the extension, and without that by how it starts."""
+    """The file's format: the one that is given, or else by its extension, or else by how it starts."""
     formats = formats_for(layout)
     if not (format_ := decoding.format):
         if (suffix := PurePath(name).suffix.lower()) in _NOT_READ:

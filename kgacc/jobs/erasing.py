@@ -135,5 +135,5 @@ def _names_of(term: str, runner: Runner, state: State) -> tuple[str, ...]:
     labels = chain(runner.stored(_NAMINGS), runner.stored(DELTAS))
     names = {text_of(x.o or "")[0] for x in labels if x.s == term and x.p in predicates}
     names |= {x.name or "" for x in runner.stored(NAMES) if x.term == term}
-    names |= {shown_term(term, glosses).text for glosses in (state.glosses, {}) if term[0] != '"'}
+    names |= {shown_term(term, term_names).text for term_names in (state.term_names, {}) if term[0] != '"'}
     return tuple(sorted([name for name in names - {term} if name.strip()])[:_MOST_NAMES])

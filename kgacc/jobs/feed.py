@@ -124,7 +124,7 @@ class Feed(Generic[R]):
             runner.keep_refusals(self.refusals)
 
     def read(self, paths: Sequence[str], decoding: Decoding, *, needs_columns: bool = True) -> None:
-        """Of several files, one is enough to have a column that --columns names."""
+        """Read these files. It is enough that one of them has a column that --columns names."""
         for at, path in enumerate(paths, 1):
             self._lacks, self._needs_columns = frozenset(), needs_columns and at == len(paths)
             self._is_last_path = at == len(paths) and not Path(path).is_dir()
@@ -279,7 +279,7 @@ class Feed(Generic[R]):
 
 
 def _files(folder: Path) -> Iterator[str]:
-    """Those that programs leave beside their output, such as `_SUCCESS`, are passed over."""
+    """A folder's files, without those that programs leave beside their output, such as `_SUCCESS`."""
     files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
     if inner := next((path for path in files if path.is_dir()), None):
         raise RecordError(f"it holds the folder {inner.name}: name the folders or files to read")

@@ -25,7 +25,7 @@ def check(
     max_drop: float | None,
     given: Mapping[str, Any],
 ) -> Check:
-    """With both `least` and `against`, the worse outcome counts. With neither, the floors do."""
+    """Judge the graph by `least` and `against`, of which the worse outcome counts, or else by its floors."""
     for name, value, example in (("min", least, 0.9), ("max_drop", max_drop, 0.02)):
         if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
             raise SettingsError(f"{name}: expected a share from 0 to 1, such as {example}, not {value!r:.60}")

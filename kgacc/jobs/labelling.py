@@ -54,7 +54,7 @@ class LabelParser:
             )
 
     def _label(self, said: dict[str, Any], sheet: str | None) -> Label | None:
-        """None for a verdict that nobody has filled in."""
+        """The label in a row, or None for a verdict that nobody has filled in."""
         fields: dict[str, Any] = {}
         for key, value in said.items():
             if (

@@ -59,7 +59,7 @@ class Choices:
 
 
 class Load:
-    """It keeps its counts, however it ends. A dry run needs a runner only to replace."""
+    """One load of deltas. It keeps its counts, however it ends. A dry run needs a runner only to replace."""
 
     def __init__(
         self, runner: Runner | None, choices: Choices, decoding: Decoding, listener: Listener
@@ -123,7 +123,7 @@ class Load:
             self._runner.note_load(LoadState(self._name, finished, whole, self.feed.refused))
 
     def _replace(self, read: Read, name: str) -> None:
-        """It reads the whole snapshot first, so a slow one holds nobody up and a short one does no harm."""
+        """Make the graph equal a snapshot. That is read whole first, so a slow or short one does no harm."""
         choices, runner = self._choices, self._runner
         with closing(Spool()) as self._spool, closing(Spool()) as news, scratch_store() as scratch:
             self._read(read, name)

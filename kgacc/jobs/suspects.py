@@ -25,7 +25,7 @@ _decode = msgspec.msgpack.Decoder(tuple[str, str, str, str, float, str | None, s
 
 
 class Ranking:
-    """Those under the cut-off, sorted on disk. Any that people have found correct is left out."""
+    """The triples under the cut-off, sorted on disk, without any that people have found correct."""
 
     def __init__(self, runner: Runner, below: float, scratch: SqliteStore) -> None:
         if not (isinstance(below, int | float) and isfinite(below)):

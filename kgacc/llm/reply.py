@@ -74,7 +74,7 @@ def usage(body: bytes) -> Usage:
 
 
 def probability(body: bytes) -> float:
-    """Of "yes" against "no", as the first word after any thoughts and any "Answer:"."""
+    """The probability of "yes" against "no", as the first word after any thoughts and any "Answer:"."""
     try:
         choice = msgspec.json.decode(body, type=_Completion).choices[0]
     except (msgspec.DecodeError, IndexError, UnicodeError, RecursionError):

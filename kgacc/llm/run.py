@@ -83,7 +83,7 @@ class JudgeRun:
 
     @property
     def tokens(self) -> tuple[int, int]:
-        """Those of the prompts and of the answers, as far as the server has said."""
+        """The tokens of the prompts and of the answers, as far as the server has said."""
         return self._chat.tokens if self._chat else (0, 0)
 
     def run(self, most_requests: int | None, on_progress: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from ..core.sampling.reports import Gloss
+from ..core.sampling.reports import TermName
 
 # Only these are known to be mere namespaces. In any other address, every part may matter.
 _NAMESPACE = re.compile(
@@ -33,29 +33,33 @@ class ShownTerm(msgspec.Struct, omit_defaults=True):
     term: str | None = None
 
 
-def shown_term(term: str, glosses: Mapping[str, Gloss], is_predicate: bool = False) -> ShownTerm:
+def shown_term(term: str, term_names: Mapping[str, TermName], is_predicate: bool = False) -> ShownTerm:
     if literal := _LITERAL.fullmatch(term):
         text, language, kind = literal.groups()
         with suppress(ValueError):
             text = json.loads(text).encode(errors="replace").decode()
         return ShownTerm(text or _EMPTY, language or (kind and (_local_name(kind) or kind)))
-    gloss, short = glosses.get(term, Gloss()), _local_name(term)
+    named, short = term_names.get(term, TermName()), _local_name(term)
     if short and is_predicate:
         short = _HUMP.sub(lambda hump: f"{hump[1]} {hump[2].lower()}", short)
-    text, href = gloss.name or short or term or _EMPTY, gloss.url or term
+    text, href = named.name or short or term or _EMPTY, named.url or term
     is_other = bool(term) and text != term
     return ShownTerm(
-        text, None, href if _LINK.fullmatch(href) else None, gloss.description, term if is_other else None
+        text, None, href if _LINK.fullmatch(href) else None, named.description, term if is_other else None
     )
 
 
-def shown_triple(s: str, p: str, o: str, glosses: Mapping[str, Gloss]) -> dict[str, ShownTerm]:
-    return {"s": shown_term(s, glosses), "p": shown_term(p, glosses, True), "o": shown_term(o, glosses)}
+def shown_triple(s: str, p: str, o: str, term_names: Mapping[str, TermName]) -> dict[str, ShownTerm]:
+    return {
+        "s": shown_term(s, term_names),
+        "p": shown_term(p, term_names, True),
+        "o": shown_term(o, term_names),
+    }
 
 
-def distinct_terms(terms: Sequence[str], glosses: Mapping[str, Gloss]) -> list[ShownTerm]:
+def distinct_terms(terms: Sequence[str], term_names: Mapping[str, TermName]) -> list[ShownTerm]:
     """Short forms of these terms, except where two would look the same."""
-    shown = [shown_term(term, glosses) for term in terms]
+    shown = [shown_term(term, term_names) for term in terms]
     uses = Counter([one.text for one in shown])
     return [
         x if uses[x.text] == 1 else ShownTerm(term, href=x.href) for term, x in zip(terms, shown, strict=True)

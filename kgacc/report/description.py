@@ -115,7 +115,7 @@ class Description:
         return self._state.analysis.slicing.attributes or ["predicate"]
 
     def slices(self, by: str, most: int) -> Rows:
-        """Those known to be bad come first, and then those likely to hold the most wrong triples."""
+        """The first slices: those known to be bad, and then those likely to hold the most wrong triples."""
         e, slices = self.estimate, self._state.analysis.slices(by)
         strata = {x.name: x for x in e.strata} if by == self._state.settings.stratify_by else {}
 
@@ -127,7 +127,7 @@ class Description:
         shown = [one for one in sorted(slices, key=rank)[:most] if rank(one) < 3 or len(slices) <= most]
         rows = []
         for one, title in zip(
-            shown, distinct_terms([x.name for x in shown], self._state.glosses), strict=True
+            shown, distinct_terms([x.name for x in shown], self._state.term_names), strict=True
         ):
             wrong = "" if one.wrong is None else f", about {one.wrong:,} wrong"
             detail = f"{words.percent(one.share)} of the graph{wrong}, {one.labelled:,} labelled"
@@ -157,7 +157,7 @@ class Description:
 
         shown, rows = sorted(self.estimate.strata, key=rank)[:most], []
         for one, title in zip(
-            shown, distinct_terms([x.name for x in shown], self._state.glosses), strict=True
+            shown, distinct_terms([x.name for x in shown], self._state.term_names), strict=True
         ):
             target = f", target ±{100 * one.epsilon:g}" if one.epsilon else ""
             rows.append(
@@ -221,7 +221,7 @@ class Description:
     def _quoted(self, stratum: Stratum) -> str:
         if not self._may_name(self._state.settings.stratify_by):
             return f"a part with {words.count(stratum.triples, 'triple')}"
-        return f"“{shortened(shown_term(stratum.name, self._state.glosses).text, _TEXT_SHOWN)}”"
+        return f"“{shortened(shown_term(stratum.name, self._state.term_names).text, _TEXT_SHOWN)}”"
 
 
 def wrong_rows(state: State, most: int, *, at_random: bool) -> tuple[list[WrongRow], int]:
@@ -229,7 +229,7 @@ def wrong_rows(state: State, most: int, *, at_random: bool) -> tuple[list[WrongR
     wrong, rows = state.labels.named_wrong, []
     # An id ends in a hash of its triple.
     for x in nlargest(most, wrong, lambda x: (x.id not in state.fixed, x.id[::-1] if at_random else x.time)):
-        terms = shown_triple(x.s or "", x.p or "", x.o or "", state.glosses)
+        terms = shown_triple(x.s or "", x.p or "", x.o or "", state.term_names)
         for term in terms.values():
             term.text, term.description = shortened(term.text, _TEXT_SHOWN) or term.text, None
         notes = filter(None, [x.kind, x.comment, x.correction and f"Should be: {x.correction}"])

@@ -9,13 +9,13 @@ from ..core.analysis.history import Day, Point, stored_days, stored_history
 from ..core.errors import StateError
 from ..core.evaluator.comparing import stored_agenda
 from ..core.evaluator.estimates import stored_estimate
-from ..core.evaluator.glossary import stored_glosses
+from ..core.evaluator.glossary import stored_term_names
 from ..core.evaluator.refusals import Refusals
 from ..core.evaluator.tasks import Purpose, stored_tasks
 from ..core.labels.archive import Archive
 from ..core.labels.sheets import Sheet, is_judge, stored_sheets
 from ..core.results import Estimate, Offsets, Task
-from ..core.sampling.reports import Gloss
+from ..core.sampling.reports import TermName
 from ..core.settings import Settings
 from ..core.storage.store import Scannable, Store
 
@@ -28,7 +28,7 @@ class State:
     tasks: list[Task]
     labels: Archive
     history: list[Point]
-    glosses: dict[str, Gloss]
+    term_names: dict[str, TermName]
     settings: Settings
     _analysis: Analysis | None
     judge_tasks: list[Task]
@@ -57,7 +57,7 @@ class State:
             stored_tasks(store),
             labels,
             stored_history(store),
-            stored_glosses(store),
+            stored_term_names(store),
             settings,
             analysis,
             stored_tasks(store, Purpose.JUDGE) if settings.assist == "labellers" else [],

@@ -30,6 +30,6 @@ def team(rates: Sequence[tuple[float, float]]) -> tuple[Person, ...]:
 
 
 def whose_turn(task: Task, people: Sequence[Person], turn: int) -> Person:
-    """They take tasks in turn, and pass over one that they have answered if someone else has not."""
+    """The person for a task. People take turns, but skip a task that they have answered if they can."""
     free = [person for person in people if person.name not in task.answered] or people
     return free[turn % len(free)]

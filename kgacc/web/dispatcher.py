@@ -48,7 +48,7 @@ class Dispatcher:
             self._leases[by] = lease
 
     def hold(self, state: State, by: str, ids: Set[str], now: float, idle: float = 0) -> set[str]:
-        """Those of the triples on a page that are still, or again, this labeller's."""
+        """Renew a lease. Returns the ids on the page that are still, or again, this labeller's."""
         own, taken = self._begin(state, by, now)
         kept = {t.id: t for t in own if t.id not in ids or not self._voters(state, t.id)}
         if not ids <= kept.keys():
@@ -133,7 +133,7 @@ class Dispatcher:
             yield list(entity)[:_SECOND_OPINION_TRIPLES]
 
     def _once_more(self, state: State, by: str) -> Iterator[list[Triple]]:
-        """With nothing else to do, those who tied or were unsure look again, so that the work can end."""
+        """Second looks for those who tied or were unsure and have nothing else, so that work can end."""
         for task in state.tasks_for(by):
             waiting = (t for t in task.triples if by not in self._answered.get(t.id, ()))
             quorum = state.settings.quorum

@@ -125,7 +125,7 @@ class LabellingRoutes:
         state = (view := await self._view()).state
         rows = {
             id_: {
-                "shown": shown_triple(s, p, o, state.glosses),
+                "shown": shown_triple(s, p, o, state.term_names),
                 "stored": self._verdicts.current(view, id_, asked.by),
                 "is_foreign": state.is_foreign(id_),
             }
@@ -177,7 +177,7 @@ class LabellingRoutes:
 
         def matches(id_: str) -> bool:
             terms = labels.terms[id_].s, labels.terms[id_].p, labels.terms[id_].o
-            shown = (one.text for one in shown_triple(*terms, state.glosses).values())
+            shown = (one.text for one in shown_triple(*terms, state.term_names).values())
             text = " ".join([*terms, *shown, *_texts(visible(id_).values())]).casefold()
             return all(word in text for word in words)
 
@@ -234,7 +234,10 @@ def _for_page(state: State, asked: _Question) -> State:
 
 
 def _row(triple: Triple, state: State) -> dict[str, Any]:
-    return {**msgspec.to_builtins(triple), "shown": shown_triple(triple.s, triple.p, triple.o, state.glosses)}
+    return {
+        **msgspec.to_builtins(triple),
+        "shown": shown_triple(triple.s, triple.p, triple.o, state.term_names),
+    }
 
 
 def _texts(verdicts: Iterable[Said | None]) -> list[str]:

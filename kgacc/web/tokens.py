@@ -41,7 +41,7 @@ def holder(people: Sequence[Person], token: str) -> Person | None:
 
 
 class TokenFile:
-    """It is read for every request, so that removing a line ends that access at once."""
+    """The file of tokens. It is read for every request, so removing a line ends that access at once."""
 
     def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
         self._path, self._tell, self._text = path, tell, read_text_file(path).rstrip()

@@ -37,12 +37,12 @@ from ..kafka.fetching import Record, fetch
 from ..kafka.migrations import FIRST_PROGRESS
 from ..kafka.packing import Packer
 from ..kafka.topics import JUDGE_TASKS, REBUILD, REPLACING, Topics
+from .catalog import TopicCatalog
 from .mirror import Mirror
 from .reading import TaskTopic, decoded
 from .records import Records
 from .sending import send
 from .session import Session
-from .survey import Survey
 
 # Rows that only a worker needs. The log is copied whole, with its entries from other topics.
 _OF_KAFKA = (keys.PROGRESS, FIRST_PROGRESS, keys.JOURNAL)
@@ -56,18 +56,18 @@ class Client:
         self._topics = topics
         self._session = Session(cluster, timeout)
         self._run, self._consumer = self._session.run, self._session.consumer
-        self._survey = Survey(self._session, topics)
-        self._mirror = Mirror(self._session, self._survey)
-        self._records = Records(self._session, self._survey)
-        self._tasks = TaskTopic(self._session, self._survey, "tasks")
-        self._judge_tasks = TaskTopic(self._session, self._survey, JUDGE_TASKS)
+        self._catalog = TopicCatalog(self._session, topics)
+        self._mirror = Mirror(self._session, self._catalog)
+        self._records = Records(self._session, self._catalog)
+        self._tasks = TaskTopic(self._session, self._catalog, "tasks")
+        self._judge_tasks = TaskTopic(self._session, self._catalog, JUDGE_TASKS)
 
     def settings(self) -> Settings | None:
-        self._run(self._survey.refresh())
-        return self._survey.deployment.settings if self._survey.deployment else None
+        self._run(self._catalog.refresh())
+        return self._catalog.deployment.settings if self._catalog.deployment else None
 
     def configure(self, given: Mapping[str, Any], by: str | None = None) -> None:
-        """Only workers store settings, so this checks the given ones against theirs."""
+        """Check the given settings against the workers', since only workers store settings."""
         stored = self.settings() if given else None
         settings = resolve(stored, given, is_empty=True)
         for name in given:
@@ -82,7 +82,7 @@ class Client:
         self.configure(given)
 
     def apply(self, kind: Input[R], records: Sequence[R]) -> None:
-        self._run(send(self._session, self._survey, kind, records))
+        self._run(send(self._session, self._catalog, kind, records))
 
     def keep_refusals(self, refusals: Refusals) -> None:
         """NAME.rejected is for messages. These never became one, and their sender has been told."""
@@ -102,7 +102,7 @@ class Client:
         return self._run(self._tasks.read(wait_for_transactions=True))
 
     def judge_tasks(self) -> list[Task]:
-        if not (self.estimate().unjudged and self._survey.has(JUDGE_TASKS)):
+        if not (self.estimate().unjudged and self._catalog.has(JUDGE_TASKS)):
             return []
         return self._run(self._judge_tasks.read(wait_for_transactions=True))
 
@@ -157,8 +157,8 @@ class Client:
 
     def follow(self) -> Iterator[Estimate]:
         """The current estimate, and then each one that is published."""
-        partition = self._survey.partition("estimates")
-        self._run(self._survey.await_topics())
+        partition = self._catalog.partition("estimates")
+        self._run(self._catalog.await_topics())
         start = self._run(self._consumer.end_offsets([partition]))[partition]
         yield (current := self.estimate())
 
@@ -185,7 +185,7 @@ class Client:
 
     @contextmanager
     def replacing(self) -> Iterator[bool]:
-        """Only the latest producer with a transactional id may write, so a later block stops this one."""
+        """A block that a later one stops, since only the latest producer with an id may write."""
         with self._session.fenced(self._topics[REPLACING]):
             yield False
 
@@ -194,7 +194,7 @@ class Client:
 
     def _shards(self) -> Iterator[Store]:
         """Each shard's rows in turn, copied from its changelog to a temporary disk."""
-        for partition in self._survey.partitions("graph-changelog"):
+        for partition in self._catalog.partitions("graph-changelog"):
             with scratch_store() as store:
                 changelog = self._cluster.read(partition, 0, if_lost=REBUILD)
                 while records := self._run(anext(changelog, None)):
@@ -203,9 +203,9 @@ class Client:
                 yield migrated(store, partition.topic)
 
     async def _view(self) -> View:
-        await self._survey.refresh()
-        self._survey.check()
-        ends = await self._survey.input_ends()
+        await self._catalog.refresh()
+        self._catalog.check()
+        ends = await self._catalog.input_ends()
         await self._mirror.catch_up()
         return View(self._mirror.state(), self._mirror.refusals, ends)
 
@@ -216,9 +216,9 @@ class Client:
         return state
 
     async def _caught_up(self) -> Estimate:
-        await self._survey.await_topics()
-        session, consumer, latest = self._session, self._consumer, self._survey.partition("latest")
-        inputs = await self._survey.input_ends()
+        await self._catalog.await_topics()
+        session, consumer, latest = self._session, self._consumer, self._catalog.partition("latest")
+        inputs = await self._catalog.input_ends()
         ends = await consumer.end_offsets([latest])
         session.waiting_for = "the first estimate: is `kgacc worker` running?"
         consumer.assign([latest])
@@ -248,29 +248,29 @@ class Client:
 
     async def _with_labels(self) -> Store:
         """The evaluator's rows, with the labels' own topic laid over them. Either may have been lost."""
-        survey = self._survey
+        catalog = self._catalog
         with suppress(LostError):
-            await survey.refresh()
-        if not (survey.has("labels") or survey.has("evaluator-changelog")):
+            await catalog.refresh()
+        if not (catalog.has("labels") or catalog.has("evaluator-changelog")):
             raise StateError(f"there is no topic {self._topics['labels']}: check --name")
         whole = await self._mirror.salvage()
         rows = self._mirror.rows()
         labels, estimate = Labels(rows, Settings()), stored_estimate(rows)
         reflected = ((estimate and estimate.offsets) or {}).get(self._topics["labels"], {})
-        if not (whole and survey.is_original("labels")):
+        if not (whole and catalog.is_original("labels")):
             reflected = {}
         # The evaluator may be behind. Taking a label a second time changes no verdict.
-        for partition in survey.partitions("labels"):
+        for partition in catalog.partitions("labels"):
             async for records in self._cluster.read(partition, reflected.get(str(partition.partition), 0)):
                 labels.add(Packer(LABELS, Decoding()).sort(records).records[0], time.time())
         return rows
 
     async def _never_issued(self, ids: list[str]) -> list[str]:
-        if ids and "tasks" in self._survey.found:
+        if ids and "tasks" in self._catalog.found:
             await self._tasks.read(wait_for_transactions=False)
         if (
             ids := [id_ for id_ in ids if id_ not in self._tasks.issued]
-        ) and "evaluator-changelog" in self._survey.found:
+        ) and "evaluator-changelog" in self._catalog.found:
             # A closed task can be gone from its topic. A user who may not read the changelog does without.
             with suppress(TopicAuthorizationFailedError):
                 await self._mirror.catch_up()

@@ -15,16 +15,16 @@ from kgacc.runners.view import State
 from ..kafka.cluster import LostError
 from ..kafka.rejected import place
 from ..kafka.topics import REBUILD
+from .catalog import TopicCatalog
 from .session import Session
-from .survey import Survey
 
 _CHANGELOG = "evaluator-changelog"
 
 
 class Mirror:
-    def __init__(self, session: Session, survey: Survey) -> None:
+    def __init__(self, session: Session, catalog: TopicCatalog) -> None:
         self._session = session
-        self._survey = survey
+        self._catalog = catalog
         self._ids: dict[str, str] = {}
         self._offset = 0
         self._state: State | None = None
@@ -43,14 +43,14 @@ class Mirror:
         except LostError:
             await self._read_rows(None)
             return False
-        return self._survey.is_original(_CHANGELOG)
+        return self._catalog.is_original(_CHANGELOG)
 
     def rows(self) -> MemoryStore:
         """A copy to write to, in the current version even if the workers have not been upgraded."""
-        return migrated(self._store, self._survey.topics[_CHANGELOG])
+        return migrated(self._store, self._catalog.topics[_CHANGELOG])
 
     def state(self) -> State:
-        settings = self._survey.deployment.settings if self._survey.deployment else Settings()
+        settings = self._catalog.deployment.settings if self._catalog.deployment else Settings()
         if self._state is None or self._is_moved or self._state.settings != settings:
             with uncollected():
                 self._state, self._is_moved = State.read(self.rows(), settings, earlier=self._state), False
@@ -58,9 +58,9 @@ class Mirror:
 
     async def _end(self, kind: str) -> tuple[int, bool]:
         """The end that a committed reader sees, which is between two transactions. Is it a new topic's?"""
-        if not self._survey.has(kind):
+        if not self._catalog.has(kind):
             return 0, False
-        partition, id_ = self._survey.partition(kind), self._survey.found[kind].id
+        partition, id_ = self._catalog.partition(kind), self._catalog.found[kind].id
         end = (await self._session.consumer.end_offsets([partition]))[partition]
         before, self._ids[kind] = self._ids.get(kind), id_
         return end, before != id_
@@ -70,7 +70,7 @@ class Mirror:
         if is_new:
             self._store, self._offset, self._state = MemoryStore(), 0, None
         if end > self._offset:
-            rows, changelog = Changes(), self._survey.partition(_CHANGELOG)
+            rows, changelog = Changes(), self._catalog.partition(_CHANGELOG)
             async for records in self._session.cluster.read(changelog, self._offset, end, if_lost=if_lost):
                 rows.update((record.key, record.value) for record in records if record.key)
             # Earlier states may still be reading the old one.
@@ -81,7 +81,7 @@ class Mirror:
         if is_new:
             self.refusals = Refusals()
         if end > (seen := self.refusals.count):
-            latest, rejected = [], self._survey.partition("rejected")
+            latest, rejected = [], self._catalog.partition("rejected")
             async for records in self._session.cluster.read(rejected, max(seen, end - REFUSALS_KEPT), end):
                 for record in records:
                     # Anyone can produce to the topic.

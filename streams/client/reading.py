@@ -10,8 +10,8 @@ from kgacc.core.evaluator.tasks import RANK_ORDER
 from kgacc.core.results import Task
 
 from ..kafka.fetching import Record
+from .catalog import TopicCatalog
 from .session import Session
-from .survey import Survey
 
 T = TypeVar("T")
 
@@ -24,8 +24,8 @@ def decoded(partition: TopicPartition, record: Record, kind: type[T]) -> T:
 
 
 class TaskTopic:
-    def __init__(self, session: Session, survey: Survey, kind: str) -> None:
-        self._session, self._survey, self._kind = session, survey, kind
+    def __init__(self, session: Session, catalog: TopicCatalog, kind: str) -> None:
+        self._session, self._catalog, self._kind = session, catalog, kind
         self._open: dict[str, Task] = {}
         # The triples of every task that has been read.
         self.issued: set[str] = set()
@@ -33,7 +33,7 @@ class TaskTopic:
 
     async def read(self, *, wait_for_transactions: bool) -> list[Task]:
         """The open tasks."""
-        partition, topic_id = self._survey.partition(self._kind), self._survey.found[self._kind].id
+        partition, topic_id = self._catalog.partition(self._kind), self._catalog.found[self._kind].id
         if topic_id != self._read_to[0]:
             self._open, self._read_to = {}, (topic_id, 0)
         consumer = self._session.consumer

@@ -16,31 +16,31 @@ from kgacc.formats.output import to_json
 
 from ..kafka.deployment import settings_entries
 from ..kafka.topics import JUDGE_TASKS, LOG
+from .catalog import TopicCatalog
 from .sending import make_topic, send
 from .session import Session
-from .survey import Survey
 
 T = TypeVar("T")
 
 
 class Records:
-    def __init__(self, session: Session, survey: Survey) -> None:
-        self._session, self._survey = session, survey
+    def __init__(self, session: Session, catalog: TopicCatalog) -> None:
+        self._session, self._catalog = session, catalog
 
     async def note(self, entry: Entry) -> None:
-        await make_topic(self._session, self._survey, LOG)
+        await make_topic(self._session, self._catalog, LOG)
         await self._put(LOG, {entry.key.hex().encode(): msgspec.json.encode(entry)})
 
     async def note_load(self, state: LoadState) -> None:
         """While no load has ever been at fault, there is nothing to tell the workers."""
-        await self._survey.find_topics()
-        ends = await self._session.consumer.end_offsets(self._survey.partitions(LOADS.name))
+        await self._catalog.find_topics()
+        ends = await self._session.consumer.end_offsets(self._catalog.partitions(LOADS.name))
         if state.is_news or any(ends.values()):
-            await send(self._session, self._survey, LOADS, [state])
+            await send(self._session, self._catalog, LOADS, [state])
 
     async def entries(self) -> list[Entry]:
         own = await self._latest(LOG, Entry)
-        return [*own.values(), *await settings_entries(self._session.cluster, self._survey.topics)]
+        return [*own.values(), *await settings_entries(self._session.cluster, self._catalog.topics)]
 
     async def erase(self, erasure: Erasure) -> None:
         """Replace each record that holds it, so that compaction drops the old one."""
@@ -54,13 +54,13 @@ class Records:
         await self._rewrite(LOG, Entry, erasure.entry)
 
     async def leftovers(self, erasure: Erasure, reflected: Offsets) -> list[str]:
-        topics, found = self._survey.topics, self._survey.found
+        topics, found = self._catalog.topics, self._catalog.found
         inputs = (
             ("deltas", "labels", "gold", "names", "judgements", "loads")
             if erasure.term
             else ("labels", "sheets", "marks")
         )
-        rejected = await self._session.consumer.end_offsets(self._survey.partitions("rejected"))
+        rejected = await self._session.consumer.end_offsets(self._catalog.partitions("rejected"))
         ends = {topics[kind]: reflected.get(topics[kind], {}) for kind in (*inputs, "erasures")}
         ends |= {partition.topic: {"0": end} for partition, end in rejected.items()}
         trims = [
@@ -105,7 +105,7 @@ class Records:
 
     async def _latest(self, kind: str, record: type[T]) -> dict[bytes, T]:
         latest: dict[bytes, T] = {}
-        for partition in self._survey.partitions(kind)[:1]:
+        for partition in self._catalog.partitions(kind)[:1]:
             async for messages in self._session.cluster.read(partition, 0):
                 for message in messages:
                     latest.pop(key := message.key or b"", None)
@@ -116,7 +116,7 @@ class Records:
 
     async def _put(self, kind: str, values: Mapping[bytes, bytes]) -> None:
         if values:
-            producer, topic = await self._session.producer(), self._survey.topics[kind]
+            producer, topic = await self._session.producer(), self._catalog.topics[kind]
             await asyncio.gather(
                 *[await producer.send(topic, value, key, 0) for key, value in values.items()]
             )

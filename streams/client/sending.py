@@ -16,20 +16,20 @@ from kgacc.formats.message import NAMING_TYPE, OWN_TYPE
 from ..kafka.cluster import RECORD_BYTES
 from ..kafka.provisioning import Provisioner
 from ..kafka.wire import BARRIER
+from .catalog import TopicCatalog
 from .session import Session
-from .survey import Survey
 
 _RECORDS_PER_MESSAGE = 1000
 
 
-async def send(session: Session, survey: Survey, kind: Input[R], records: Sequence[R]) -> None:
+async def send(session: Session, catalog: TopicCatalog, kind: Input[R], records: Sequence[R]) -> None:
     """Returns once the records are durable, and consumers can see them.
 
     On several partitions a barrier goes before them and after them, since other producers may place a
     subject elsewhere.
     """
-    await make_topic(session, survey, kind.name)
-    topic, partitions = survey.topics[kind.name], survey.partitions(kind.name)
+    await make_topic(session, catalog, kind.name)
+    topic, partitions = catalog.topics[kind.name], catalog.partitions(kind.name)
     numbers = [partition.partition for partition in partitions]
     is_spread = isinstance(kind, ShardInput) and len(partitions) > 1
     batches: dict[int, list[Any]] = defaultdict(list)
@@ -75,12 +75,12 @@ def _typed_messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, byte
                 yield key, value, media_type
 
 
-async def make_topic(session: Session, survey: Survey, kind: str) -> None:
+async def make_topic(session: Session, catalog: TopicCatalog, kind: str) -> None:
     """Unless it is there. A client can come before the first worker."""
-    await survey.find_topics()
-    if not survey.has(kind):
-        async with Provisioner.open(session.cluster, survey.topics) as provisioner:
-            survey.found = await provisioner.ensure({kind: 1})
+    await catalog.find_topics()
+    if not catalog.has(kind):
+        async with Provisioner.open(session.cluster, catalog.topics) as provisioner:
+            catalog.found = await provisioner.ensure({kind: 1})
 
 
 def _messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes]]:

@@ -47,7 +47,7 @@ def check_same(topics: Topics, known: Mapping[str, Known], found: Mapping[str, F
 
 
 def growth_faults(topics: Topics, known: Mapping[str, Known], found: Mapping[str, Found]) -> Iterator[Fault]:
-    """With a multiple of the old count, keys move only to new partitions, which can wait for the old."""
+    """Faults from added partitions. With a multiple, keys move only to new ones, which can wait."""
     for kind, topic in found.items():
         if isinstance(ALL_INPUTS.get(kind), ShardInput) and kind in known:
             before, now = known[kind].partitions, topic.partitions

@@ -49,7 +49,7 @@ def in_bulk(value: bytes) -> bytes:
 
 
 async def fetch(consumer: Any, wait_ms: int) -> dict[TopicPartition, Fetched]:
-    """Only the wait for the first records yields to other tasks."""
+    """The records that are ready, by partition. Only the wait for the first yields to other tasks."""
     fetched = defaultdict[TopicPartition, Fetched](Fetched)
     count, before = 0, None
     while chunks := await consumer.getmany(timeout_ms=0 if fetched else wait_ms, max_records=1):

@@ -11,7 +11,7 @@ _FIRST_PACKS = {"DeltaPack": "deltas", "GoldPack": "gold", "LabelPack": "labels"
 
 
 class _FirstProgress(msgspec.Struct):
-    """Its positions are for the stage's main input, and under ~partition for gold."""
+    """Version 1's progress: positions in the stage's main input, and under ~partition in the gold."""
 
     next_offset: int = 0
     positions: dict[int, int] = msgspec.field(default_factory=dict, name="marks")

@@ -103,7 +103,7 @@ class Packer:
         return exact_deltas(values) if max(map(len, values)) <= MAX_MESSAGE_BYTES else None
 
     def _one(self, message: Record) -> list[Any] | str:
-        """Its records, or the reason to reject it."""
+        """A message's records, or the reason to reject it."""
         try:
             decoded = self._decode(message.value, message.headers)
         except RecordError as error:

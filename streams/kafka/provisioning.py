@@ -69,7 +69,7 @@ class Provisioner:
         return found
 
     async def configs(self, kinds: Collection[str]) -> dict[str, Config | None]:
-        """None where DescribeConfigs is denied, which is a code in the reply."""
+        """Each topic's configuration, or None where DescribeConfigs is denied."""
         names = {self.topics[kind]: kind for kind in kinds}
         configs: dict[str, Config | None] = {}
         asked = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]

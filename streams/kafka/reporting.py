@@ -13,7 +13,7 @@ from .cluster import RECORD_BYTES
 from .wire import Positions, ReportPart, encode
 
 T = TypeVar("T")
-_SPARSE = ("draws", "anchors", "listings", "names", "returned")
+_SPARSE = ("draws", "anchors", "rosters", "names", "returned")
 
 
 class Placed(NamedTuple):
@@ -24,7 +24,7 @@ class Placed(NamedTuple):
 
 
 class _Changes(msgspec.Struct):
-    """With the digest of a `base`, the report's _SPARSE fields hold only the entries that differ from its."""
+    """A report as it is sent. With a `base`, its _SPARSE fields hold only the entries that differ."""
 
     report: Report
     offsets: Positions

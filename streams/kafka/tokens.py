@@ -19,7 +19,7 @@ _USED_SHARE = 0.5
 
 
 class Tokens(AbstractTokenProvider):  # type: ignore[misc]
-    """Its failures are a connection's, so that a running worker tries again."""
+    """A source of tokens. It fails as a connection does, so that a running worker tries again."""
 
     def __init__(self, extensions: Mapping[str, str] | None = None) -> None:
         self._extensions = dict(extensions or {})

@@ -97,7 +97,7 @@ def encode(record: Record) -> bytes:
 
 
 def decode(value: bytes, topic: str) -> Record | None:
-    """None for an earlier version's record that no longer matters. Raises for what no kgacc wrote."""
+    """A record, or None for an earlier version's that no longer matters. Raises if no kgacc wrote it."""
     try:
         version, data = value[0], memoryview(value)[1:]
         if version != WIRE_VERSION:

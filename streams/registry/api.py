@@ -19,7 +19,7 @@ _MOST_REFERENCES = 200
 
 
 class DownError(Exception):
-    """It is worth asking again."""
+    """The registry failed in a way that may pass, so it is worth asking again."""
 
 
 class Reference(msgspec.Struct):

@@ -19,7 +19,7 @@ class Framed(NamedTuple):
 
 
 def unframe(value: bytes | None, headers: Sequence[tuple[str, bytes | None]]) -> Framed | None:
-    """None for a value that names no schema."""
+    """A value apart from the schema that it names, or None if it names none."""
     if value is None:
         return None
     frame = next((text for name, text in reversed(headers) if name == _HEADER and text), b"")

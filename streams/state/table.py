@@ -75,7 +75,7 @@ class ChangelogStore(Store[bytes, Any]):
 
 
 class Table(faust.Table[bytes, Any]):
-    """Its `options` hold the RocksDB `cache`."""
+    """A Faust table of bytes, whose `options` hold the RocksDB `cache`."""
 
     data: ChangelogStore
 

@@ -70,7 +70,7 @@ class Worker:
         }
 
     async def run(self) -> None:
-        """Until cancelled. Any unexpected exception ends the worker, since a restart is always safe."""
+        """Work until cancelled. Any unexpected exception ends the worker, since a restart is always safe."""
         watchdog = self._watchdog
         self._tasks += map(
             self._spawn, (self._app.start(), self._watch(), watchdog.watch(), watchdog.listen())

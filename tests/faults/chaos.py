@@ -215,7 +215,7 @@ class Chaos:
 
     def _whole_reports(self):
         """Reports hold only what has changed, so this asks for whole ones."""
-        shards, newest = self.deployment.client._survey.deployment.shards, {}
+        shards, newest = self.deployment.client._catalog.deployment.shards, {}
         start = self.deployment.end("inbox")
         for shard in range(shards):
             self.deployment.send("packs", [wire.encode(wire.ShardRequest(Request()))], partition=shard)

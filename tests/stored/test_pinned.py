@@ -34,7 +34,7 @@ def test_tags():
         "ORDERS": "r", "TOTALS": "n", "POOL_DEPTH": "p", "GOLD": "o", "GOLD_SUBJECT": "u", "GOLD_COUNT": "c",
         "GOLD_KS": "k", "NAME": "l", "UNUSED_PREDICATES": "j", "SHARD_SHAPE": "b",
         "VOTE": "V", "ISSUED": "I", "TASK": "T", "ESTIMATE": "E", "RETRACTED": "R", "LABELLER": "L",
-        "LABEL_TOTALS": "N", "LABEL_RULES": "U", "GLOSS": "G", "JUDGEMENT": "J", "SCORE": "S",
+        "LABEL_TOTALS": "N", "LABEL_RULES": "U", "TERM_NAME": "G", "JUDGEMENT": "J", "SCORE": "S",
         "LATE_JUDGEMENTS": "Z", "JUDGE_TASK": "Q", "SHAPE": "B", "PANELS": "O", "ALARMS": "#alarms",
         "TURNOVER": "#turnover", "GONE": "Y", "SAMPLE": "@", "MARK": "%", "HISTORY": "H",
         "SHEET": "=", "FINDING": "f", "MARK_PART": "^", "AGENDA": "#agenda", "COMPARISON_TASK": "~",

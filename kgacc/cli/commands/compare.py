@@ -47,6 +47,6 @@ def compare(target: Target, name_: str, by: str | None, as_json: bool) -> None:
         for warning in found.warnings:
             click.echo(f"Warning: {aimed(plain(warning))}")
         if by is not None:
-            click.echo("\n".join(["", *change_table(by, slices, state.glosses)]))
+            click.echo("\n".join(["", *change_table(by, slices, state.term_names)]))
     if found.decision == "undecided":
         click.echo(aimed(f"To decide it, {sheet_advice(found.name)}."), err=True)

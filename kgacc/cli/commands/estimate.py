@@ -57,7 +57,9 @@ def _show_slices(target: Target, by: str | None, as_json: bool) -> None:
     if as_json:
         write_json_lines(thresholds if by is None else slices, sys.stdout)
     else:
-        tables = [slice_table(by or "", slices, state.glosses, state.settings.confidence)] if slices else []
+        tables = (
+            [slice_table(by or "", slices, state.term_names, state.settings.confidence)] if slices else []
+        )
         tables += [threshold_table(thresholds)] if thresholds else []
         click.echo("\n\n".join(map("\n".join, tables)), nl=bool(tables))
     if state.estimate and state.estimate.status == "empty":

@@ -24,7 +24,7 @@ _NAMES_SHOWN = 10
 
 
 class Analysis:
-    """It reads all that it needs at once, except a mark's parts, which it reads from `later` on demand."""
+    """Answers questions about a stored state. It reads all at once, except a mark's parts, from `later`."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Analysis:
         return self._versions(name).slices(self.slicing.namer(by))
 
     def check(self, mark: Mark) -> None:
-        """Raises if it cannot be set, or removed."""
+        """Raise if this mark cannot be set, removed or compared with."""
         if (mark.remove or mark.against) and mark.name not in self.marks:
             names = ", ".join(list(self.marks)[-_NAMES_SHOWN:])
             known = f"The latest are: {names}" if names else "Set one with `kgacc mark NAME` before a change"

@@ -18,7 +18,7 @@ from .version import Weighed
 
 
 class Versions:
-    """Both go by today's verdicts. The counts of changes bound what the samples may say."""
+    """Compares two versions by today's verdicts. The counts of changes bound what the samples may say."""
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ import msgspec
 
 from ..sampling.changes import Changes
 from ..sampling.observations import Fact
-from ..sampling.reports import Listing
+from ..sampling.reports import Roster
 from ..storage import keys
 from ..storage.store import Store, encode
 
@@ -17,7 +17,7 @@ def stored_departures(store: Store) -> dict[str, int]:
 
 def findings_in(
     changes: Changes | None,
-    listings: Mapping[str, Listing],
+    rosters: Mapping[str, Roster],
     followed: Mapping[str, Sequence[Fact]],
     is_stratified: bool,
     is_finding: Callable[[str], bool],
@@ -25,11 +25,11 @@ def findings_in(
     """For each finding whose fate these show, whether it has left."""
     deleted = [one.facts[0] for one in changes.deletes] if changes else []
     added = [one.facts[0].id for one in changes.adds] if changes else []
-    # Without a listing, a triple that has left its stratum may only have moved to another.
+    # Without a roster, a triple that has left its stratum may only have moved to another.
     fates = {fact.id: True for fact in deleted if not is_stratified} | dict.fromkeys(added, False)
     for fact in (*deleted, *(fact for facts in followed.values() for fact in facts)):
-        if listing := listings.get(fact.s):
-            fates[fact.id] = fact.id not in listing.facts
+        if roster := rosters.get(fact.s):
+            fates[fact.id] = fact.id not in roster.facts
     return {id_: has_left for id_, has_left in fates.items() if id_ and is_finding(id_)}
 
 

@@ -48,7 +48,7 @@ class Point(msgspec.Struct, array_like=True):
 
 
 class Day(msgspec.Struct, array_like=True):
-    """These are never thinned. The time under a floor has been counted up to `counted_to`."""
+    """One day's summary, which is never thinned. Its time under a floor is counted up to `counted_to`."""
 
     number: int
     last: Point
@@ -90,7 +90,7 @@ class EstimateHistory:
             self._count(point)
 
     def add(self, e: Estimate, now: float, alarm: bool = False, batches: Set[str] = frozenset()) -> None:
-        """Of these batches, it keeps those that no point has yet."""
+        """Store the estimate as a point, with those of these batches that no point has yet."""
         points = self._points
         if not points and e.status == "empty":
             return

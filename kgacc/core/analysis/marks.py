@@ -26,7 +26,7 @@ PARTS: dict[type, bytes] = {Version: b"v", Sketch: b"s", Contrast: b"c"}
 
 
 class Mark(msgspec.Struct, omit_defaults=True):
-    """With `against`, the mark stays as it is, and people are asked for what decides the comparison."""
+    """A request to set or `remove` a mark or, with `against`, to open the tasks that compare with it."""
 
     name: str
     remove: bool = False
@@ -56,7 +56,7 @@ def stored_marks(store: Store) -> dict[str, StoredMark]:
 
 
 def add_mark(store: Store, mark: StoredMark, version: Version) -> bool:
-    """Past the limit, it is passed over. Clients check that first."""
+    """Store a mark, and return whether there was room for it. Clients check the limit first."""
     if has_room := len(stored_marks(store)) < MOST_MARKS:
         store.write({keys.MARK + name_key(mark.name): encode(mark)})
         put_part(store, mark.name, version)

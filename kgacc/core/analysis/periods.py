@@ -15,7 +15,7 @@ _EPOCH = date(1970, 1, 1)
 
 
 class Period(NamedTuple):
-    """Both days are in it."""
+    """The days from `first` to `last`, both included."""
 
     first: date = date.min
     last: date = date.max
@@ -38,7 +38,7 @@ def date_of(seconds: float) -> date:
 
 
 def parse_period(start: object, end: object) -> Period:
-    """Each is a day, a month or a year, such as 2026-11, and is in the period whole."""
+    """The period between two days, months or years, such as 2026-11, which are both in it whole."""
     period = Period(
         date.min if start is None else _days(start)[0], date.max if end is None else _days(end)[1]
     )
@@ -62,7 +62,7 @@ def stretches(days: Sequence[Day], by: str, period: Period, now: float) -> list[
 
 
 def _each_day(days: Sequence[Day], now: float) -> Iterator[Stretch]:
-    """An estimate stands until the next, so a day without any has the last one before it."""
+    """Every day up to now. A day without an estimate has the last one before it."""
     by_number = {day.number: day for day in days}
     day = None
     for number in range(min(by_number), max(*by_number, int(now // DAY_SECONDS)) + 1) if days else ():

@@ -47,7 +47,7 @@ class Slicing:
 
     @cached_property
     def attributes(self) -> list[str]:
-        """Those that some sampled triple has."""
+        """The attributes that some sampled triple has, and so can be sliced by."""
         tags = sorted({key for fact in self._facts for key in fact.tags or ()}.difference(BUILT_IN))
         values = {by: map(attrgetter("p" if by == "predicate" else by), self._facts) for by in BUILT_IN}
         return [by for by, own in values.items() if any(x is not None for x in own)] + tags

@@ -22,7 +22,7 @@ _SPACED = "[0-9a-zA-Z\u00c0-\u052f\u1e00-\u1fff]"
 
 
 class Erasure(msgspec.Struct, omit_defaults=True):
-    """Of a `term`, or of a `labeller`, who is then called `alias`. `by` has asked for it."""
+    """A request from `by` to erase a `term`, or a `labeller`, who is then called `alias`."""
 
     term: Value | None = None
     labeller: Tag | None = None

@@ -110,7 +110,7 @@ class Comparing:
         self.entities = frozenset([entity_of(x.id) for own in kinds for x in own])
 
     def _cut_for(self, mark: Mark, merged: Merged) -> Cut | None:
-        """None if there is nothing to sketch."""
+        """The part of the graph that the shards must sample for this mark, or None if none is needed."""
         rate = sketch_size(self._settings.epsilon) / max(1, merged.triples)
         if not mark.against:
             return Cut(xxh3_64_intdigest(mark.name.encode(), merged.checksum), min(1.0, rate))

@@ -24,7 +24,7 @@ from ..sampling.sketch import Sketch
 from ..sampling.waves import Wave
 from ..storage import keys
 from ..storage.store import Changes, Store, encode
-from .glossary import stored_glosses
+from .glossary import stored_term_names
 from .panel_store import PanelStore
 from .refusals import stored_refusals
 
@@ -77,9 +77,9 @@ def _erase_term(store: Store, erasure: Erasure) -> set[str]:
             ids.add(key[1:].decode())
         elif erasure.is_in(terms.evidence):
             changes[key] = encode(replace(terms, evidence=None))
-    for term, gloss in stored_glosses(store).items():
-        if term == erasure.term or any(map(erasure.is_in, msgspec.structs.astuple(gloss))):
-            changes[keys.GLOSS + term.encode()] = None
+    for term, named in stored_term_names(store).items():
+        if term == erasure.term or any(map(erasure.is_in, msgspec.structs.astuple(named))):
+            changes[keys.TERM_NAME + term.encode()] = None
 
     def clean(fact: Fact) -> Fact | None:
         if fact.id in ids or not (kept := erasure.fact(fact)):

@@ -29,8 +29,8 @@ from ..sampling.reports import Report, Request
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
+from .assignments import Assignments
 from .comparing import Comparing
-from .dealing import Dealer
 from .erasing import erase
 from .estimates import describe, iso_time, stored_estimate
 from .glossary import Glossary
@@ -57,7 +57,10 @@ class Outcome:
 
 
 class Evaluator:
-    """Reports are not stored: after a restart, `evaluate` asks every shard for a new one."""
+    """Turns the shards' reports and people's verdicts into the estimate and the tasks: see `evaluate`.
+
+    Reports are not stored, so after a restart it asks every shard for a new one.
+    """
 
     def __init__(
         self, store: Store, settings: Settings, shards: int = 1, rule: Rule = smoothed_wilson
@@ -73,7 +76,7 @@ class Evaluator:
         store, settings = self._store, self._settings
         self.labels = Labels(store, settings)
         self._judgements = Judgements(store, self.labels, settings.assist == "labellers")
-        self._dealer = Dealer(store, settings, self.labels)
+        self._assignments = Assignments(store, settings, self.labels)
         self._stored_panels = PanelStore(store)
         self._sampling = Sampling(self._stored_panels, settings, self.labels, self._judgements)
         self._panels = Panels(self._stored_panels, self._sampling, self.labels)
@@ -117,7 +120,7 @@ class Evaluator:
             self.forget(report.shard)
 
     def forget(self, shard: int) -> None:
-        """A report of this shard went missing."""
+        """Drop a shard's report, because a later one went missing. The shard will be asked again."""
         self._reports.pop(shard, None)
 
     def label(self, labels: Sequence[Label], arrival: float) -> LabelReceipt:
@@ -126,7 +129,7 @@ class Evaluator:
         outdated = self.labels.add(labels, arrival, seconded)
         self._returns.queue([label.id for label in labels if label.verdict == "wrong"])
         if gone := [label.by for label in labels if label.retract and not label.id]:
-            self._dealer.forget(gone)
+            self._assignments.forget(gone)
         # Now, since the next reports may already hold fixes.
         self._judging.freeze_scores()
         ids = list(dict.fromkeys(label.id for label in labels if not label.retract))
@@ -141,7 +144,7 @@ class Evaluator:
 
     def request_sheets(self, requests: Sequence[SheetRequest], arrival: float) -> LabelReceipt:
         for request in requests:
-            self._dealer.request(request.by, arrival)
+            self._assignments.request(request.by, arrival)
         return LabelReceipt(len(requests), ())
 
     def mark(self, marks: Sequence[Mark], arrival: float) -> LabelReceipt:
@@ -186,7 +189,7 @@ class Evaluator:
         merged, self._is_merged = self._merged, True
         if requests := self._comparing.requests(merged, iso_time(now)[:10]):
             return Outcome(requests=requests)
-        self._dealer.expire(now)
+        self._assignments.expire(now)
         self._sampling.touch(
             entities=self.labels.advance(now, self._sampling.entities + len(self._comparing.entities))
         )
@@ -214,10 +217,10 @@ class Evaluator:
 
     def _missing(self, merged: Merged, groups: Sequence[Group]) -> dict[int, Request]:
         """The requests for what the panels need and the reports lack."""
-        panels, listings = self._panels, merged.listings
+        panels, rosters = self._panels, merged.rosters
         if not self._has_begun:
             bequest = ghosts.Bequest(self._store, merged, self.labels, self._settings)
-            if requests := bequest.unlisted and to_watch(bequest.unlisted, listings, self._shards):
+            if requests := bequest.unlisted and to_watch(bequest.unlisted, rosters, self._shards):
                 return requests
             for group, panel in bequest.take(groups):
                 self._stored_panels.put(group.name, panel)
@@ -226,13 +229,13 @@ class Evaluator:
             self._has_begun = True
         if self._reshaped_for not in (merged, True):
             if needed := unlisted(self._store, merged, self._settings):
-                return to_watch(needed, listings, self._shards)
+                return to_watch(needed, rosters, self._shards)
             self._reshaped_for = (
                 reshape(self._store, self._stored_panels, merged, self.labels, self._settings) or merged
             )
         panels.regroup(groups)
-        wanted = self._sampling.unlisted(groups, listings)
-        requests = {} if wanted is None else to_watch(wanted, listings, self._shards)
+        wanted = self._sampling.unlisted(groups, rosters)
+        requests = {} if wanted is None else to_watch(wanted, rosters, self._shards)
         if orders := panels.orders(groups):
             for shard in range(self._shards):
                 requests.setdefault(shard, Request()).orders = orders
@@ -277,7 +280,7 @@ class Evaluator:
             requests.setdefault(shard, Request()).findings = findings
 
         changed = self._queue.update(asks, int(design.complete @ design.sample.is_draws) if design else 0)
-        self._dealer.deal(self.tasks, self.judge_tasks)
+        self._assignments.deal(self.tasks, self.judge_tasks)
         estimate = self._estimate(plan, asks, merged, now, offsets)
         return Outcome(estimate, changed[Purpose.ESTIMATE], changed[Purpose.JUDGE], requests)
 
@@ -287,7 +290,7 @@ class Evaluator:
         for one in [one for one in groups if one.is_new]:
             one.is_new, look = False, one.look
             is_stratified = bool(self._settings.stratify_by)
-            fates |= findings_in(look.changes, look.listings, one.followed, is_stratified, labels.is_finding)
+            fates |= findings_in(look.changes, look.rosters, one.followed, is_stratified, labels.is_finding)
             self._returns.name(fact for draw in look.draws for fact in draw.facts)
         fates = {
             **self._comparing.fates(asks[Purpose.COMPARISON]),
@@ -322,7 +325,7 @@ class Evaluator:
         return estimate
 
     def _new_batches(self, estimate: Estimate, last: Estimate | None) -> set[str]:
-        """Those that have come since the checkpoints: as new strata, or else among the sampled adds."""
+        """The batches that came since the checkpoints: as new strata, or else among the sampled adds."""
         if self._settings.stratify_by != "batch":
             return set[str]().union(*[look.changes.new_batches for look in self.looks if look.changes])
         return (

@@ -14,14 +14,14 @@ from ..labels.votes import WRONG
 from ..names.links import link
 from ..records import TERM_LENGTH
 from ..sampling.observations import Fact
-from ..sampling.reports import Gloss, Report
+from ..sampling.reports import Report, TermName
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Store, encode
 
 # In characters: with this much more, a task still fits one Kafka message.
 _TASK_TEXT = 25_000
-_NONE = Gloss()
+_NONE = TermName()
 
 
 class Legend(NamedTuple):
@@ -32,9 +32,12 @@ class Legend(NamedTuple):
     links: dict[str, str]
 
 
-def stored_glosses(store: Store) -> dict[str, Gloss]:
-    """Of every term that has been in a task, as it was last."""
-    return {key[1:].decode(): msgspec.msgpack.decode(row, type=Gloss) for key, row in store.scan(keys.GLOSS)}
+def stored_term_names(store: Store) -> dict[str, TermName]:
+    """The last known name of every term that has been in a task."""
+    return {
+        key[1:].decode(): msgspec.msgpack.decode(row, type=TermName)
+        for key, row in store.scan(keys.TERM_NAME)
+    }
 
 
 def terms_of(ask: Ask) -> list[str]:
@@ -57,7 +60,7 @@ class Glossary:
         self._store = store
         self._links = settings.links
         # Of the terms in the last asks.
-        self.glosses: dict[str, Gloss] = {}
+        self.term_names: dict[str, TermName] = {}
         # The terms that a shard has yet to report, and those that it need report no longer.
         self.missing: set[str] = set()
         self.spare: set[str] = set()
@@ -66,34 +69,37 @@ class Glossary:
         self, asks: Iterable[Ask], design: Design | None, labels: Labels, reports: Sequence[Report]
     ) -> None:
         """Take from the reports the names of the terms in these asks, and of those that readers are shown."""
-        glosses, self.missing, terms = {}, set(), []
+        term_names, self.missing, terms = {}, set(), []
         if design and (self._links or any(report.has_names for report in reports)):
             terms = list(reported_terms(design, labels).union(*map(terms_of, asks)))
         for term, shard in zip(terms, shards_of(terms, len(reports)), strict=True):
-            if (gloss := reports[shard].names.get(term) if reports[shard].has_names else _NONE) is None:
+            if (named := reports[shard].names.get(term) if reports[shard].has_names else _NONE) is None:
                 self.missing.add(term)
-            elif self._links and not gloss.url:
-                glosses[term] = replace(gloss, url=link(term, self._links))
+            elif self._links and not named.url:
+                term_names[term] = replace(named, url=link(term, self._links))
             else:
-                glosses[term] = gloss
+                term_names[term] = named
         self.spare = {term for report in reports for term in report.names}.difference(terms)
-        if glosses != self.glosses:
-            self._save({term: gloss for term, gloss in glosses.items() if gloss != self.glosses.get(term)})
-            self.glosses = glosses
+        if term_names != self.term_names:
+            self._save(
+                {term: named for term, named in term_names.items() if named != self.term_names.get(term)}
+            )
+            self.term_names = term_names
 
     def legend(self, terms: Iterable[str]) -> Legend:
         """Names first, in case there is no room for all."""
         legend, room = Legend({}, {}, {}), _TASK_TEXT
-        known = {term: astuple(self.glosses[term]) for term in terms if term in self.glosses}
+        known = {term: astuple(self.term_names[term]) for term in terms if term in self.term_names}
         for at, part in enumerate(legend):
             for term, texts in known.items():
                 if texts[at] and (room := room - len(term) - len(texts[at])) >= 0:
                     part[term] = texts[at]
         return legend
 
-    def _save(self, glosses: Mapping[str, Gloss]) -> None:
+    def _save(self, term_names: Mapping[str, TermName]) -> None:
         rows = {
-            keys.GLOSS + t.encode(): None if gloss == _NONE else encode(gloss) for t, gloss in glosses.items()
+            keys.TERM_NAME + t.encode(): None if named == _NONE else encode(named)
+            for t, named in term_names.items()
         }
         stored = self._store.get_many(list(rows))
         self._store.write(

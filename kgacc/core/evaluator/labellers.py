@@ -20,7 +20,7 @@ _LARGEST_DRAW = 10
 
 
 def list_labellers(labels: Labels) -> tuple[Labeller, ...]:
-    """Those with the most verdicts first."""
+    """The labellers with their counts, those with the most verdicts first."""
     counts = labels.totals.labellers
     listed: list[Labeller] = []
     text = 0

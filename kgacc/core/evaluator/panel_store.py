@@ -17,7 +17,7 @@ from ..storage.table import StoredDict
 
 
 class Alarms(Struct):
-    """What all panels share."""
+    """The state of the alarm that all panels share."""
 
     # The highest number of any order, and the last priority that any has passed.
     number: int = 0
@@ -30,7 +30,7 @@ class Alarms(Struct):
 
 
 class PanelStore(Mapping[str, Panel]):
-    """By the name of the group."""
+    """The stored panels, by the name of their group."""
 
     def __init__(self, store: Store) -> None:
         self._alarms = StoredDict(store, keys.ALARMS, Alarms)

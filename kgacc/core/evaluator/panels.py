@@ -89,7 +89,7 @@ class Panels:
         self._stored.update_alarms(number=max(alarms.number, number), line=max(alarms.line, passed))
 
     def follow_asked(self, plan: Plan) -> bool:
-        """Follow the waves' triples that the plan asks about: only a listing tells if one is still there.
+        """Follow the waves' triples that the plan asks about: only a roster tells if one is still there.
 
         Returns whether any of them is new.
         """
@@ -125,7 +125,7 @@ class Panels:
                     one.look,
                     showings[name],
                     one.rows.waves,
-                    merged.listings,
+                    merged.rosters,
                     due[name],
                     as_of,
                     self._labels.is_finding,

@@ -7,7 +7,7 @@ from math import inf
 from ..identity import name_key, shard_of
 from ..sampling.groups import POOL, Group
 from ..sampling.observations import Fact
-from ..sampling.reports import Depth, Listing, Request
+from ..sampling.reports import Depth, Request, Roster
 
 # In characters: even at four bytes each, a request fits one Kafka message.
 REQUEST_TEXT = 150_000
@@ -15,16 +15,16 @@ _KEY_TEXT = 3
 
 
 def to_watch(
-    wanted: Mapping[str, Sequence[Fact]], listings: Mapping[str, Listing], shards: int
+    wanted: Mapping[str, Sequence[Fact]], rosters: Mapping[str, Roster], shards: int
 ) -> dict[int, Request]:
     """Start and end watches. What does not fit is asked for after the next reports."""
     changes: dict[str, list[int] | None] = {}
     for subject in sorted(wanted):
-        watched = listing.watched if (listing := listings.get(subject)) else None
+        watched = roster.watched if (roster := rosters.get(subject)) else None
         keys = sorted({fact.key for fact in wanted[subject]}.difference(watched or ()))
-        if watched is None or (keys and listing and listing.depth < inf):
+        if watched is None or (keys and roster and roster.depth < inf):
             changes[subject] = keys[: REQUEST_TEXT // _KEY_TEXT // 10]
-    changes |= {s: None for s, one in sorted(listings.items()) if one.watched is not None and s not in wanted}
+    changes |= {s: None for s, one in sorted(rosters.items()) if one.watched is not None and s not in wanted}
     requests, text = defaultdict[int, Request](Request), Counter[int]()
     for subject, own in changes.items():
         if text[shard := shard_of(subject, shards)] < REQUEST_TEXT:

@@ -29,7 +29,7 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     version, subjects = Version.read(store, "", ""), dict[str, list[Fact]]()
     for fact in _drawn(version) if version.turnover != merged.turnover else ():
         subjects.setdefault(fact.s, []).append(fact)
-    return {} if knowing(merged.listings, subjects) is not None else subjects
+    return {} if knowing(merged.rosters, subjects) is not None else subjects
 
 
 def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, settings: Settings) -> bool:
@@ -47,7 +47,7 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
     panels.clear()
     # On Kafka, changes can come between the last estimate and the first report of the new strata.
     drawn = _drawn(version) if version.turnover != merged.turnover else []
-    gone = [fact for fact in drawn if fact.id not in merged.listings[fact.s].facts]
+    gone = [fact for fact in drawn if fact.id not in merged.rosters[fact.s].facts]
     findings, fixed = (sum([labels.verdict(x.id) == WRONG for x in own]) for own in (drawn, gone))
     rate = min(1, (merged.turnover.left - version.turnover.left) / max(1, version.triples))
     is_spoiled = alarms.number or Count(fixed, rate * findings, findings).chance() < FINDINGS_LEVEL

@@ -17,7 +17,7 @@ from .requests import REQUEST_TEXT
 
 
 class Returns:
-    """A finding stays queued until its shard has confirmed it, since a request can be lost."""
+    """Queues findings for their shards. Each stays until it is confirmed, since a request can be lost."""
 
     def __init__(self, store: Store, labels: Labels, seed: int) -> None:
         self._store, self._labels, self._seed = store, labels, seed
@@ -28,7 +28,7 @@ class Returns:
             store.write({keys.FINDINGS_BEGUN: encode(True)})
 
     def queue(self, found: Iterable[str]) -> None:
-        """An id whose terms are not known is passed over."""
+        """Queue these ids, except any whose terms are not known."""
         ids = sorted(set(found).difference(self._queued))
         new = {
             id_: Finding(
@@ -69,7 +69,7 @@ class Returns:
         self.queue(unknown)
 
     def to_tell(self, shards: int) -> Mapping[int, list[Finding]]:
-        """What does not fit a request is told after the next reports."""
+        """By shard, the queued findings that fit one request. The rest wait for the next reports."""
         told, text = defaultdict[int, list[Finding]](list), Counter[int]()
         for one in self._queued.values():
             if text[shard := shard_of(one.s, shards)] < REQUEST_TEXT // 2:

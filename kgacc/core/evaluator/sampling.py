@@ -18,7 +18,7 @@ from ..sampling.checkpoints import Look, draws_kept
 from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
 from ..sampling.observations import Fact
 from ..sampling.panel import Panel
-from ..sampling.reports import Listing
+from ..sampling.reports import Roster
 from ..sampling.waves import Wave
 from ..settings import Settings
 
@@ -30,7 +30,7 @@ class GroupSample:
     """One group as the reports and the verdicts show it. It stands until one of them touches the group."""
 
     look: Look
-    # What it was made from, beside its panel, its listings and the verdicts on its `entities`.
+    # What it was made from, beside its panel, its rosters and the verdicts on its `entities`.
     source: object
     followed: Followed
     entities: Set[str]
@@ -68,11 +68,11 @@ class Sampling:
             and one.entities.isdisjoint(entities)
         }
 
-    def unlisted(self, groups: Sequence[Group], listings: Mapping[str, Listing]) -> Followed | None:
+    def unlisted(self, groups: Sequence[Group], rosters: Mapping[str, Roster]) -> Followed | None:
         """All that the panels follow, if the reports lack any of it."""
         self.touch()
         new = {x.name: self._panels[x.name].followed() for x in groups if x.name not in self.groups}
-        if all(knowing(listings, own) is not None for own in new.values()):
+        if all(knowing(rosters, own) is not None for own in new.values()):
             return None
         wanted: dict[str, list[Fact]] = {}
         for group in groups:
@@ -106,9 +106,9 @@ class Sampling:
                 known.look, known.source = known.look._replace(group=group), source
                 continue
             followed = known.followed if known else panel.followed()
-            listings = knowing(merged.listings, followed) or {}
-            changes = Changes(then, group.triples.keys(), anchors, listings, window) if then else None
-            look = Look(group, panel, merged_draws(draws, group.frontier), anchors, listings, changes)
+            rosters = knowing(merged.rosters, followed) or {}
+            changes = Changes(then, group.triples.keys(), anchors, rosters, window) if then else None
+            look = Look(group, panel, merged_draws(draws, group.frontier), anchors, rosters, changes)
             stale.append((look, source, followed, _entities(look, followed), wanted))
         if short := {look.group.name: wanted for look, *_, wanted in stale if len(look.draws) < wanted}:
             raise TooShallowError(short)
@@ -134,11 +134,11 @@ class Sampling:
             if settings.assist
             else None
         )
-        fates = _fates(waves, look.listings)
+        fates = _fates(waves, look.rosters)
         rows = Rows(
             look.draws, waves, fates, labels.state, settings.ask_deleted, judged.opinions if judged else None
         )
-        signs = signs_of(look.panel, look.changes, look.listings, self._kinds) if look.changes else None
+        signs = signs_of(look.panel, look.changes, look.rosters, self._kinds) if look.changes else None
         kept, first_stale = draws_kept(look.panel, look.draws), labels.first_stale(entities)
         return GroupSample(
             look, source, followed, entities, rows, signs, judged, kept, self._fixes(waves), first_stale
@@ -193,12 +193,12 @@ def _entities(look: Look, followed: Followed) -> set[str]:
     return {*map(entity_key, followed), *(entity_of(x.facts[0].id) for own in lists for x in own)} - {""}
 
 
-def _fates(waves: Sequence[Wave], listings: Mapping[str, Listing]) -> dict[str, Fact | None]:
+def _fates(waves: Sequence[Wave], rosters: Mapping[str, Roster]) -> dict[str, Fact | None]:
     """The drawn and added triples that are known to have left the graph, or to have other attributes."""
     fates = {}
     for fact in (fact for wave in waves for one in (*wave.draws, *wave.adds) for fact in one.facts):
-        if (listing := listings.get(fact.s)) and listing.knows(fact):
-            now = listing.facts.get(fact.id)
+        if (roster := rosters.get(fact.s)) and roster.knows(fact):
+            now = roster.facts.get(fact.id)
             if now is None or now.attributes != fact.attributes:
                 fates[fact.id] = now
     return fates

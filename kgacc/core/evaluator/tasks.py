@@ -107,7 +107,7 @@ class TaskQueue:
         """The ask's task: the one that was open `before`, unless it would differ."""
         ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
-        legend = self._glossary.legend(terms_of(ask)) if self._glossary.glosses else ({}, {}, {})
+        legend = self._glossary.legend(terms_of(ask)) if self._glossary.term_names else ({}, {}, {})
         id_, details = task_id(ids), (ask.why, answered, *legend, ask.as_of)
         if (
             (old := before.get(id_))

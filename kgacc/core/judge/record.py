@@ -25,7 +25,7 @@ _BY_VERDICT = {"correct": 1.0, "wrong": 0.0, "unsure": None}
 
 
 class Judgement(msgspec.Struct, gc=False):
-    """Without a probability, the judge has no answer. A retraction is for all of that judge's."""
+    """A judge's probability that a triple is correct, or None. A retraction is for all of that judge's."""
 
     id: str
     probability: float | None

@@ -17,7 +17,7 @@ from .votes import CORRECT, PENDING, WRONG, Rules, Terms, Vote, Votes, decode_te
 
 class Archive:
     def __init__(self, store: Store, earlier: "Archive | None" = None) -> None:
-        """With an `earlier` one of the same store, only what has changed since is read."""
+        """Read the store's verdicts. Given an `earlier` archive of it, read only what has changed."""
         standing, trail = stored_standing(store), stored_trail(store)
         # What is found wrong goes by everyone, even where the figure is for the reviewers alone.
         self._rules = Rules(frozenset(standing.reviewers), quorum=standing.quorum)

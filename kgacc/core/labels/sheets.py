@@ -45,7 +45,7 @@ def parse_sheet_request(record: object) -> SheetRequest:
 
 
 def stored_sheets(store: Store) -> StoredDict[Sheet]:
-    """By the key of the person's name."""
+    """The sheets that are out, by the key of the person's name."""
     return StoredDict(store, keys.SHEET, Sheet)
 
 

@@ -56,7 +56,7 @@ class Totals:
         self.sums = msgspec.msgpack.decode(row, type=LabelSums) if row else LabelSums()
 
     def replace(self, by: str, before: Mapping[str, Vote], after: Mapping[str, Vote]) -> None:
-        """One labeller's vote on a triple came, changed or went."""
+        """Update the totals for one labeller's vote on a triple that came, changed or went."""
         sums, counts = self.sums, self.labellers.setdefault(by, Counts())
         for votes, sign in ((before, -1), (after, 1)):
             sums.triples += sign * bool(votes)

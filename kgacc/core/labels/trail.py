@@ -15,7 +15,7 @@ class Trail(msgspec.Struct, array_like=True):
     ids: list[str] = []
 
     def since(self, serial: int) -> list[str] | None:
-        """None if there were more than are kept."""
+        """What has changed since then, or None if there were more changes than are kept."""
         return (
             self.ids[len(self.ids) - count :]
             if 0 <= (count := self.serial - serial) <= len(self.ids)
@@ -28,7 +28,7 @@ def stored_trail(store: Store) -> Trail:
 
 
 def extend_trail(store: Store, ids: list[str] | None) -> None:
-    """None says that anything may have changed."""
+    """Record what has changed, so that readers can catch up. None says that anything may have."""
     if ids != []:
         before = stored_trail(store)
         trail = (

@@ -67,7 +67,7 @@ class Bequest:
             *self._findings.values(),
         ):
             followed[fact.s].append(fact)
-        is_listed = knowing(merged.listings, followed) is not None
+        is_listed = knowing(merged.rosters, followed) is not None
         self.unlisted: Mapping[str, list[Fact]] = {} if is_listed else followed
 
     def take(self, groups: Sequence[Group]) -> list[tuple[Group, Panel]]:
@@ -144,7 +144,7 @@ class Bequest:
         return replace(fact, key=key, p=terms.p, o=terms.o, evidence=terms.evidence)
 
     def _live(self, fact: Fact) -> Fact | None:
-        return self._merged.listings[fact.s].facts.get(fact.id)
+        return self._merged.rosters[fact.s].facts.get(fact.id)
 
     def _take_queued_fixes(self) -> None:
         """Findings that have gone since the last look are ghosts, if the alarm's test says so."""
@@ -204,7 +204,7 @@ class Bequest:
         draws = merged_draws(parts, group.frontier)
         draws = [draw for draw in draws if (draw.facts[0].s, draw.facts[0].stratum) not in ghosts]
         for (subject, stratum), own in ghosts.items():
-            live = self._merged.listings[subject].facts.values()
+            live = self._merged.rosters[subject].facts.values()
             members = sorted(
                 [*own, *(x for x in live if x.stratum == stratum and x.id not in repairs)],
                 key=attrgetter("key"),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..records import DESCRIPTION_LENGTH, NAME_LENGTH, shortened
-from ..sampling.reports import Gloss
+from ..sampling.reports import TermName
 from ..settings import Settings
 
 # Readers give a node's name and description under these, whatever the settings.
@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 
     predicate: str
     language: str
-    gloss: Gloss
+    named: TermName
 
 
 def naming_predicates(settings: Settings) -> frozenset[str]:
@@ -51,18 +51,18 @@ def text_of(term: str) -> tuple[str, str]:
 def candidate(predicate: str, object_: str) -> Candidate:
     text, language = text_of(object_)
     if predicate in DESCRIPTION_PREDICATES:
-        return Candidate(predicate, language, Gloss(description=shortened(text, DESCRIPTION_LENGTH)))
-    return Candidate(predicate, language, Gloss(shortened(text, NAME_LENGTH)))
+        return Candidate(predicate, language, TermName(description=shortened(text, DESCRIPTION_LENGTH)))
+    return Candidate(predicate, language, TermName(shortened(text, NAME_LENGTH)))
 
 
-def choose(candidates: Iterable[Candidate], settings: Settings) -> Gloss:
-    """A language that people can read comes first, then a name that was given, then the settings' order."""
+def choose(candidates: Iterable[Candidate], settings: Settings) -> TermName:
+    """A term's best name: a readable language first, then a name that was given, then the settings' order."""
     languages = [*(language.lower() for language in settings.languages), *_ANY_LANGUAGE]
     predicates = ["", OWN_NAME, *settings.name_predicates, *DESCRIPTION_PREDICATES]
 
     def rank(one: Candidate) -> tuple[object, ...]:
         place = min(_place(languages, one.language), _place(languages, one.language.partition("-")[0]))
-        texts = one.gloss.name or "", one.gloss.description or ""
+        texts = one.named.name or "", one.named.description or ""
         return (
             place == len(languages),
             bool(one.predicate),
@@ -72,9 +72,9 @@ def choose(candidates: Iterable[Candidate], settings: Settings) -> Gloss:
             texts,
         )
 
-    best = [one.gloss for one in sorted((c for c in candidates if c.predicate in predicates), key=rank)]
-    return Gloss(
-        *(next(filter(None, (getattr(g, field) for g in best)), None) for field in Gloss.__struct_fields__)
+    best = [one.named for one in sorted((c for c in candidates if c.predicate in predicates), key=rank)]
+    return TermName(
+        *(next(filter(None, (getattr(g, field) for g in best)), None) for field in TermName.__struct_fields__)
     )
 
 

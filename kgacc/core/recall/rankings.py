@@ -103,7 +103,7 @@ def _number(value: Any) -> float | None:
 
 
 def _grade(value: object) -> float | None:
-    """A column such as `label` or `rel` may hold words that are no grade."""
+    """A record's grade, if any. A column such as `label` or `rel` may hold words that are no grade."""
     try:
         return {"true": 1, "yes": 1, "false": 0, "no": 0}[str(value).strip().lower()]
     except KeyError:

@@ -24,7 +24,7 @@ from ..constants import (
 from .changes import Changes
 from .observations import Fact
 from .panel import Checkpoint, Panel
-from .reports import Listing
+from .reports import Roster
 
 # What people have said of a triple, that the judge doubts it, or that it has been in a task since the
 # checkpoint. A deleted task is never answered, so "has no verdict" would be no fair kind.
@@ -99,7 +99,7 @@ class Evidence(Struct, array_like=True, frozen=True):
         )
 
 
-def signs_of(panel: Panel, changes: Changes, listings: Mapping[str, Listing], kinds_of: KindsOf) -> Signs:
+def signs_of(panel: Panel, changes: Changes, rosters: Mapping[str, Roster], kinds_of: KindsOf) -> Signs:
     """Count each event among each kind of shown triple."""
     then, now = panel.checkpoint, changes.now
     if not (then and (changes.are_any or panel.shown)):
@@ -124,7 +124,7 @@ def signs_of(panel: Panel, changes: Changes, listings: Mapping[str, Listing], ki
         counts[ARRIVED] = _arrivals(panel, then, changes, kinds_of)
     changed = [*(one.facts[0] for one in (*changes.adds, *changes.deletes)), *changes.altered.values()]
     hit = {x.s for x in facts}.intersection([x.s for x in changed]) | {x.s for x in facts if x.id not in now}
-    audited = any(listings[s].audit not in (0, then.listed[s][1]) for s in hit & then.listed.keys())
+    audited = any(rosters[s].audit not in (0, then.listed[s][1]) for s in hit & then.listed.keys())
     return Signs(counts, audited, changes.are_any or bool(hit))
 
 

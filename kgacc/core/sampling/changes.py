@@ -7,7 +7,7 @@ from ..constants import WINDOW_FACTOR
 from .observations import Fact, Observation, unknown_change
 from .order import CHANGES, UNIT, position_after, shuffled, window_anchors
 from .panel import Checkpoint
-from .reports import Listing
+from .reports import Roster
 from .waves import in_order
 
 
@@ -20,7 +20,7 @@ class Changes:
     """Compares the checkpoint's facts with the same slice of the graph now.
 
     Each change stands for 1/rate triples (Horvitz and Thompson, 1952). The rate is 1 for a triple that is
-    followed by itself or in a whole listing, and otherwise the share of the order that the window covers.
+    followed by itself or in a whole roster, and otherwise the share of the order that the window covers.
     """
 
     def __init__(
@@ -28,13 +28,13 @@ class Changes:
         then: Checkpoint,
         strata: Set[str],
         anchors: Sequence[Mapping[str, Fact] | None],
-        listings: Mapping[str, Listing],
+        rosters: Mapping[str, Roster],
         window: float,
     ) -> None:
-        self._then, self._listings, self._window = then, listings, window
+        self._then, self._listings, self._window = then, rosters, window
         self._span = 1.0 if window >= 1 else window - then.start
         self.now = {id_: fact for part in anchors for id_, fact in (part or {}).items()}
-        self.now |= {x.id: x for one in listings.values() for x in one.facts.values() if x.stratum in strata}
+        self.now |= {x.id: x for one in rosters.values() for x in one.facts.values() if x.stratum in strata}
         size, facts = sum(then.sizes.values()), then.facts
         left = self._rated([facts[id_] for id_ in facts.keys() - self.now.keys()])
         came = self._rated([self.now[id_] for id_ in self.now.keys() - facts.keys()])

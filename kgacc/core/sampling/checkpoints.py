@@ -11,18 +11,18 @@ from .groups import Group
 from .observations import Fact, Observation, Opinions
 from .order import UNIT
 from .panel import Checkpoint, Panel, Shown, frozen_facts
-from .reports import Listing
+from .reports import Roster
 from .waves import Wave, still_useful
 
 
 class Look(NamedTuple):
-    """One group as the reports show it now. `listings` has the subjects that its panel follows."""
+    """One group as the reports show it now. `rosters` has the subjects that its panel follows."""
 
     group: Group
     panel: Panel
     draws: list[Observation]
     anchors: list[dict[str, Fact] | None]
-    listings: dict[str, Listing]
+    rosters: dict[str, Roster]
     changes: Changes | None
 
 
@@ -70,7 +70,7 @@ def with_checkpoint(
     look: Look,
     showing: Showing,
     waves: Sequence[Wave],
-    listings: Mapping[str, Listing],
+    rosters: Mapping[str, Roster],
     window: float,
     as_of: str,
     is_finding: Callable[[str], bool],
@@ -88,13 +88,13 @@ def with_checkpoint(
     shown = {x.id: x for draw in draws[: showing.draws] for x in draw.facts} | {x.id: x for x in adds}
 
     spare = draws[: showing.people + SPARE_DRAWS]
-    listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in look.listings}
+    listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in look.rosters}
     anchors = {id_: fact for part in look.anchors for id_, fact in (part or {}).items()}
     facts = {id_: fact for id_, fact in anchors.items() if panel.order.position(fact.key) < window}
     for subject in listed:
-        listing = listings[subject]
+        roster = rosters[subject]
         own = (
-            x for x in listing.facts.values() if x.stratum in group.triples and x.key * UNIT <= listing.depth
+            x for x in roster.facts.values() if x.stratum in group.triples and x.key * UNIT <= roster.depth
         )
         facts.update((fact.id, fact) for fact in own)
     facts |= {x.id: x for draw in spare for x in draw.facts} | shown
@@ -106,7 +106,7 @@ def with_checkpoint(
         facts,
         window,
         showing.needed,
-        {subject: (listings[subject].depth, listings[subject].audit) for subject in sorted(listed)},
+        {subject: (rosters[subject].depth, rosters[subject].audit) for subject in sorted(listed)},
         frozenset([*shown, *(fact.id for fact in kept)]),
         list({fact.id: fact for fact in kept if fact.id not in facts}.values()),
         [(draw.position, [fact.id for fact in draw.facts]) for draw in spare],
@@ -122,8 +122,8 @@ def with_checkpoint(
 
 
 def _listed(fact: Fact, look: Look) -> Fact | None:
-    listing = look.listings.get(fact.s)
-    live = listing.facts.get(fact.id) if listing else None
+    roster = look.rosters.get(fact.s)
+    live = roster.facts.get(fact.id) if roster else None
     return live if live and live.stratum in look.group.triples else None
 
 

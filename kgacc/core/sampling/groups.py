@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..settings import Settings
 from .observations import Fact, Observation
 from .order import Order
-from .reports import Cell, Listing, Report, StratumView, Turnover, updated
+from .reports import Cell, Report, Roster, StratumView, Turnover, updated
 
 # The name of the group of small strata. No stratum has it.
 POOL = ""
@@ -18,15 +18,15 @@ MOST_FLOORS = 2000
 
 
 def knowing(
-    listings: Mapping[str, Listing], followed: Mapping[str, Sequence[Fact]]
-) -> dict[str, Listing] | None:
-    """The listings of these subjects, or None unless all are there and know their triples."""
+    rosters: Mapping[str, Roster], followed: Mapping[str, Sequence[Fact]]
+) -> dict[str, Roster] | None:
+    """The rosters of these subjects, or None unless all are there and know their triples."""
     own = {}
     for subject, facts in followed.items():
-        listing = listings.get(subject)
-        if listing is None or (listing.depth < 1 and not all(map(listing.knows, facts))):
+        roster = rosters.get(subject)
+        if roster is None or (roster.depth < 1 and not all(map(roster.knows, facts))):
             return None
-        own[subject] = listing
+        own[subject] = roster
     return own
 
 
@@ -35,14 +35,14 @@ class Merged:
 
     def __init__(self, reports: Sequence[Report], last: "Merged | None" = None) -> None:
         self.reports = reports
-        self.listings: dict[str, Listing] = last.listings if last else {}
-        # The subjects whose listings are not those of `last`.
+        self.rosters: dict[str, Roster] = last.rosters if last else {}
+        # The subjects whose rosters are not those of `last`.
         self.relisted: set[str] = set()
         for at, report in enumerate(reports):
-            now, before = report.listings, last.reports[at].listings if last else {}
+            now, before = report.rosters, last.reports[at].rosters if last else {}
             if now is not before:
                 changed = {s: one for s, one in now.items() if before.get(s) is not one}
-                self.listings = updated(self.listings, dict.fromkeys(before.keys() - now.keys()) | changed)
+                self.rosters = updated(self.rosters, dict.fromkeys(before.keys() - now.keys()) | changed)
                 self.relisted.update(changed, before.keys() - now.keys())
         self.turnover = Turnover(
             sum([report.turnover.left for report in reports]),
@@ -94,7 +94,7 @@ def lay_out(merged: Merged, settings: Settings, failed: Set[str]) -> list[Group]
 
 
 def floored_strata(merged: Merged, settings: Settings) -> set[str]:
-    """Those with `large_share` of the graph, or half the size of the stratum that the median triple is in.
+    """The strata that get a floor: with `large_share` of the graph, or half the median triple's stratum.
 
     The second rule keeps each new batch checked when there are so many that none is a large share.
     """

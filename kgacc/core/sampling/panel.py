@@ -22,7 +22,7 @@ class Checkpoint(Struct):
     window: float
     # The number of draws that the window was made deep enough for.
     needed: int
-    # The depth and audit number of each subject's listing.
+    # The depth and audit number of each subject's roster.
     listed: dict[str, tuple[float, int]]
     # Triples that are followed one by one, because someone may act on them. The `missing` had already gone.
     exact: frozenset[str]
@@ -60,7 +60,7 @@ class Shown(NamedTuple):
 
 
 class Panel(Struct):
-    """It is replaced, never altered."""
+    """The draws being labelled, and the checkpoint against which their changes are tested. Immutable."""
 
     order: Order = field(default_factory=Order)
     checkpoint: Checkpoint | None = None
@@ -74,7 +74,7 @@ class Panel(Struct):
 
     @property
     def orders(self) -> tuple[Order, ...]:
-        """Those that the shards must report. Changes are measured in the checkpoint's, until it moves."""
+        """The orders for the shards to report. Changes are measured in the checkpoint's until it moves."""
         earlier = self.checkpoint.order if self.checkpoint else self.order
         return (self.order,) if earlier == self.order else (earlier, self.order)
 
@@ -89,7 +89,7 @@ class Panel(Struct):
         yield from self.shown.values()
 
     def followed(self) -> dict[str, list[Fact]]:
-        """The subjects that must be listed, each with the triples that its listing must know."""
+        """The subjects that must be listed, each with the triples that its roster must know."""
         then = self.checkpoint
         facts = [fact for fact, _ in self.shown.values()] + list(self.asked.values())
         if then:

@@ -29,7 +29,7 @@ class StratumView(Struct, array_like=True, frozen=True):
     orders: tuple[Order, ...]
 
 
-class Listing(Struct, array_like=True):
+class Roster(Struct, array_like=True):
     """A subject's triples by id: all down to the priority `depth`, and those that are drawn or `watched`."""
 
     facts: dict[str, Fact]
@@ -64,7 +64,7 @@ class Finding(Struct, array_like=True, gc=False):
     was_sampled: bool
 
 
-class Gloss(Struct, array_like=True, frozen=True, gc=False):
+class TermName(Struct, array_like=True, frozen=True, gc=False):
     """What a term is called, as far as that is known."""
 
     name: str | None = None
@@ -82,7 +82,7 @@ class Report(Struct):
     # By stratum, and then by id.
     anchors: dict[str, dict[str, Fact]]
     # For each subject that is drawn or watched.
-    listings: dict[str, Listing]
+    rosters: dict[str, Roster]
     turnover: Turnover
     # See `migrations.ghosts`.
     inherited: list[tuple[Fact, str]]
@@ -90,7 +90,7 @@ class Report(Struct):
     unmatched_deletes: int
     gold: dict[Cell, int]
     # For each term that was asked for. Without `has_names`, there is no point in asking.
-    names: dict[str, Gloss]
+    names: dict[str, TermName]
     has_names: bool
     shape: Shape
     # The ids of the findings that have left and come back.

@@ -1,4 +1,4 @@
-"""Reads one subject for a report: its draws, and a listing that shows how it changes."""
+"""Reads one subject for a report: its draws, and a roster that shows how it changes."""
 
 from collections.abc import Callable, Generator, Mapping, Set
 from itertools import chain, islice, takewhile
@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from ..sampling.observations import Fact, Observation, draws_of
 from ..sampling.order import MEMBERS, UNIT, shuffled
-from ..sampling.reports import Listing
+from ..sampling.reports import Roster
 from ..storage.store import CHUNK, Store
 from .rows import Row, decode_row, entity_prefix, fact_of, row_key
 
@@ -26,14 +26,14 @@ class Drawn(NamedTuple):
 
 class Read(NamedTuple):
     draws: dict[str, list[Observation]]
-    listing: Listing
+    roster: Roster
     # The ranges of keys that were read, which may wrap round. A change elsewhere makes no difference.
     spans: list[tuple[int, int]]
 
     def depends_on(self, key: int) -> bool:
         return (
-            key * UNIT <= self.listing.depth
-            or key in (self.listing.watched or ())
+            key * UNIT <= self.roster.depth
+            or key in (self.roster.watched or ())
             or any((key - first) % 2**64 <= (last - first) % 2**64 for first, last in self.spans)
         )
 
@@ -54,15 +54,15 @@ class EntityReader:
         facts = [
             known.get(int.from_bytes(key[-8:])) or self.fact(subject, key, row) for key, row in rows[:LISTED]
         ]
-        listing = Listing({fact.id: fact for fact in facts}, watched=watched)
-        read = Read({}, listing, [])
+        roster = Roster({fact.id: fact for fact in facts}, watched=watched)
+        read = Read({}, roster, [])
         if len(rows) > LISTED:
-            listing.depth = facts[-1].key * UNIT
-            listing.facts.update((fact.id, fact) for fact in self._look_up(subject, watched or frozenset()))
+            roster.depth = facts[-1].key * UNIT
+            roster.facts.update((fact.id, fact) for fact in self._look_up(subject, watched or frozenset()))
         for stratum, (positions, order) in drawn.items():
-            if listing.depth < inf:
+            if roster.depth < inf:
                 members = yield from self._scan(subject, stratum, order, len(positions) * self._m, read.spans)
-                listing.facts.update((fact.id, fact) for fact in members)
+                roster.facts.update((fact.id, fact) for fact in members)
             else:
                 members = [fact for fact in facts if fact.stratum == stratum]
                 if order:

@@ -8,21 +8,21 @@ import msgspec
 from ..identity import SEPARATOR
 from ..names.choice import Candidate, candidate, choose, naming_predicates
 from ..records import Delta, Name, Naming
-from ..sampling.reports import Gloss, updated
+from ..sampling.reports import TermName, updated
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get
 from .rows import decode_row, entity_prefix
 
-_decode = msgspec.msgpack.Decoder(Gloss).decode
+_decode = msgspec.msgpack.Decoder(TermName).decode
 
 
 def stored_names(store: Store) -> Iterator[Name]:
     for key, row in store.scan(keys.NAME):
         term, predicate, language = (part.decode() for part in key[1:].split(SEPARATOR))
         if not predicate:
-            gloss = _decode(row)
-            yield Name(term, gloss.name, gloss.description, gloss.url, language)
+            named = _decode(row)
+            yield Name(term, named.name, named.description, named.url, language)
 
 
 def stored_namings(store: Store) -> Iterator[Naming]:
@@ -30,7 +30,7 @@ def stored_namings(store: Store) -> Iterator[Naming]:
     for key, row in store.scan(keys.NAME):
         term, predicate, language = (part.decode() for part in key[1:].split(SEPARATOR))
         if predicate:
-            text = (gloss := _decode(row)).name or gloss.description or ""
+            text = (named := _decode(row)).name or named.description or ""
             literal = msgspec.json.encode(text).decode()
             yield Naming(term, predicate, f"{literal}@{language}" if language else literal)
 
@@ -49,7 +49,7 @@ class Names:
             msgspec.msgpack.decode(unused or b"\x90")
         )
         self._unused_row = unused
-        self.asked: dict[str, Gloss] = {}
+        self.asked: dict[str, TermName] = {}
         self._stale: dict[str, bool] = {}
 
     @property
@@ -60,8 +60,8 @@ class Names:
         for start in range(0, len(names), CHUNK):
             changes: Changes = {}
             for one in names[start : start + CHUNK]:
-                gloss = Gloss(one.name, one.description, one.url)
-                changes[_key(one.term, "", one.language)] = None if gloss == Gloss() else encode(gloss)
+                named = TermName(one.name, one.description, one.url)
+                changes[_key(one.term, "", one.language)] = None if named == TermName() else encode(named)
                 self._touch(one.term)
             self._store.write(changes)
             self._has_rows = True
@@ -80,8 +80,8 @@ class Names:
         for delta in [d for d in deltas if d.p is None or d.p in self._predicates]:
             self._touch(delta.s)
             if type(delta) is Naming and delta.p and delta.o is not None:
-                _, language, gloss = candidate(delta.p, delta.o)
-                key, row = _key(delta.s, delta.p, language), encode(gloss)
+                _, language, named = candidate(delta.p, delta.o)
+                key, row = _key(delta.s, delta.p, language), encode(named)
                 if delta.op == "add" or get(staged, key) == row:
                     staged.write({key: row if delta.op == "add" else None})
             elif delta.p is None and self._has_rows:
@@ -96,11 +96,11 @@ class Names:
         self._stale.update(terms)
 
     def read(self) -> Generator[None, None, None]:
-        changes: dict[str, Gloss | None] = {}
+        changes: dict[str, TermName | None] = {}
         for count, (term, wanted) in enumerate(self._stale.items(), 1):
-            gloss = choose((yield from self._candidates(term)), self._settings) if wanted else None
-            if gloss != self.asked.get(term):
-                changes[term] = gloss
+            named = choose((yield from self._candidates(term)), self._settings) if wanted else None
+            if named != self.asked.get(term):
+                changes[term] = named
             if count % 1000 == 0:
                 yield
         self._stale = {}

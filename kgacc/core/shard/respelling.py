@@ -16,7 +16,7 @@ Value = tuple[Decimal, str]
 
 
 def numeric_value(term: str) -> Value | None:
-    """Of a literal, with its datatype."""
+    """A numeric literal's value and datatype, or None for any other term."""
     try:
         return (Decimal(number[1]), number[2]) if (number := _NUMBER.fullmatch(term)) else None
     except InvalidOperation:
@@ -24,7 +24,7 @@ def numeric_value(term: str) -> Value | None:
 
 
 class Respeller:
-    """For one run of deltas, each of which is stored before the next is looked at."""
+    """Finds the stored spelling of deltas' objects. Each delta is stored before the next is looked at."""
 
     def __init__(self, store: Store, seed: int) -> None:
         self._store, self._seed = store, seed

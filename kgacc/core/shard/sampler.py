@@ -1,4 +1,4 @@
-"""A shard's draws, anchors and listings, read again only where they have changed."""
+"""A shard's draws, anchors and rosters, read again only where they have changed."""
 
 from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence, Set
@@ -8,7 +8,7 @@ from xxhash import xxh3_64_intdigest
 from ..identity import triple_bytes
 from ..records import Delta
 from ..sampling.observations import Fact, Observation
-from ..sampling.reports import Listing, StratumView, updated
+from ..sampling.reports import Roster, StratumView, updated
 from ..settings import Settings
 from ..storage.store import Store
 from .activity import ActivityLog
@@ -18,7 +18,7 @@ from .rows import row_key
 
 
 class Sampler:
-    """Reports hold `draws`, `anchors`, `listings` and their values, so these are replaced, never altered."""
+    """Keeps a shard's `draws`, `anchors` and `rosters`. Reports hold these, so none is altered in place."""
 
     def __init__(
         self, store: Store, settings: Settings, reservoirs: Reservoirs, activity: ActivityLog
@@ -30,7 +30,7 @@ class Sampler:
         self._activity = activity
         self.draws: dict[str, list[Observation]] = {}
         self.anchors: dict[str, dict[str, Fact]] = {}
-        self.listings: dict[str, Listing] = {}
+        self.rosters: dict[str, Roster] = {}
         # For each stratum: what it was last read for, its anchors by key, and its drawn subjects.
         self._read_for: dict[str, object] = {}
         self._by_key: dict[str, dict[int, Fact]] = {}
@@ -129,11 +129,11 @@ class Sampler:
             return None
         known = {key: self._by_key[name][key] for key, name in self._anchored.get(subject, {}).items()}
         read = yield from self._reader.read(subject, drawn, self._watched.get(subject), known)
-        read.listing.audit = self._activity.last_audit(subject)
+        read.roster.audit = self._activity.last_audit(subject)
         return read
 
     def _replace(self, reads: Mapping[str, Read | None]) -> None:
-        listings: dict[str, Listing | None] = {}
+        rosters: dict[str, Roster | None] = {}
         redrawn: set[str] = set()
         for subject, read in reads.items():
             before = self._reads.pop(subject, None)
@@ -141,10 +141,10 @@ class Sampler:
             redrawn.update(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
             if read:
                 self._reads[subject] = read
-            if (listing := read.listing if read else None) != self.listings.get(subject):
-                listings[subject] = listing
-        if listings:
-            self.listings = updated(self.listings, listings)
+            if (roster := read.roster if read else None) != self.rosters.get(subject):
+                rosters[subject] = roster
+        if rosters:
+            self.rosters = updated(self.rosters, rosters)
         if redrawn:
             self.draws = updated(self.draws, {name: self._draws_in(name) or None for name in redrawn})
 

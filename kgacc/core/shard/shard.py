@@ -98,7 +98,7 @@ class Shard:
             views,
             self._sampler.draws,
             self._sampler.anchors,
-            self._sampler.listings,
+            self._sampler.rosters,
             copy(self._activity.turnover),
             self._inherited,
             self._graph.checksum,

@@ -15,7 +15,7 @@ def settings_record(settings: Settings) -> dict[str, Any]:
 
 
 def read_settings(record: Mapping[str, Any], where: str) -> Settings:
-    """A setting that an earlier version lacked takes its default."""
+    """Decode stored settings. One that an earlier version lacked takes its default."""
     values = dict(record)
     try:
         version = msgspec.convert(values.pop("version", 1), int)

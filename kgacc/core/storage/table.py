@@ -18,7 +18,7 @@ def pieces_of(key: bytes, row: bytes) -> Changes:
 
 
 class StoredDict(Generic[T]):
-    """It is read whole when it is made. No key may be the start of another."""
+    """A dict that writes through to the store, and is read whole at first. No key may begin another."""
 
     def __init__(self, store: Store, prefix: bytes, kind: type[T]) -> None:
         self._store, self._prefix = store, prefix

@@ -51,7 +51,7 @@ def _unpacked(documents: Rows, layout: Layout, decoding: Decoding) -> Rows:
 
 
 def _lists(document: object, decoding: Decoding) -> dict[str, Any]:
-    """Those of a document that is no triple itself."""
+    """The lists in a document that is no triple itself."""
     if not isinstance(document, dict) or any(decoding.field_of(key) in TERMS for key in document):
         return {}
     return {key: value for key, value in document.items() if isinstance(value, list | Spooled)}

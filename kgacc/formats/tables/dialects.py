@@ -17,7 +17,7 @@ _APOC_EDGE = {"_start", "_end", "_type"}
 
 
 class SparqlHeader(Header):
-    """Its cells are terms as in Turtle, and their quotes are part of them."""
+    """The header of SPARQL results, whose cells are terms as in Turtle, with their quotes."""
 
     def record(self, cells: Sequence[str]) -> object:
         return (

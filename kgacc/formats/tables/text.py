@@ -121,7 +121,7 @@ def _bare_rows(source: _Lines, table: _Table) -> Rows:
 
 
 def _quoted_rows(source: _Lines, table: _Table, backslashes: bool) -> Rows:
-    """Most programs quote nothing between tabs, so there a line with the right number of them is a row."""
+    """Split rows, heeding quotes. Few programs quote between tabs, so there the right count makes a row."""
     reader = csv.reader(
         source,
         delimiter=table.separator,

@@ -50,7 +50,7 @@ def read_workbook(data: IO[bytes], layout: Layout, decoding: Decoding) -> Rows:
 
 
 def _check_parts(archive: zipfile.ZipFile) -> Merges:
-    """Also finds the merged cells, which openpyxl does not give while it streams."""
+    """Refuse parts that are too large. Returns the merged cells, which openpyxl omits while it streams."""
     merges: Merges = defaultdict(dict)
     if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise RecordError(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: {_AS_CSV}")
@@ -108,7 +108,7 @@ def _sheets(book: Any, merges: Merges, layout: Layout, decoding: Decoding) -> Ro
 
 
 def _find_header(top: Sequence[list[str]], layout: Layout, decoding: Decoding) -> tuple[int, Header | None]:
-    """Also gives the number of the first row under it."""
+    """The number of the first row under the header, and the header if there is one."""
     if decoding.no_header:
         width = max((at for row in top for at, cell in enumerate(row, 1) if cell), default=0)
         return 1, Header.by_position(width, layout, decoding) if width > 1 else None

@@ -27,7 +27,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def may_hold_drafts(record: dict[str, Any]) -> bool:
-    """Its nested export gives no response a status. Only a record's own status shows that work is left."""
+    """Whether a record's responses may be drafts. The nested export gives only the record a status."""
     given = record.get("responses")
     return record.get("status") == "pending" and isinstance(given, dict) and any(given.values())
 

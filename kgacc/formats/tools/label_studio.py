@@ -85,7 +85,7 @@ def _annotations(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _label(data: dict[str, Any], verdict: object, who: object, details: dict[str, Any]) -> dict[str, Any]:
-    """With its own time, an old export cannot undo a later correction."""
+    """A label with its own time, so that an old export cannot undo a later correction."""
     if isinstance(who, dict):
         who = who.get("email") or who.get("id")
     return {

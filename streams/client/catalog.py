@@ -18,7 +18,7 @@ from .session import Session
 _TO_READ = {*(INPUTS.keys() - OPTIONAL), "estimates", "tasks", "latest", "graph-changelog"}
 
 
-class Survey:
+class TopicCatalog:
     def __init__(self, session: Session, topics: Topics) -> None:
         self._session = session
         self.topics = topics

@@ -23,7 +23,7 @@ from ..storage.store import Store
 MOST_SHEETS = 1000
 
 
-class Dealer:
+class Assignments:
     def __init__(self, store: Store, settings: Settings, labels: Labels) -> None:
         self._settings, self._labels, self._sheets = settings, labels, stored_sheets(store)
         self._tell_labels()
@@ -53,7 +53,7 @@ class Dealer:
             self._sheets.put({name_key(sheet.by): Sheet(sheet.by, sheet.time, triples)})
 
     def _share(self, by: str, tasks: Sequence[Task], ids: Sequence[str]) -> set[str]:
-        """Of the work that is on nobody's sheet, an equal part with the others who have none."""
+        """The ids for one person: of the work on no sheet, an equal part with the others who have none."""
         labels, votes = self._labels, self._labels.votes
         out = {sheet.by: sheet.unanswered(votes, ids) for sheet in self._sheets.items.values()}
         role = is_judge(by, self._settings)
