@@ -14,16 +14,19 @@ def _mean_and_variance(strata: Strata) -> tuple[Floats, Floats]:
     return strata.combined(strata.mean), strata.combined(own, 2)
 
 
-def normal(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
+def _wald(strata: Strata, errors: Floats | float) -> tuple[Floats, Floats]:
+    """The mean, less and plus so many standard errors."""
     mean, variance = _mean_and_variance(strata)
-    half = quantile(confidence) * np.sqrt(variance)
+    half = errors * np.sqrt(variance)
     return mean - half, mean + half
+
+
+def normal(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
+    return _wald(strata, quantile(confidence))
 
 
 def with_t(strata: Strata, confidence: float) -> tuple[Floats, Floats]:
-    mean, variance = _mean_and_variance(strata)
-    half = student(confidence, strata.degrees) * np.sqrt(variance)
-    return mean - half, mean + half
+    return _wald(strata, student(confidence, strata.degrees))
 
 
 def plain_wilson(strata: Strata, confidence: float) -> tuple[Floats, Floats]:

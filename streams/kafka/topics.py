@@ -13,9 +13,9 @@ DAY_MS = 86_400_000
 FEED = replace(DELTAS, name="feed")
 ALL_INPUTS = {**INPUTS, FEED.name: FEED}
 JUDGE_TASKS = "judge-tasks"
-# Clients write it themselves, and no worker reads it.
 # Ends the transactional id under which a snapshot replaces the graph.
 REPLACING = "replace"
+# Clients write it themselves, and no worker reads it.
 LOG = "log"
 OPTIONAL_INPUTS = frozenset(name for name, kind in INPUTS.items() if kind.is_optional)
 OPTIONAL = OPTIONAL_INPUTS | {JUDGE_TASKS, LOG}

@@ -8,8 +8,8 @@ import msgspec
 from kgacc.core.errors import RecordError
 from kgacc.core.evaluator.refusals import Refusal
 from kgacc.core.inputs import Input
-from kgacc.core.records import Delta, Naming
-from kgacc.core.records.delta import as_naming
+from kgacc.core.records import Delta
+from kgacc.core.records.delta import packed, unpacked
 from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.versions import check_version
 
@@ -89,10 +89,9 @@ _decode = msgspec.msgpack.Decoder(_Packed | ShardRequest | ReportPart | Rejectio
 def encode(record: Record) -> bytes:
     if isinstance(record, Pack):
         kind, partition, start, end, positions, records = record
-        packed = _Packed(kind.name, partition, start, end, positions, msgspec.Raw(_encode(records)))
-        if Naming in set(map(type, records)):
-            packed.namings = [at for at, one in enumerate(records) if type(one) is Naming]
-        return bytes([WIRE_VERSION]) + _encode(packed)
+        data, namings = packed(records)
+        pack = _Packed(kind.name, partition, start, end, positions, msgspec.Raw(data), namings)
+        return bytes([WIRE_VERSION]) + _encode(pack)
     return bytes([WIRE_VERSION]) + _encode(record)
 
 
@@ -110,9 +109,10 @@ def decode(value: bytes, topic: str) -> Record | None:
         if not isinstance(record, _Packed):
             return record
         kind = ALL_INPUTS[record.input]
-        records = msgspec.msgpack.decode(record.records, type=list[kind.record])  # type: ignore[name-defined]
-        for at in record.namings if kind.record is Delta else ():
-            records[at] = as_naming(records[at])
+        if kind.record is Delta:
+            records = unpacked(record.records, record.namings)
+        else:
+            records = msgspec.msgpack.decode(record.records, type=list[kind.record])  # type: ignore[name-defined]
     except (msgspec.DecodeError, LookupError, UnicodeError, RecursionError) as error:
         raise RecordError(f"not one of kgacc's records ({error})") from None
     if len(records) != len(record.positions):

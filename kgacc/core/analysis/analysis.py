@@ -1,7 +1,7 @@
 """What a reader can work out from the evaluator's rows."""
 
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import inf
 
 from ..errors import RecordError, StateError
@@ -39,12 +39,15 @@ class Analysis:
         self._estimate, self._labels, self._settings = estimate, labels, settings
         self._draws: StoredDraws = StoredDraws(store, earlier._draws if earlier else None)
         self._version = Version.read(store, estimate.time, estimate.checksum, self._draws)
+        # Slices and comparisons share one, unless labels age.
+        self._weighed = cache(partial(Weighed, self._version, settings=settings))
         self.departures = stored_departures(store)
         self.marks = stored_marks(store)
 
     @cached_property
     def slicing(self) -> Slicing:
-        return Slicing(self._version, self._labels, self._fresh_states, self._settings)
+        weighed = self._weighed(self._fresh_states) if self._version.groups else None
+        return Slicing(self._version, weighed, self._labels, self._fresh_states, self._settings)
 
     @cached_property
     def sampled(self) -> set[str]:
@@ -88,15 +91,11 @@ class Analysis:
         if not (then and then.triples and now.triples):
             raise StateError("the graph is empty, or was at the mark: there is nothing to compare")
         state_of, settings = self._states(-inf), self._settings
-        old = Weighed(then, state_of, settings)
-        versions = Versions(self.marks[name], old, self._weighed, state_of, self.departures, settings)
+        old, new = Weighed(then, state_of, settings), self._weighed(state_of)
+        versions = Versions(self.marks[name], old, new, state_of, self.departures, settings)
         if contrast := read_part(self._later, name, Contrast):
             versions.consult(contrast, self._fresh_states)
         return versions
-
-    @cached_property
-    def _weighed(self) -> Weighed:
-        return Weighed(self._version, self._states(-inf), self._settings)
 
     @cached_property
     def _fresh_states(self) -> StateOf:

@@ -28,13 +28,19 @@ P = TypeVar("P", Slice, Threshold)
 
 
 class Slicing:
-    def __init__(self, version: Version, labels: Archive, state_of: StateOf, settings: Settings) -> None:
+    def __init__(
+        self,
+        version: Version,
+        weighed: Weighed | None,
+        labels: Archive,
+        state_of: StateOf,
+        settings: Settings,
+    ) -> None:
         self._labels, self._state_of, self._settings = labels, state_of, settings
         self._draws, self._changes = list[Observation](), list[Observation]()
         # A slice leans as the whole sample does.
         self._bias = 0.0
-        if version.groups:
-            weighed = Weighed(version, state_of, settings)
+        if weighed:
             self._bias = float(weighed.whole.bias[0])
             for draws, changes in weighed.groups:
                 self._draws += draws

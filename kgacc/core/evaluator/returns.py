@@ -8,12 +8,13 @@ from xxhash import xxh3_64_intdigest
 
 from ..identity import shard_of, triple_bytes
 from ..labels.labels import Labels
-from ..labels.votes import WRONG, Terms, stored_votes
+from ..labels.votes import WRONG, stored_votes
 from ..sampling.observations import Fact
 from ..sampling.reports import Finding
 from ..storage import keys
 from ..storage.store import Store, encode, get
 from .requests import REQUEST_TEXT
+from .tasks import terms_by_id
 
 
 class Returns:
@@ -57,16 +58,8 @@ class Returns:
 
     def name(self, facts: Iterable[Fact]) -> None:
         """Keep the terms of the findings among these, for exports. A verdict can come with just an id."""
-        found = {
-            x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence)
-            for x in facts
-            if self._labels.state(x.id) == WRONG
-        }
-        unknown = [
-            id_ for id_, terms in zip(found, self._labels.terms(list(found)), strict=True) if terms is None
-        ]
-        self._labels.remember(found)
-        self.queue(unknown)
+        found = terms_by_id(x for x in facts if self._labels.state(x.id) == WRONG)
+        self.queue(self._labels.remember(found))
 
     def to_tell(self, shards: int) -> Mapping[int, list[Finding]]:
         """By shard, the queued findings that fit one request. The rest wait for the next reports."""

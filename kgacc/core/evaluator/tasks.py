@@ -42,6 +42,11 @@ def stored_tasks(store: Store, purpose: Purpose = Purpose.ESTIMATE) -> list[Task
     return sorted((_decode(row) for _, row in store.scan(purpose.value)), key=RANK_ORDER)
 
 
+def terms_by_id(facts: Iterable[Fact]) -> dict[str, Terms]:
+    """Sampled triples as `Labels.remember` takes them."""
+    return {x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence) for x in facts}
+
+
 class TaskQueue:
     def __init__(
         self, store: Store, settings: Settings, labels: Labels, glossary: Glossary, judgements: Judgements
@@ -85,7 +90,7 @@ class TaskQueue:
             new = [
                 x for ask, task in zip(asks, tasks, strict=True) if task.id not in before for x in ask.facts
             ]
-            self._labels.remember({x.id: Terms(x.s, x.p, x.o, x.stratum, 0, x.evidence) for x in new})
+            self._labels.remember(terms_by_id(new))
         changed = [task for task in tasks if before.get(task.id) is not task]
         for task in [task for task in before.values() if task.id not in now]:
             changed.append(replace(task, status="done" if self._is_done(purpose, task) else "withdrawn"))

@@ -245,12 +245,13 @@ class Labels:
         rows = self._store.get_many([keys.ISSUED + id_.encode() for id_ in ids])
         return [None if row is None else decode_terms(row) for row in rows]
 
-    def remember(self, sampled: dict[str, Terms]) -> None:
-        """Keep the terms of triples that are in the sample for the first time."""
-        pairs = zip(sampled.items(), self.terms(list(sampled)), strict=True)
-        if new := {id_: terms for (id_, terms), known in pairs if known is None or known.stratum is None}:
-            self._store.write({keys.ISSUED + id_.encode(): encode(terms) for id_, terms in new.items()})
+    def remember(self, sampled: dict[str, Terms]) -> list[str]:
+        """Keep the terms of triples that are new to the sample. Returns the ids that had none."""
+        known = dict(zip(sampled, self.terms(list(sampled)), strict=True))
+        if new := [id_ for id_, terms in known.items() if terms is None or terms.stratum is None]:
+            self._store.write({keys.ISSUED + id_.encode(): encode(sampled[id_]) for id_ in new})
             extend_trail(self._store, [id_ for id_ in new if id_ in self.states])
+        return [id_ for id_ in new if known[id_] is None]
 
     def _take(self, votes: Iterable[tuple[str, str, Vote]]) -> None:
         for id_, rows in groupby(votes, itemgetter(0)):

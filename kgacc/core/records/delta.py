@@ -153,10 +153,14 @@ def as_naming(delta: Delta) -> Naming:
 
 def packed(deltas: Sequence[Delta]) -> tuple[bytes, list[int]]:
     """Deltas as MessagePack, and the indexes of those that are a `Naming`, which it cannot tell apart."""
-    return msgspec.msgpack.encode(deltas), [at for at, delta in enumerate(deltas) if type(delta) is Naming]
+    namings = []
+    # Most batches have none, which this finds more quickly.
+    if Naming in set(map(type, deltas)):
+        namings = [at for at, delta in enumerate(deltas) if type(delta) is Naming]
+    return msgspec.msgpack.encode(deltas), namings
 
 
-def unpacked(data: bytes, namings: Iterable[int]) -> list[Delta]:
+def unpacked(data: bytes | msgspec.Raw, namings: Iterable[int]) -> list[Delta]:
     """The deltas that `packed` was given."""
     deltas = msgspec.msgpack.decode(data, type=list[Delta])
     for at in namings:

@@ -31,7 +31,7 @@ class Changes:
         rosters: Mapping[str, Roster],
         window: float,
     ) -> None:
-        self._then, self._listings, self._window = then, rosters, window
+        self._then, self._rosters, self._window = then, rosters, window
         self._span = 1.0 if window >= 1 else window - then.start
         self.now = {id_: fact for part in anchors for id_, fact in (part or {}).items()}
         self.now |= {x.id: x for one in rosters.values() for x in one.facts.values() if x.stratum in strata}
@@ -87,7 +87,7 @@ class Changes:
 
     def _depth(self, subject: str) -> float:
         listed = self._then.listed.get(subject)
-        return min(listed[0], self._listings[subject].depth) if listed else 0.0
+        return min(listed[0], self._rosters[subject].depth) if listed else 0.0
 
     def _calibration(self, size: int) -> float:
         """The factor that makes the checkpoint's facts stand for exactly the triples that it had."""
