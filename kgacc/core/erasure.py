@@ -13,7 +13,8 @@ from .errors import RecordError
 from .identity import entity_key, entity_of
 from .journal import Entry
 from .normal import normal
-from .records import Tag, Value, converted, known_fields
+from .records import Tag, Value
+from .records.fields import parse_as
 from .results import Task
 from .sampling.observations import Fact
 
@@ -97,7 +98,7 @@ class Erasure(msgspec.Struct, omit_defaults=True):
 
 
 def parse_erasure(record: object) -> Erasure:
-    erasure = converted(known_fields(record, frozenset(Erasure.__struct_fields__)), Erasure)
+    erasure = parse_as(Erasure, record)
     if bool(erasure.term) == bool(erasure.labeller) or bool(erasure.labeller) != bool(erasure.alias):
         raise RecordError("an erasure names a term, or else a labeller and their alias")
     erasure.names = tuple(filter(str.strip, erasure.names))

@@ -1,7 +1,8 @@
 """The kinds of input. Both runners carry whatever is listed here: its topic, intake and packs follow."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, Generic, Self, TypeVar
@@ -9,12 +10,13 @@ from typing import Any, Generic, Self, TypeVar
 from .analysis.marks import Mark, parse_mark
 from .erasure import Erasure, parse_erasure
 from .evaluator.evaluator import Evaluator
-from .evaluator.loads import LoadState, parse_load_state
+from .evaluator.loads import LoadState
 from .judge.record import Judgement, parse_judgement
 from .labels.sheets import SheetRequest, parse_sheet_request
 from .normal import normal
 from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
 from .records.delta import parse_sent_delta
+from .records.fields import parse_as
 from .results import LabelReceipt
 from .settings import Settings
 from .shard.gold import stored_gold
@@ -26,12 +28,15 @@ from .storage.store import Store
 R = TypeVar("R")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Input(Generic[R]):
+    """A kind of input, with the type of its records and the function that checks one."""
+
     # Ends the name of its topic, and is stored in packs and state rows.
     name: str
     record: type[R]
     parse: Callable[[object], R]
+    _: KW_ONLY
     # The owner's own change feed, in the owner's format.
     is_feed: bool = False
     # Its topic keeps every message for ever.
@@ -39,7 +44,7 @@ class Input(Generic[R]):
     # Its records are labels, which are dated no later than their arrival.
     is_timed: bool = False
     # A deployment that does not use it can do without its topic.
-    is_optional: bool = False
+    is_optional: bool = True
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,7 +54,7 @@ class ShardInput(Input[R]):
     Order matters only within a subject, and against the records that have none.
     """
 
-    subject: Callable[[R], str]
+    subject: Callable[[R], str] = attrgetter("s")
     # Also takes the time of arrival. Yields how many are finished. Applying the rest again is safe.
     apply: Callable[[Shard, Sequence[R], float], Iterator[int]]
     stored: Callable[[Store], Iterator[R]]
@@ -72,64 +77,32 @@ class ShardInput(Input[R]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EvaluatorInput(Input[R]):
-    # Also takes the time of arrival.
-    apply: Callable[[Evaluator, Sequence[R], float], LabelReceipt]
+    """Records that go to the evaluator. `apply` also takes their time of arrival."""
+
+    apply: Callable[[Evaluator, Sequence[R], float], LabelReceipt | None]
 
 
 DELTAS = ShardInput(
-    name="deltas",
-    record=Delta,
-    parse=parse_sent_delta,
+    "deltas",
+    Delta,
+    parse_sent_delta,
     is_feed=True,
     is_kept=False,
-    subject=attrgetter("s"),
+    is_optional=False,
     apply=Shard.apply,
     stored=stored_triples,
 )
-LABELS = EvaluatorInput(name="labels", record=Label, parse=parse_label, is_timed=True, apply=Evaluator.label)
-GOLD = ShardInput(
-    name="gold",
-    record=Delta,
-    parse=parse_delta,
-    subject=attrgetter("s"),
-    apply=Shard.apply_gold,
-    stored=stored_gold,
-)
+GOLD = ShardInput("gold", Delta, parse_delta, is_optional=False, apply=Shard.apply_gold, stored=stored_gold)
 NAMES = ShardInput(
-    name="names",
-    record=Name,
-    parse=parse_name,
-    is_optional=True,
-    subject=attrgetter("term"),
-    apply=Shard.apply_names,
-    stored=stored_names,
+    "names", Name, parse_name, subject=attrgetter("term"), apply=Shard.apply_names, stored=stored_names
 )
-JUDGEMENTS = EvaluatorInput(
-    name="judgements", record=Judgement, parse=parse_judgement, is_optional=True, apply=Evaluator.judge
-)
-MARKS = EvaluatorInput(name="marks", record=Mark, parse=parse_mark, is_optional=True, apply=Evaluator.mark)
-SHEETS = EvaluatorInput(
-    name="sheets",
-    record=SheetRequest,
-    parse=parse_sheet_request,
-    is_optional=True,
-    apply=Evaluator.request_sheets,
-)
-ERASURES = EvaluatorInput(
-    name="erasures",
-    record=Erasure,
-    parse=parse_erasure,
-    is_optional=True,
-    is_kept=False,
-    apply=Evaluator.erase,
-)
+LABELS = EvaluatorInput("labels", Label, parse_label, is_timed=True, is_optional=False, apply=Evaluator.label)
+JUDGEMENTS = EvaluatorInput("judgements", Judgement, parse_judgement, apply=Evaluator.judge)
+MARKS = EvaluatorInput("marks", Mark, parse_mark, apply=Evaluator.mark)
+SHEETS = EvaluatorInput("sheets", SheetRequest, parse_sheet_request, apply=Evaluator.request_sheets)
+ERASURES = EvaluatorInput("erasures", Erasure, parse_erasure, is_kept=False, apply=Evaluator.erase)
 LOADS = EvaluatorInput(
-    name="loads",
-    record=LoadState,
-    parse=parse_load_state,
-    is_optional=True,
-    is_kept=False,
-    apply=Evaluator.note_loads,
+    "loads", LoadState, partial(parse_as, LoadState), is_kept=False, apply=Evaluator.note_loads
 )
 
 INPUTS: dict[str, ShardInput[Any] | EvaluatorInput[Any]] = {

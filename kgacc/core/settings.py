@@ -188,9 +188,8 @@ def _weight_band(weight: float | None) -> str:
 
 def period_of(triple: Attributed, by: str) -> str:
     """The day, week or month in which it entered the graph. Earlier formats did not keep that."""
-    return (
-        period_name(time // DAY_SECONDS, by) if isinstance(time := triple.time, float) and time else UNTAGGED
-    )
+    time = triple.time
+    return period_name(time // DAY_SECONDS, by) if isinstance(time, float) and time else UNTAGGED
 
 
 def resolve(stored: Settings | None, given: Mapping[str, Any], *, is_empty: bool = False) -> Settings:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from ..core.analysis.history import Day, Point
 from ..core.analysis.periods import Period, stretches
 from ..core.errors import SettingsError
-from ..core.evaluator.estimates import iso_time
 from ..core.journal import Entry
+from ..core.normal import normal
 from ..core.records import AUDIT, Delta, Label
+from ..core.records.times import iso_time
 from .output import NOTE_COLUMNS, to_json, write_csv, write_json_lines
 
 WRONG_COLUMNS = ("id", "s", "p", "o")
@@ -38,10 +39,13 @@ def fixes_for(wrong: Sequence[Label], graph: Iterable[Delta]) -> Iterator[Delta]
     corrections = {(label.s, label.p, label.o): label.correction for label in wrong}
     for held in graph if wrong else ():
         if (terms := (held.s, held.p, held.o)) in corrections:
+            right, fix = corrections[terms], [Delta(*terms, "delete", graph=held.graph, cause=AUDIT)]
             # A correction that was itself found wrong would come back in every round.
-            if (right := corrections[terms]) is not None and (held.s, held.p, right) not in corrections:
-                yield replace(held, o=right, score=None, evidence=None, cause=AUDIT, time=None)
-            yield Delta(*terms, "delete", graph=held.graph, cause=AUDIT)
+            if right is not None and (held.s, held.p, right) not in corrections:
+                add = replace(held, o=right, score=None, evidence=None, cause=AUDIT, time=None)
+                # Where spellings count as one, a later delete would take the corrected triple too.
+                fix.insert(normal(right) == normal(held.o or ""), add)
+            yield from () if right == held.o else fix
 
 
 def export_rows(columns: Sequence[str], records: Iterable[object]) -> Iterator[dict[str, Any]]:

@@ -158,7 +158,7 @@ class Embedded:
 
     def keep_refusals(self, refusals: Refusals) -> None:
         with self._writing() as pipeline:
-            pipeline.evaluator.refuse(refusals)
+            pipeline.evaluator.estimates.refuse(refusals)
 
     def preview(self, given: Mapping[str, Any]) -> Preview | None:
         with self._reading():

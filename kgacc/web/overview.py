@@ -168,10 +168,8 @@ def _recall(e: Estimate) -> Row:
         if e.f1 is None
         else f"{words.percent(e.f1)}, with accuracy as precision"
     )
-    detail, ends = (
-        f"It has {words.count(e.gold, 'triple')}. F1 is {f1}.",
-        (e.recall_low or 0, e.recall_high or 0),
-    )
+    detail = f"It has {words.count(e.gold, 'triple')}. F1 is {f1}."
+    ends = (e.recall_low or 0, e.recall_high or 0)
     return Row(
         ShownTerm(""), detail, e.recall, *ends, words.percent(e.recall), " to ".join(map(words.percent, ends))
     )

@@ -70,10 +70,8 @@ class TopicCatalog:
                 await self._session.consumer.end_offsets([self.partition("settings")]),
             )
             if read_to != self._read_to:
-                self.deployment, self._read_to = (
-                    await stored_deployment(self._session.cluster, self.topics),
-                    read_to,
-                )
+                self.deployment = await stored_deployment(self._session.cluster, self.topics)
+                self._read_to = read_to
                 if self.deployment:
                     self.topics = self.deployment.topics(self.topics.name)
                     await self.find_topics()

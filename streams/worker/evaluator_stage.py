@@ -50,14 +50,12 @@ class EvaluatorStage(Stage):
             # A sender's name ends in its input and partition.
             name = record.sender.rpartition("/")[0].rpartition("/")[2]
             stream = self.context.topics[name] if name in (DELTAS.name, FEED.name) else None
-            self._evaluator.refuse(Refusals(count, [record.latest]), stream)
+            self._evaluator.estimates.refuse(Refusals(count, [record.latest]), stream)
             return True
         if not (isinstance(record, wire.Pack) and isinstance(kind := record.kind, EvaluatorInput)):
             return False
-        first = self.first_new(record)
-        if (new := record.records[first:]) and (
-            ids := kind.apply(self._evaluator, new, time.time()).unmatched
-        ):
+        new = record.records[self.first_new(record) :]
+        if new and (receipt := kind.apply(self._evaluator, new, time.time())) and (ids := receipt.unmatched):
             log.warning("stored %d %s for ids never issued, such as %s", len(ids), kind.name, ids[0])
         # Each heartbeat is a chance to repeat an open request, or to find that time has changed something.
         due = bool(self._asked) or self._evaluator.labels.due <= time.time()

@@ -90,10 +90,8 @@ class Forwarder:
         deployment = self._context.deployment
         url = deployment.wiring.schema_registry if self._kind.is_feed else None
         if self._packs_as != deployment:
-            self._packs_as, self._registry = (
-                deployment,
-                Registry(url, self._context.topics[self._kind.name]) if url else None,
-            )
+            self._packs_as = deployment
+            self._registry = Registry(url, self._context.topics[self._kind.name]) if url else None
             to_json = self._registry.to_json if self._registry else None
             self._packer = Packer(
                 self._kind.under(deployment.settings) if isinstance(self._kind, ShardInput) else self._kind,

@@ -68,11 +68,9 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             async with group as self._consumer, self.forwarder.open() as self._connection:
                 self.on_partitions_revoked(())
                 self._consumer.subscribe([context.topics[self.kind.name]], listener=self)
-                beat_at, look_at, behind = (
-                    0.0,
-                    time.monotonic() + STUCK_SECONDS / 2,
-                    dict[TopicPartition, int](),
-                )
+                beat_at = 0.0
+                look_at = time.monotonic() + STUCK_SECONDS / 2
+                behind = dict[TopicPartition, int]()
                 while True:
                     started = time.monotonic()
                     if beat := started >= beat_at:

@@ -220,3 +220,13 @@ def test_each_kind_has_a_share_of_the_graph_and_the_sheet_offers_it(tmp_path):
 def test_the_weighted_interval_holds():
     runs = [extractors.weighted(seed, 10_000)[0] for seed in range(100)]
     assert fmean(runs) >= 0.95 - 2 * (0.95 * 0.05 / len(runs)) ** 0.5
+
+
+def test_a_correction_of_the_spelling_alone_keeps_its_triple():
+    monitor, triple = Monitor(normalise=True), {"s": "ada", "p": "bornIn", "o": "london"}
+    monitor.apply(triple)
+    monitor.label(triple | {"verdict": "wrong", "correction": "London"})
+    for _ in range(2):
+        monitor.apply(monitor.fixes())
+        assert monitor.estimate().triples == 1
+    assert [row["o"] for row in monitor.wrong()] == ["London"]

@@ -174,7 +174,6 @@ def test_an_emptied_graph_leaves_no_rows_behind():
     assert (estimate.status, estimate.accuracy, tasks) == ("empty", None, [])
     assert {key for key, row in system.stores[0].changes.items() if row is not None} <= {
         keys.TOTALS,
-        keys.LAST_DELTA,
         keys.ACTIVITY,
         keys.POOL_DEPTH,
         keys.UNUSED_PREDICATES,

@@ -41,8 +41,8 @@ def test_tags():
         "SHEET": "=", "FINDING": "f", "MARK_PART": "^", "AGENDA": "#agenda", "COMPARISON_TASK": "~",
         "QUEUED_FINDING": "!", "RETURNED": "<", "FINDINGS_BEGUN": "#findings", "DAY": "*",
         "LAST_DAY": "#day", "VOTE_TRAIL": "#votes", "SAMPLE_SERIAL": "#sample", "JOURNAL": "&",
-        "NAME_SEEN": "$", "UNASKED": "#unasked", "BATCH": "x", "LAST_DELTA": "z", "DAYS": "w", "WINDOW": "+",
-        "TREND": "#trend", "ALERT": "?", "NEWS": "#news", "UNKNOWN_FIELDS": "v",
+        "NAME_SEEN": "$", "UNASKED": "#unasked", "BATCH": "x", "DAYS": "w", "WINDOW": "+",
+        "TREND": "#trend", "ALERT": "?", "NEWS": "#news",
         "LOADS": "#loads", "FINDING_BACK": "e", "SETTLED_DELETES": "#unmatched",
         "REFUSALS": "#refusals", "SETTINGS": "#settings", "VERSION": "#version", "PROGRESS": "#stage",
     }  # fmt: skip

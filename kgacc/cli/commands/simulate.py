@@ -147,10 +147,8 @@ def simulate(
     FILE has s, p, o and label (1/0) for every triple.
     """
     recipe = {name: value for name, value in recipe.items() if value is not None}
-    settings, evolving = (
-        resolve(None, {"assist": judge and "judge", **(filed or {}), **given}),
-        scenario != "static",
-    )
+    settings = resolve(None, {"assist": judge and "judge", **(filed or {}), **given})
+    evolving = scenario != "static"
     if bool(judge) != (settings.assist == "judge"):
         raise click.UsageError("--assist judge needs --judge, and --judge takes no other --assist")
     rates = _rates(judge or "")

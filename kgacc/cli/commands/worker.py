@@ -92,10 +92,8 @@ def worker(
     if filed is not None:
         # The file is the truth, so what it leaves out goes back to its default.
         given = {key: x for key, x in asdict(Settings()).items() if key not in FIXED} | filed | given
-        reading, wiring = (
-            asdict(Decoding()) | reading,
-            {"schema_registry": "none", "tombstones": False} | wiring,
-        )
+        reading = asdict(Decoding()) | reading
+        wiring = {"schema_registry": "none", "tombstones": False} | wiring
     # Refuse a bad value before any topic is made. The stored settings may supply the stratification.
     resolve(None, {"stratify_by": "source", **given})
     if (url := wiring.get("schema_registry")) is not None:

@@ -13,10 +13,10 @@ from ..records import DAY_SECONDS
 from ..results import Comparison, Estimate, Slice, SliceChange, Threshold
 from ..sampling.sketch import Sketch
 from ..settings import Settings
-from ..storage.store import Scannable, Store
+from ..storage import keys
+from ..storage.store import Scannable, Store, read_all
 from .comparison import Versions, with_renames
 from .contrast import Contrast
-from .departures import stored_departures
 from .marks import MOST_MARKS, Mark, read_part, stored_marks
 from .slices import Slicing
 from .version import StoredDraws, Version, Weighed
@@ -42,7 +42,8 @@ class Analysis:
         self._version = Version.read(store, estimate.time, estimate.checksum, self._draws)
         # Slices and comparisons share one, unless labels age.
         self._weighed = cache(partial(Weighed, self._version, settings=settings))
-        self.departures = stored_departures(store)
+        # For each finding that has left the graph, the count of deletes at the time.
+        self.departures = read_all(store, keys.GONE, int)
         self.marks = stored_marks(store)
 
     @property
@@ -52,7 +53,7 @@ class Analysis:
 
     @cached_property
     def slicing(self) -> Slicing:
-        return Slicing(self._version, self.weighed, self._labels, self._fresh_states, self._settings)
+        return Slicing(self.weighed, self._labels, self._fresh_states, self._settings)
 
     @cached_property
     def sampled(self) -> set[str]:

@@ -34,10 +34,8 @@ class Versions:
         self.old, self._new, then, now = old, new, old.version, new.version
         self._mark, self._then, self._now = mark, then, now
         self._state_of, self._settings = state_of, settings
-        self._left, self._added = (
-            now.turnover.left - then.turnover.left,
-            now.turnover.added - then.turnover.added,
-        )
+        self._left = now.turnover.left - then.turnover.left
+        self._added = now.turnover.added - then.turnover.added
         self._common = min(
             then.triples, now.triples, max(0, then.triples - self._left, now.triples - self._added)
         )
@@ -128,11 +126,9 @@ class Versions:
         return replace(blank, difference=middle, low=low, high=high)
 
     def _in_hand(self) -> Comparison:
-        sides, then, now = (
-            (Side(self.old.groups, self._state_of), Side(self._new.groups, self._state_of)),
-            self._then.triples,
-            self._now.triples,
-        )
+        sides = (Side(self.old.groups, self._state_of), Side(self._new.groups, self._state_of))
+        then = self._then.triples
+        now = self._now.triples
         state_of, settings, larger = self._state_of, self._settings, max(then, now)
         # They are read again and again as verdicts come, so they get no more of the risk than one look.
         confidence = look_confidence(settings.confidence)
@@ -170,30 +166,16 @@ class Versions:
         middle, low, high = _within(accuracy, least, most)
         # Labels in hand were not asked for to find a drop, so it takes more of them to rule one out.
         low_end = low if low > 0 else min(low, max(least, round(worst, 12)))
-        lost, won = (
-            min(self._then.triples, max(0, self._left - self._fixed)),
-            min(self._now.triples, self._added),
-        )
-        counts = [round(x) for x in _within(correct, -lost, won)] if self._changed else [0, 0, 0]
+        lost = min(self._then.triples, max(0, self._left - self._fixed))
+        won = min(self._now.triples, self._added)
+        gained, fewest, most_gained = map(round, _within(correct, -lost, won) if self._changed else (0, 0, 0))
         fell = (
-            f"The graph has about {-counts[0]:,} fewer correct triples than at the mark. Accuracy alone "
+            f"The graph has about {-gained:,} fewer correct triples than at the mark. Accuracy alone "
             "rewards saying little."
         )
-        decision, warnings = decide(low_end, high, self._settings.epsilon), (fell,) * (counts[2] < 0)
-        return Comparison(
-            self._mark.name,
-            self._mark.time,
-            middle,
-            low,
-            high,
-            self._changed,
-            warnings,
-            decision,
-            counts[0],
-            counts[1],
-            counts[2],
-            max(0.0, -low_end),
-        )
+        decision, warnings = decide(low_end, high, self._settings.epsilon), (fell,) * (most_gained < 0)
+        figures = self._mark.name, self._mark.time, middle, low, high, self._changed
+        return Comparison(*figures, warnings, decision, gained, fewest, most_gained, max(0.0, -low_end))
 
     def _warn(self, text: str) -> None:
         self.comparison = replace(self.comparison, warnings=(*self.comparison.warnings, text))
@@ -204,11 +186,9 @@ def with_renames(found: Comparison, share: float, triples: int, epsilon: float) 
 
     Their verdicts have lapsed, so nobody knows how often they were correct at the mark.
     """
-    low, high, drop = (
-        max(-1, found.low - share),
-        min(1, found.high + share),
-        min(1, (found.possible_drop or -found.low) + share),
-    )
+    low = max(-1, found.low - share)
+    high = min(1, found.high + share)
+    drop = min(1, (found.possible_drop or -found.low) + share)
     is_known = 2 * share <= max(epsilon, found.high - found.low)
     text = f"Terms have other names in about {percent(share)} of the triples, which no label can compare."
     return replace(

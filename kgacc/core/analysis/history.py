@@ -8,7 +8,7 @@ import msgspec
 from ..records import DAY_SECONDS
 from ..results import Decision, Estimate, Reason, Status, Stratum
 from ..storage import keys
-from ..storage.store import Scannable, Store, encode, get
+from ..storage.store import Scannable, Store, encode, put, read, read_all
 
 MOST_POINTS = 1200
 _RECENT = 200
@@ -73,23 +73,19 @@ class Day(msgspec.Struct, array_like=True):
         return Day(number, point, lowest, day.seconds_below + (now - day.counted_to) * day.last.is_below, now)
 
 
-_decode = msgspec.msgpack.Decoder(Point).decode
-
-
 def stored_history(store: Store) -> list[Point]:
-    return [_decode(row) for _, row in store.scan(keys.HISTORY)]
+    return list(read_all(store, keys.HISTORY, Point).values())
 
 
 def stored_days(store: Scannable) -> list[Day]:
-    return [msgspec.msgpack.decode(row, type=Day) for _, row in store.scan(keys.DAY)]
+    return list(read_all(store, keys.DAY, Day).values())
 
 
 class EstimateHistory:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._points = stored_history(store)
-        row = get(store, keys.LAST_DAY)
-        self._day = msgspec.msgpack.decode(row, type=Day) if row else None
+        self._day = read(store, keys.LAST_DAY, Day)
         # Earlier releases kept points, and no days.
         for point in () if self._day else self._points:
             self._count(point)
@@ -101,32 +97,12 @@ class EstimateHistory:
             return
         breach = e.reason == "exceeded" and not (points and points[-1].reason == "exceeded")
         below = [replace(x, name=x.name[:_NAME_KEPT]) for x in e.strata if x.decision == "below"]
-        points.append(
-            Point(
-                e.version,
-                now,
-                e.accuracy,
-                e.low,
-                e.high,
-                e.triples,
-                e.reason,
-                breach,
-                alarm,
-                (),
-                e.status,
-                e.labelled,
-                e.floor,
-                e.decision,
-                len(below),
-                e.left_out,
-                e.window.accuracy if e.window else None,
-                e.confidence,
-                e.goes_by,
-                tuple(below[:_BELOW_KEPT]),
-            )
-        )
+        # A point has the estimate's fields of the same names.
+        same = {name: getattr(e, name) for name in Point.__struct_fields__ if hasattr(e, name)}
+        same |= {"window": e.window and e.window.accuracy, "below": tuple(below[:_BELOW_KEPT])}
+        points.append(Point(**same, seconds=now, breach=breach, alarm=alarm, strata_below=len(below)))
         self._count(points[-1])
-        self._store.write({_key(points[-1]): encode(points[-1])})
+        put(self._store, _key(points[-1]), points[-1])
         if len(points) > MOST_POINTS:
             kept = _thinned(points[:-_RECENT]) | {point.version for point in points[-_RECENT:]}
             self._store.write({_key(point): None for point in points if point.version not in kept})

@@ -10,10 +10,11 @@ import msgspec
 
 from ..errors import RecordError
 from ..identity import name_key
-from ..records import Tag, converted, known_fields
+from ..records import Tag
+from ..records.fields import parse_as
 from ..sampling.sketch import Sketch
 from ..storage import keys
-from ..storage.store import Scannable, Store, encode
+from ..storage.store import Scannable, Store, encode, put, read_all, removal
 from ..storage.table import pieces_of
 from .contrast import Contrast
 from .version import Version
@@ -40,7 +41,7 @@ class StoredMark(msgspec.Struct):
 
 
 def parse_mark(record: object) -> Mark:
-    mark = converted(known_fields(record, frozenset(Mark.__struct_fields__)), Mark)
+    mark = parse_as(Mark, record)
     mark.name = mark.name.strip()
     if not (0 < len(mark.name) <= NAME_LENGTH and mark.name.isprintable()):
         raise RecordError(f"a mark's name is one line of 1 to {NAME_LENGTH} characters")
@@ -51,27 +52,25 @@ def parse_mark(record: object) -> Mark:
 
 def stored_marks(store: Store) -> dict[str, StoredMark]:
     """The oldest first."""
-    marks = [msgspec.msgpack.decode(row, type=StoredMark) for _, row in store.scan(keys.MARK)]
+    marks = read_all(store, keys.MARK, StoredMark).values()
     return {mark.name: mark for mark in sorted(marks, key=lambda mark: mark.time)}
 
 
 def add_mark(store: Store, mark: StoredMark, version: Version) -> bool:
     """Store a mark, and return whether there was room for it. Clients check the limit first."""
     if has_room := len(stored_marks(store)) < MOST_MARKS:
-        store.write({keys.MARK + name_key(mark.name): encode(mark)})
+        put(store, keys.MARK + name_key(mark.name), mark)
         put_part(store, mark.name, version)
     return has_room
 
 
 def drop_mark(store: Store, name: str) -> None:
-    parts = store.scan(keys.MARK_PART + name_key(name))
-    store.write(dict.fromkeys([keys.MARK + name_key(name), *(key for key, _ in parts)]))
+    store.write(removal(store, keys.MARK_PART + name_key(name)) | {keys.MARK + name_key(name): None})
 
 
 def put_part(store: Store, name: str, part: Version | Sketch | Contrast) -> None:
     prefix = keys.MARK_PART + name_key(name) + PARTS[type(part)]
-    before = dict.fromkeys([key for key, _ in store.scan(prefix)])
-    store.write(before | pieces_of(prefix, zlib.compress(encode(part))))
+    store.write(removal(store, prefix) | pieces_of(prefix, zlib.compress(encode(part))))
 
 
 def read_part(store: Scannable, name: str, kind: type[T]) -> T | None:

@@ -17,10 +17,10 @@ from ..labels.archive import Archive
 from ..labels.votes import CORRECT, PENDING, WRONG
 from ..records.times import PERIODS
 from ..results import Estimate, Slice, Threshold
-from ..sampling.observations import Fact, Observation
+from ..sampling.observations import Fact, Observation, facts_in
 from ..settings import UNTAGGED, Settings, period_of
 from ..tags import tag_key
-from .version import Version, Weighed
+from .version import Weighed
 
 BUILT_IN = ("predicate", "source", "batch", "score", *PERIODS)
 KIND = "kind"
@@ -29,13 +29,10 @@ P = TypeVar("P", Slice, Threshold)
 
 
 class Slicing:
+    """The figures of parts of the graph, from its weighted sample. An empty graph has none."""
+
     def __init__(
-        self,
-        version: Version,
-        weighed: Weighed | None,
-        labels: Archive,
-        state_of: StateOf,
-        settings: Settings,
+        self, weighed: Weighed | None, labels: Archive, state_of: StateOf, settings: Settings
     ) -> None:
         self._labels, self._state_of, self._settings = labels, state_of, settings
         self._draws, self._changes = list[Observation](), list[Observation]()
@@ -46,11 +43,10 @@ class Slicing:
             for draws, changes in weighed.groups:
                 self._draws += draws
                 self._changes += changes
-        self._gone = {id_ for group in version.groups for id_, fact in group.fates.items() if not fact}
-        spare = [draw for group in version.groups for draw in group.draws]
-        self._facts = [
-            fact for one in (*self._draws, *self._changes, *spare) for fact in one.facts if fact.id
-        ]
+        groups = weighed.version.groups if weighed else []
+        self._gone = {id_ for group in groups for id_, fact in group.fates.items() if not fact}
+        spare = [draw for group in groups for draw in group.draws]
+        self._facts = [fact for fact in facts_in([*self._draws, *self._changes, *spare]) if fact.id]
 
     @cached_property
     def attributes(self) -> list[str]:
@@ -163,13 +159,8 @@ class Slicing:
 
     def _parts(self, names: Namer, state_of: StateOf | None = None) -> dict[str, Domain]:
         """The parts that a draw has touched in a triple which is still in the graph."""
-        parts = by_domain(
-            names,
-            (self._draws, self._changes),
-            state_of or self._state_of,
-            self._settings.confidence,
-            self._bias,
-        )
+        weighted, confidence = (self._draws, self._changes), self._settings.confidence
+        parts = by_domain(names, weighted, state_of or self._state_of, confidence, self._bias)
         return {
             name: x
             for name, x in parts.items()

@@ -21,7 +21,7 @@ from ..sampling.reports import Turnover
 from ..sampling.waves import Wave
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, encode, get
+from ..storage.store import Store, get, put, read
 from ..storage.table import StoredDict
 
 # A mark may be labelled later, so some unlabelled draws are kept. They grow in steps, to be seldom written.
@@ -70,8 +70,7 @@ class Version(msgspec.Struct):
                 for at, wave in enumerate(head.waves, 1)
             ]
             groups.append(replace(head, draws=lists[_list_key(key, 0, ord("o"))], waves=waves))
-        turnover = msgspec.msgpack.decode(get(store, keys.TURNOVER) or encode(Turnover()), type=Turnover)
-        return cls(time, checksum, turnover, groups)
+        return cls(time, checksum, read(store, keys.TURNOVER, Turnover) or Turnover(), groups)
 
     @property
     def triples(self) -> int:
@@ -119,14 +118,11 @@ class VersionWriter:
                 self._write_group(key, design, at)
         if turnover != self._turnover:
             self._turnover = turnover
-            self._store.write({keys.TURNOVER: encode(turnover)})
+            put(self._store, keys.TURNOVER, turnover)
 
     def _write_group(self, key: bytes, design: Design, at: int) -> None:
-        group, part, used = (
-            design.sample.groups[at],
-            design.sample.parts[at],
-            int(design.used[design.sample.panel[at]]),
-        )
+        group, part = design.sample.groups[at], design.sample.parts[at]
+        used = int(design.used[design.sample.panel[at]])
         count = min(int(design.limit[at]), _STEP * (used // _STEP + 1 + _SPARE_STEPS * bool(used)))
         source, rows = self._written.get(key, (None, {}))
         if source != (part, count):

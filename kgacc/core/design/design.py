@@ -110,10 +110,8 @@ class Design:
         found: list[Paired | None] = [None] * len(self.sample.blocks)
         for at, block in enumerate(self.sample.blocks):
             if block.opinions:
-                start, (means, skipped) = (
-                    self.usable.starts[at],
-                    np.array([block.opinions.means, block.opinions.skipped]),
-                )
+                start = self.usable.starts[at]
+                (means, skipped) = np.array([block.opinions.means, block.opinions.skipped])
                 places = np.flatnonzero(chosen[start : start + self.usable.lengths[at]])
                 found[at] = pair(
                     means, skipped, places, self.weights[start + places], self.values[:, start + places]
@@ -175,11 +173,9 @@ class Design:
         sure = sample.triples[rows] - sample.unsure[rows] * (self.settings.unsure == "skip")
         # As shares of the row's triples: those without a verdict, those that can still get one, the "unsure".
         divisor = np.maximum(sure, 1)
-        self.waiting, self.unsure, low = (
-            sample.pending[rows] / divisor,
-            unsure / divisor,
-            sample.correct[rows] / divisor,
-        )
+        self.waiting = sample.pending[rows] / divisor
+        self.unsure = unsure / divisor
+        low = sample.correct[rows] / divisor
         self.missing = self.waiting + sample.lost[rows] / divisor
         self.values = np.array([low, low + self.missing + self.unsure])
         # A census counts triples. Sampled changes are in an order that already evens out their weights.

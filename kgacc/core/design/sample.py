@@ -11,7 +11,7 @@ from ..estimators.domains import StateOf
 from ..estimators.segments import Floats, Ints, Segments, quotient
 from ..labels.votes import CORRECT, PENDING
 from ..sampling.groups import Group
-from ..sampling.observations import Fact, Observation, Opinions
+from ..sampling.observations import Fact, Observation, Opinions, facts_in
 from ..sampling.waves import Wave
 
 # The state of a triple that has no verdict and cannot get one, because it has left the graph.
@@ -111,10 +111,8 @@ class Sample:
         own.blocks = [block._replace(opinions=None) for block in self.blocks]
         weights = np.array([group.weight for group in self.groups]) / self.group_sizes
         own.scale = np.maximum(1e-12, weights * self.group_sizes.sum() / (weights @ self.group_sizes))
-        facts, rows = (
-            [x for one in observations for x in one.facts],
-            Segments([len(x.facts) for x in observations]),
-        )
+        facts = facts_in(observations)
+        rows = Segments([len(x.facts) for x in observations])
         group = self.group[self.by_block.index][rows.index]
         # No band is wider than a factor of four, so each triple counts for at least 1.
         counts = np.where(
@@ -144,7 +142,7 @@ class Sample:
 def _columns(block: Block, state_of: StateOf, ask_deleted: bool) -> Floats:
     """Each observation's position and weight, and the number of its triples in each state."""
     observations = block.observations
-    ids = [fact.id for one in observations for fact in one.facts]
+    ids = [fact.id for fact in facts_in(observations)]
     states = np.fromiter(map(state_of, ids), np.int64, len(ids))
     if block.gone and not ask_deleted:
         states[(states == PENDING) & np.array([id_ in block.gone for id_ in ids], bool)] = LOST

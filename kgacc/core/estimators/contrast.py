@@ -51,10 +51,8 @@ class Side:
             correct, total = correct + mean * size, total + size
             for own in (draws, changes):
                 for one in own:
-                    for fact in one.facts:
-                        self.weights[fact.id or f"{fact.stratum} {one.weight > 0}"] += one.weight / len(
-                            one.facts
-                        )
+                    for name in [x.id or f"{x.stratum} {one.weight > 0}" for x in one.facts]:
+                        self.weights[name] += one.weight / len(one.facts)
                     if not one.seen:
                         low, high = value_range(one, state_of)
                         self.errors[one.position] = _Error(

@@ -66,17 +66,10 @@ def by(
     intervals = mean(cells, np.arange(len(draws)), confidence, bias=bias).unless_swayed(
         quotient(missing, sizes)
     )
+    parts = zip(draws, intervals.listed(), sizes.clip(0).tolist(), counts.astype(int).tolist(), strict=True)
     return {
-        name: Domain(
-            draws[name],
-            changes[name],
-            max(0.0, size),
-            found if size >= 0.5 and answered else Interval(),
-            int(answered),
-        )
-        for name, found, size, answered in zip(
-            draws, intervals.listed(), sizes.tolist(), counts.tolist(), strict=True
-        )
+        name: Domain(draws[name], changes[name], size, found if size >= 0.5 and count else Interval(), count)
+        for name, found, size, count in parts
     }
 
 

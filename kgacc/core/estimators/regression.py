@@ -88,19 +88,15 @@ def regression(strata: Strata, paired: Paired, confidence: float) -> tuple[Float
     rest, shift = vv - 2 * slope * vf + slope**2 * ff, strata.combined(slope * gap)
     spread = rest / n * (1 + quotient(gap**2, ff)) + (vv - rest) / np.maximum(n, paired.judged)
     skew = (vvv - slope * (3 * vvf - slope * (3 * vff - slope * fff))) / n**2
-    centre, spread, t = (
-        strata.combined(v) + shift,
-        strata.combined(spread, 2),
-        student(confidence, degrees.clip(1)),
-    )
+    centre = strata.combined(v) + shift
+    spread = strata.combined(spread, 2)
+    t = student(confidence, degrees.clip(1))
     lean = t * t * quotient(strata.combined(skew, 3), 2 * spread)
     half = np.sqrt(t * t * spread.clip(0) + lean * lean)
     # As in the rule of three: the judge can be blind on this share of the draws without any label showing it.
     blind = 1 - (BLIND_RISK * (1 - confidence)) ** inverse
-    down, up = (
-        strata.combined(v + slope * (paired.most - f)),
-        strata.combined(1 - v + slope * (f - paired.least)),
-    )
+    down = strata.combined(v + slope * (paired.most - f))
+    up = strata.combined(1 - v + slope * (f - paired.least))
     low = np.minimum(centre + lean - half, centre - blind * down)[0].clip(0)
     high = np.maximum(centre + lean + half, centre + blind * up)[1].clip(None, 1)
     helps = (all_vf > 0) & (all_ff >= 1e-12) & (explained >= LEAST_EXPLAINED) & (centre >= 0) & (centre <= 1)

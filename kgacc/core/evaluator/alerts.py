@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from ..identity import name_key
 from ..numerals import count, percent
 from ..records import DAY_SECONDS
+from ..records.times import iso_time
 from ..results import Alert, AlertKind, Estimate, Figures, Stratum, Window, decision, interval, trend_words
 from ..storage import keys
-from ..storage.store import Scannable, Store, encode
+from ..storage.store import Scannable, Store, put, read_all
 from ..storage.table import StoredDict
 from .strata import OTHER
 
@@ -24,7 +25,6 @@ _NO_VERDICT = "tasks have waited three days without a verdict. Run `kgacc tasks`
 _GRAPH, _WINDOW, _TREND, _STALL, _WAIT = _NO_STRATA = [
     name_key(f"\0{name}") for name in ("graph", "window", "trend", "stall", "wait")
 ]
-_decode = msgspec.msgpack.Decoder(Alert).decode
 
 
 class News(msgspec.Struct, array_like=True):
@@ -39,7 +39,7 @@ class News(msgspec.Struct, array_like=True):
 
 
 def stored_alerts(store: Scannable) -> list[Alert]:
-    return [_decode(row) for _, row in store.scan(keys.ALERT)]
+    return list(read_all(store, keys.ALERT, Alert).values())
 
 
 def open_alerts(store: Store, alerts: Sequence[Alert]) -> list[Alert]:
@@ -71,20 +71,14 @@ class Alerts:
         }
 
     def follow(
-        self,
-        e: Estimate,
-        time: str,
-        now: float,
-        closed: Mapping[str, int] | None,
-        stall: str | None,
-        verdicts: int,
+        self, e: Estimate, now: float, closed: Mapping[str, int] | None, stall: str | None, verdicts: int
     ) -> list[Alert]:
         """Store and return the alerts that this estimate causes.
 
         `closed` has the closed batches, or is None where batches are not gated. `stall` is why no labelling
         can go on.
         """
-        self._time, self._new = time, []
+        self._time, self._new = iso_time(now), []
         self._follow_floor(_GRAPH, e)
         self._follow_floor(_WINDOW, e.window)
         self._follow_strata(e.strata, closed)
@@ -159,9 +153,9 @@ class Alerts:
         self._new.append(
             Alert(self._last, self._name, self._time, kind, about, isinstance(x, Window), *figures, text)
         )
-        self._store.write({_key(self._last): encode(self._new[-1])})
+        put(self._store, _key(self._last), self._new[-1])
         if self._last > MOST_ALERTS:
-            self._store.write({_key(self._last - MOST_ALERTS): None})
+            put(self._store, _key(self._last - MOST_ALERTS), None)
         self._news.put({key: replace(self._get(key), alert=self._last, **news)})
 
 

@@ -1,25 +1,29 @@
 """The evaluator's part in comparing versions: it gathers sketches, and asks for what decides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
+from functools import cache
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
 from ..analysis.contrast import Contrast
 from ..analysis.marks import Mark, StoredMark, add_mark, drop_mark, put_part, read_part, stored_marks
-from ..analysis.version import Version
+from ..analysis.version import Version, without_text
 from ..constants import SKETCH_GROWTH
 from ..fieldwork.asks import MAX_OPEN_TASKS, Ask
 from ..identity import entity_of
+from ..journal import Entry, add_entries
 from ..labels.labels import Labels
 from ..labels.votes import PENDING
+from ..records.times import iso_time
+from ..results import Estimate
 from ..sampling.groups import Merged
 from ..sampling.order import Order
 from ..sampling.reports import Report, Request
 from ..sampling.sketch import Cut, Sketch, joined, sketch_size
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, encode, get
+from ..storage.store import Store, put, read
 
 
 class Agenda(msgspec.Struct):
@@ -30,8 +34,7 @@ class Agenda(msgspec.Struct):
 
 
 def stored_agenda(store: Store) -> Agenda:
-    row = get(store, keys.AGENDA)
-    return msgspec.msgpack.decode(row, type=Agenda) if row else Agenda()
+    return read(store, keys.AGENDA, Agenda) or Agenda()
 
 
 class Comparing:
@@ -43,16 +46,23 @@ class Comparing:
         self._parts: dict[int, Sketch] = {}
         self._follow(self._agenda.against)
 
-    def take(self, mark: Mark, version: Callable[[], Version], time: str) -> None:
-        agenda, name = self._agenda, mark.name
-        if not mark.against:
-            drop_mark(self._store, name)
-            agenda.waiting, self._cut = [one for one in agenda.waiting if one.name != name], None
-            if agenda.against == name:
-                self._follow(None)
-        if mark.against or (not mark.remove and add_mark(self._store, StoredMark(name, time), version())):
+    def take(self, marks: Sequence[Mark], last: Estimate, now: float) -> None:
+        """Set or remove these marks at the `last` estimate, or begin to compare with them."""
+        store, agenda = self._store, self._agenda
+        version = cache(lambda: without_text(Version.read(store, last.time, last.checksum)))
+        for mark in marks:
+            if not mark.against:
+                drop_mark(store, name := mark.name)
+                add_entries(
+                    store, [Entry(now, "mark", f"{'removed' if mark.remove else 'set'} {name}", mark.by)]
+                )
+                agenda.waiting, self._cut = [one for one in agenda.waiting if one.name != name], None
+                if agenda.against == name:
+                    self._follow(None)
+                if mark.remove or not add_mark(store, StoredMark(name, iso_time(now)), version()):
+                    continue
             agenda.waiting += [mark] * (mark not in agenda.waiting)
-        self._store.write({keys.AGENDA: encode(agenda)})
+        put(store, keys.AGENDA, agenda)
 
     def receive(self, report: Report) -> None:
         if report.sketch and report.sketch.cut == self._cut:
@@ -72,7 +82,7 @@ class Comparing:
             if mark.against:
                 self._follow(mark.name)
             self._cut, self._parts = None, {}
-            self._store.write({keys.AGENDA: encode(self._agenda)})
+            put(self._store, keys.AGENDA, self._agenda)
         return {}
 
     def asks(self) -> list[Ask]:
@@ -80,28 +90,23 @@ class Comparing:
         if not (contrast := self.contrast):
             return []
         self._labels.hold(self.entities)
-        labels, result = self._labels, contrast.test(self._labels.state, self._settings)
-        asks = [
-            Ask(
-                [x],
-                (at + 0.5) / count,
-                labels.why(x.id),
-                labels.is_identified(x.id),
-                contrast.as_of if own is contrast.removed else None,
-                people=labels.missing(x.id),
-            )
-            for own, count in zip(contrast.kinds, result.wanted, strict=True)
-            for at, x in enumerate(own[:count])
-            if result.decision == "undecided" and labels.state(x.id) == PENDING
-        ]
+        labels, result, asks = self._labels, contrast.test(self._labels.state, self._settings), list[Ask]()
+        for own, count in zip(contrast.kinds, result.wanted, strict=True):
+            as_of = contrast.as_of if own is contrast.removed else None
+            for at, x in enumerate(own[:count] if result.decision == "undecided" else ()):
+                if labels.state(x.id) == PENDING:
+                    why, is_known = labels.why(x.id), labels.is_identified(x.id)
+                    asks.append(
+                        Ask([x], (at + 0.5) / count, why, is_known, as_of, people=labels.missing(x.id))
+                    )
         # Within each stretch by the triple's hash, so that a task's place does not give its version away.
         asks.sort(key=lambda ask: (int(10 * ask.position), ask.facts[0].id[::-1]))
         return asks[:MAX_OPEN_TASKS]
 
-    def fates(self, asks: list[Ask]) -> Mapping[str, bool]:
-        """Those of these triples that have left the graph."""
+    def removed(self, asks: list[Ask]) -> set[str]:
+        """The ids of those of these triples that have left the graph."""
         removed = {x.id for x in self.contrast.removed} if self.contrast and asks else set()
-        return {x.id: True for ask in asks for x in ask.facts if x.id in removed}
+        return removed.intersection([x.id for ask in asks for x in ask.facts])
 
     def _follow(self, name: str | None) -> None:
         self.contrast = read_part(self._store, name, Contrast) if name else None
@@ -113,10 +118,11 @@ class Comparing:
         """The part of the graph that the shards must sample for this mark, or None if none is needed."""
         rate = sketch_size(self._settings.epsilon) / max(1, merged.triples)
         if not mark.against:
-            return Cut(xxh3_64_intdigest(mark.name.encode(), merged.checksum), min(1.0, rate))
+            return Cut(xxh3_64_intdigest(mark.name.encode(), merged.totals.checksum), min(1.0, rate))
         then, earlier = read_part(self._store, mark.name, Sketch), read_part(self._store, mark.name, Contrast)
         if not then or (
-            earlier and earlier.stands(merged.checksum, merged.turnover.changes, self._settings.epsilon)
+            earlier
+            and earlier.stands(merged.totals.checksum, merged.turnover.changes, self._settings.epsilon)
         ):
             return None
         return Cut(then.cut.salt, min(then.cut.rate, SKETCH_GROWTH * rate))

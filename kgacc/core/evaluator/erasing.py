@@ -14,17 +14,17 @@ from ..analysis.marks import put_part, read_part, stored_marks
 from ..analysis.version import Version
 from ..erasure import ERASED, Erasure
 from ..identity import entity_of, name_key, triple_id
-from ..journal import stored_entries
+from ..journal import Entry, add_entries, stored_entries
 from ..labels.labels import Labels
 from ..labels.sheets import stored_sheets
 from ..labels.trail import extend_trail
-from ..labels.votes import ERASED_STATES, Vote, decode_terms, stored_votes
+from ..labels.votes import ERASED_STATES, Terms, Vote, stored_votes
 from ..sampling.observations import Fact, Observation
 from ..sampling.panel import Checkpoint, Panel
 from ..sampling.sketch import Sketch
 from ..sampling.waves import Wave
 from ..storage import keys
-from ..storage.store import Changes, Store, encode
+from ..storage.store import Changes, Store, encode, read_all, removal
 from .glossary import stored_term_names
 from .panel_store import PanelStore
 from .refusals import stored_refusals
@@ -35,54 +35,51 @@ _BY_ID = (keys.ISSUED, keys.JUDGEMENT, keys.SCORE, keys.GONE, keys.QUEUED_FINDIN
 
 
 def erase(store: Store, labels: Labels, erasure: Erasure, now: float) -> None:
+    """Remove what the erasure takes from the verdicts, the samples, the log and the refusals."""
     ids = _erase_term(store, labels, erasure, now) if erasure.term else set()
+
+    def kept(id_: str, by: str, vote: Vote) -> Vote | None:
+        kind, comment, correction = map(erasure.kept, (vote.kind, vote.comment, vote.correction))
+        clean = replace(
+            vote, kind=kind, comment=None if by == erasure.labeller else comment, correction=correction
+        )
+        return None if id_ in ids or erasure.takes_entity(id_) else clean
+
     for id_, by, vote in list(stored_votes(store)):
-        kept = None if id_ in ids or erasure.takes_entity(id_) else _vote(vote, by, erasure)
-        if kept != vote or by == erasure.labeller:
-            labels.rewrite(id_, by, erasure.alias if by == erasure.labeller else by, kept)
+        if (clean := kept(id_, by, vote)) != vote or by == erasure.labeller:
+            labels.rewrite(id_, by, erasure.alias if by == erasure.labeller else by, clean)
     labels.totals.save()
     extend_trail(store, None)
     changes: Changes = {}
     for id_, by, vote in stored_votes(store, kind=keys.RETRACTED):
-        if (
-            id_ in ids
-            or erasure.takes_entity(id_)
-            or by == erasure.labeller
-            or _vote(vote, by, erasure) != vote
-        ):
+        if kept(id_, by, vote) != vote or by == erasure.labeller:
             changes[keys.RETRACTED + id_.encode() + by.encode()] = None
     for key, entry in stored_entries(store).items():
-        if (clean := erasure.entry(entry)) != entry:
-            changes[keys.JOURNAL + key] = encode(clean)
+        if erasure.entry(entry) != entry:
+            changes[keys.JOURNAL + key] = encode(erasure.entry(entry))
     refusals = stored_refusals(store)
     refusals.latest = [
         x for x in refusals.latest if not any(map(erasure.is_in, (x.place, x.reason, x.excerpt)))
     ]
     store.write({**changes, keys.REFUSALS: msgspec.json.encode(refusals)})
+    text = "a term" if erasure.term else f"a labeller, who is now {erasure.alias}"
+    add_entries(store, [erasure.entry(Entry(now, "erase", text, erasure.by))])
     if erasure.labeller:
         stored_sheets(store).put({name_key(erasure.labeller): None})
-
-
-def _vote(vote: Vote, by: str, erasure: Erasure) -> Vote:
-    kind, comment, correction = map(erasure.kept, (vote.kind, vote.comment, vote.correction))
-    return replace(
-        vote, kind=kind, comment=None if by == erasure.labeller else comment, correction=correction
-    )
 
 
 def _erase_term(store: Store, labels: Labels, erasure: Erasure, now: float) -> set[str]:
     """Returns the ids of the triples that hold it."""
     ids, changes = set[str](), Changes()
-    for key, row in store.scan(keys.ISSUED):
-        if erasure.takes((terms := decode_terms(row)).s, terms.o):
-            ids.add(key[1:].decode())
+    for id_, terms in read_all(store, keys.ISSUED, Terms).items():
+        if erasure.takes(terms.s, terms.o):
+            ids.add(id_)
         elif erasure.is_in(terms.evidence):
-            changes[key] = encode(replace(terms, evidence=None))
+            changes[keys.ISSUED + id_.encode()] = encode(replace(terms, evidence=None))
     for term, named in stored_term_names(store).items():
         if erasure.is_term(term) or any(map(erasure.is_in, msgspec.structs.astuple(named))):
             changes[keys.TERM_NAME + term.encode()] = None
-
-    changes |= dict.fromkeys([key for key, _ in store.scan(keys.NAME_SEEN + name_key(erasure.term or ""))])
+    changes |= removal(store, keys.NAME_SEEN + name_key(erasure.term or "")) | removal(store, keys.UNASKED)
 
     def clean(fact: Fact) -> Fact | None:
         if fact.id in ids or not (kept := erasure.fact(fact)):
@@ -106,7 +103,6 @@ def _erase_term(store: Store, labels: Labels, erasure: Erasure, now: float) -> s
         panels.put(name, _panel(panel, counted, erasure))
     for name in stored_marks(store):
         _mark(store, name, clean, counted)
-    changes |= dict.fromkeys([key for key, _ in store.scan(keys.UNASKED)])
     rows = [prefix + id_.encode() for prefix in _BY_ID for id_ in ids]
     store.write(
         changes | {key: None for key, row in zip(rows, store.get_many(rows), strict=True) if row is not None}

@@ -1,138 +1,148 @@
-"""A plan as the estimate that is published."""
+"""The estimate that the plans give, as it is published."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from math import ceil, floor
 
 import msgspec
 
+from ..analysis.history import EstimateHistory
 from ..estimators.mean import Interval
 from ..fieldwork.asks import Work
 from ..fieldwork.plan import Plan
 from ..labels.labels import Labels
 from ..numerals import count
 from ..recall.hits import Hits, f1
-from ..records.delta import MOST_UNKNOWN
-from ..results import PROVISIONAL, Estimate, Reason, RecallAtK, Status
+from ..records.times import iso_time
+from ..results import PROVISIONAL, Estimate, RecallAtK, Status
 from ..sampling.groups import Merged
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, get
+from ..storage.store import Store, put, read
 from .labellers import agreement, list_labellers, warnings, whose_verdicts
 from .loads import Loads
-from .refusals import Refusals
+from .refusals import Refusals, stored_refusals
 from .sampling import Sampling
 from .strata import list_strata, unfloored_warnings
 
 _EXCEEDED = ("sampling", "stalled")
 _BY_NEED: tuple[Status, ...] = ("stalled", "sampling", "ok")
 _REOPENED_SHOWN = 5
+_UNFINISHED = (
+    "the load of {} has not finished. If it has stopped, run it again, or give the whole graph to "
+    "`kgacc load --replace FILE`"
+)
 
 
 def stored_estimate(store: Store) -> Estimate | None:
-    row = get(store, keys.ESTIMATE)
-    return None if row is None else msgspec.msgpack.decode(row, type=Estimate)
+    return read(store, keys.ESTIMATE, Estimate)
 
 
-def describe(
-    plans: Sequence[Plan],
-    work: Work,
-    merged: Merged,
-    labels: Labels,
-    settings: Settings,
-    sampling: Sampling,
-    refusals: Refusals,
-    loads: Loads,
-    returned: int,
-    last: Estimate | None,
-    now: float,
-) -> Estimate:
-    """The estimate after `last`. The graph's plan is the last of the `plans`, and an empty one has none."""
-    plan = plans[-1] if plans else None
-    figures = plan.graph.published.listed()[0] if plan else Interval()
-    status: Status = next((x for x in _BY_NEED if x in [one.status for one in plans]), "empty")
-    stalled_because = next(filter(None, [one.stalled_because for one in plans]), None)
-    if loads.unfinished and plan:
-        status, stalled_because = (
-            "stalled",
-            (
-                f"the load of {'; '.join(loads.unfinished)} has not finished. If it has stopped, run it "
-                "again, or give the whole graph to `kgacc load --replace FILE`"
+class Estimates:
+    """Keeps the `last` estimate, and what the next needs beside the plans: the `loads` and the `refusals`."""
+
+    def __init__(self, store: Store, settings: Settings, labels: Labels, name: str | None) -> None:
+        self._store, self._settings, self._labels, self._name = store, settings, labels, name
+        self.last, self._history = stored_estimate(store), EstimateHistory(store)
+        self.loads, self.refusals = Loads(store), stored_refusals(store)
+        # Whether an alarm has been raised since the last.
+        self.is_alarmed = False
+
+    def describe(
+        self, plans: Sequence[Plan], work: Work, merged: Merged, sampling: Sampling, returned: int, now: float
+    ) -> Estimate:
+        """The next estimate. The graph's plan is the last of the `plans`, and an empty graph has none."""
+        settings, labels, last, totals = self._settings, self._labels, self.last, self._labels.totals
+        plan, unfinished = plans[-1] if plans else None, self.loads.unfinished
+        figures = plan.graph.published.listed()[0] if plan else Interval()
+        weighted = plan.weighted.published.listed()[0] if plan and plan.weighted else None
+        status: Status = next((x for x in _BY_NEED if x in [one.status for one in plans]), "empty")
+        stalled_because = stall_of(plans)
+        if unfinished and plan:
+            status, stalled_because = "stalled", _UNFINISHED.format("; ".join(unfinished))
+        is_restored = status == "ok" and last and last.status in _EXCEEDED
+        labellers, fixes = list_labellers(labels), [one.fixes for one in sampling.groups.values()]
+        estimate = Estimate(
+            version=last.version + 1 if last else 1,
+            time=iso_time(now),
+            status=status,
+            reason="exceeded" if status in _EXCEEDED else "restored" if is_restored else "changed",
+            accuracy=figures.accuracy,
+            low=figures.low,
+            high=figures.high,
+            moe=figures.moe,
+            epsilon=settings.epsilon,
+            confidence=settings.confidence,
+            triples=merged.triples,
+            draws=int(plan.design.draws.sum()) if plan else 0,
+            labelled=totals.sums.triples,
+            pending=sum([len(ask.facts) for ask in work.asks]),
+            hours=round(totals.hours(settings), 6),
+            labels_needed=work.labels,
+            hours_needed=work.hours,
+            stalled_because=stalled_because,
+            ghosts=sum([ghosts for ghosts, _ in fixes]),
+            unmatched_deletes=merged.totals.unmatched_deletes,
+            checksum=f"{merged.totals.checksum:016x}",
+            strata=list_strata(plan, labels, merged.closed) if plan else (),
+            offsets=None,
+            repairs=sum([repairs for _, repairs in fixes]),
+            labellers=labellers,
+            agreement=agreement(totals.sums.splits),
+            warnings=(
+                *(f"The load of {name} has not finished." for name in unfinished),
+                *[PROVISIONAL] * any(one.is_provisional for one in plans),
+                *warnings(labels, labellers, figures.accuracy, settings),
+                *unfloored_warnings(plan.design.sample.groups if plan else (), settings),
+                *_hints(returned),
+                *(reopened_warning(name) for name in sorted(merged.reopened)[:_REOPENED_SHOWN]),
             ),
+            rejected=self.refusals.count,
+            rejected_because=next((f"{r.place}: {r.reason}" for r in self.refusals.latest[-1:]), None),
+            floor=settings.floor,
+            decision=plan.decisions(plan.graph)[0] if plan else "undecided" if settings.floor else None,
+            quorum=labels.quorum,
+            assist=settings.assist,
+            correct_triples=None if figures.accuracy is None else round(figures.accuracy * merged.triples),
+            correct_triples_low=floor(figures.low * merged.triples + 1e-3),
+            correct_triples_high=ceil(figures.high * merged.triples - 1e-3),
+            returned=returned,
+            left_out=tuple(self.loads.left_out(merged.totals.unmatched_deletes)),
+            goes_by=whose_verdicts(labels, *sampling.span, settings),
+            last_delta_time=iso_time(merged.totals.last_delta) if merged.totals.last_delta else None,
+            weighted_accuracy=weighted.accuracy if weighted else None,
+            weighted_accuracy_low=weighted.low if weighted else None,
+            weighted_accuracy_high=weighted.high if weighted else None,
+            name=self._name,
+            unknown_fields=merged.totals.unknown_fields,
         )
-    reason: Reason = "changed"
-    if status in _EXCEEDED:
-        reason = "exceeded"
-    elif status == "ok" and last and last.status in _EXCEEDED:
-        reason = "restored"
-    totals, labellers = labels.totals, list_labellers(labels)
-    is_by_batch = settings.stratify_by == "batch"
-    fixes = [one.fixes for one in sampling.groups.values()]
-    estimate = Estimate(
-        version=last.version + 1 if last else 1,
-        time=iso_time(now),
-        status=status,
-        reason=reason,
-        accuracy=figures.accuracy,
-        low=figures.low,
-        high=figures.high,
-        moe=figures.moe,
-        epsilon=settings.epsilon,
-        confidence=settings.confidence,
-        triples=merged.triples,
-        draws=int(plan.design.draws.sum()) if plan else 0,
-        labelled=totals.sums.triples,
-        pending=sum([len(ask.facts) for ask in work.asks]),
-        hours=round(totals.hours(settings), 6),
-        labels_needed=work.labels,
-        hours_needed=work.hours,
-        stalled_because=stalled_because,
-        ghosts=sum([ghosts for ghosts, _ in fixes]),
-        unmatched_deletes=merged.unmatched_deletes,
-        checksum=f"{merged.checksum:016x}",
-        strata=list_strata(plan, labels, merged.closed if is_by_batch else {}) if plan else (),
-        offsets=None,
-        repairs=sum([repairs for _, repairs in fixes]),
-        labellers=labellers,
-        agreement=agreement(totals.sums.splits),
-        warnings=(
-            *(f"The load of {name} has not finished." for name in loads.unfinished),
-            *[PROVISIONAL] * any(one.is_provisional for one in plans),
-            *warnings(labels, labellers, figures.accuracy, settings),
-            *unfloored_warnings(plan.design.sample.groups if plan else (), settings),
-            *_hints(returned),
-            *(
-                f"The batch “{name[:100]}” was closed, and a later delta has opened it again."
-                for name in sorted(merged.reopened)[: _REOPENED_SHOWN * is_by_batch]
-            ),
-        ),
-        rejected=refusals.count,
-        rejected_because=next((f"{r.place}: {r.reason}" for r in refusals.latest[-1:]), None),
-        floor=settings.floor,
-        decision=plan.decisions(plan.graph)[0] if plan else "undecided" if settings.floor else None,
-        quorum=labels.quorum,
-        assist=settings.assist,
-        correct_triples=None if figures.accuracy is None else round(figures.accuracy * merged.triples),
-        correct_triples_low=floor(figures.low * merged.triples + 1e-3),
-        correct_triples_high=ceil(figures.high * merged.triples - 1e-3),
-        returned=returned,
-        left_out=tuple(loads.left_out(merged.unmatched_deletes)),
-        goes_by=whose_verdicts(labels, *sampling.span, settings),
-        unknown_fields=dict(
-            sorted(sum((Counter(x.unknown_fields) for x in merged.reports), Counter[str]()).items())[
-                :MOST_UNKNOWN
-            ]
-        ),
-        last_delta_time=iso_time(merged.last_delta) if merged.last_delta else None,
-    )
-    if plan and plan.weighted:
-        accuracy, low, high, _ = plan.weighted.published.listed()[0]
-        estimate = replace(
-            estimate, weighted_accuracy=accuracy, weighted_accuracy_low=low, weighted_accuracy_high=high
-        )
-    return _with_recall(estimate, Hits(merged.gold), settings) if merged.gold else estimate
+        return _with_recall(estimate, Hits(merged.gold), settings) if merged.gold else estimate
+
+    def add(self, estimate: Estimate, now: float) -> Estimate | None:
+        """Store the estimate and return it, unless it says the same as the last."""
+        last = self.last
+        if last and replace(estimate, version=last.version, time=last.time, reason=last.reason) == last:
+            return None
+        put(self._store, keys.ESTIMATE, estimate)
+        self._history.add(estimate, now, self.is_alarmed)
+        self.last, self.is_alarmed = estimate, False
+        return estimate
+
+    def refuse(self, refusals: Refusals, stream: str | None = None) -> None:
+        """Take note of refused input. `stream` names the source of deltas that are part of no load."""
+        if stream:
+            self.loads.refuse(stream, refusals.count)
+        self.refusals.extend(refusals.latest, refusals.count)
+        self._store.write({keys.REFUSALS: msgspec.json.encode(self.refusals)})
+
+
+def stall_of(plans: Sequence[Plan]) -> str | None:
+    """Why no labelling can go on, if so."""
+    return next(filter(None, [plan.stalled_because for plan in plans]), None)
+
+
+def reopened_warning(batch: str) -> str:
+    return f"The batch “{batch[:100]}” was closed, and a later delta has opened it again."
 
 
 def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
@@ -143,10 +153,6 @@ def is_notable(estimate: Estimate, last: Estimate | None) -> bool:
         return e and e.decision, window, {s.name: s.decision for s in (e.strata if e else ()) if s.decision}
 
     return estimate.reason != "changed" or decisions(estimate) != decisions(last)
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def _hints(returned: int) -> Iterator[str]:

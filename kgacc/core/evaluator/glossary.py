@@ -1,9 +1,7 @@
 """The names of the terms in open tasks and labelled draws, gathered from the shards that hold them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import astuple, replace
 
 from ..design.design import Design
@@ -11,43 +9,25 @@ from ..fieldwork.asks import Ask
 from ..identity import name_key, shards_of
 from ..names import link
 from ..records import TERM_LENGTH
+from ..results import Offsets
 from ..sampling.observations import Fact
-from ..sampling.reports import Report, TermName
+from ..sampling.reports import Report, Request, TermName
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, encode
+from ..storage.store import Store, encode, read_all
+from .requests import by_shard
 
 # In characters: with this much more, a task still fits one Kafka message.
 _TASK_TEXT = 25_000
 _NONE = TermName()
 
 
-class Legend(NamedTuple):
-    """A task's part of the glossary."""
-
-    names: dict[str, str]
-    descriptions: dict[str, str]
-    links: dict[str, str]
-
-
 def stored_term_names(store: Store) -> dict[str, TermName]:
     """The last known name of every term that has been in a task."""
-    return {
-        key[1:].decode(): msgspec.msgpack.decode(row, type=TermName)
-        for key, row in store.scan(keys.TERM_NAME)
-    }
+    return read_all(store, keys.TERM_NAME, TermName)
 
 
-def terms_of(ask: Ask) -> list[str]:
-    return _named(ask.facts)
-
-
-def labelled_terms(design: Design) -> set[str]:
-    """The terms of the draws up to the last verdict. Verdicts rest on their names, and readers see them."""
-    return set(_named(design.sample.facts_of(design.drawn)))
-
-
-def _named(facts: Iterable[Fact]) -> list[str]:
+def terms_of(facts: Iterable[Fact]) -> list[str]:
     """The terms that can have a name: the subjects, then the predicates, and the objects but for literals."""
     columns = zip(*[fact.terms for fact in facts], strict=True)
     return [x for own in columns for x in own if 0 < len(x) <= TERM_LENGTH and not x.startswith('"')]
@@ -60,25 +40,29 @@ class Glossary:
         # Of the terms in the last asks.
         self.term_names: dict[str, TermName] = {}
         # The terms that a shard has yet to report, and those that it need report no longer.
-        self.missing: set[str] = set()
-        self.spare: set[str] = set()
+        self._missing: set[str] = set()
+        self._spare: set[str] = set()
+        # The terms that are being waited for, and the offsets at which that began.
+        self._awaited: tuple[set[str], Offsets | None] | None = None
 
     def follow(self, asks: Iterable[Ask], designs: Sequence[Design], reports: Sequence[Report]) -> set[str]:
         """Take the names of these asks' terms and of the labelled draws' from the reports.
 
         Returns the terms whose name has been replaced by a different one.
         """
-        term_names, self.missing, terms = {}, set(), []
+        term_names, self._missing, terms = {}, set(), []
         if designs and (self._links or any(report.has_names for report in reports)):
-            terms = list(set[str]().union(*map(labelled_terms, designs), *map(terms_of, asks)))
+            # Verdicts rest on the names of the labelled draws' terms, and readers see those.
+            facts = [*(x.sample.facts_of(x.drawn) for x in designs), *(ask.facts for ask in asks)]
+            terms = list(set[str]().union(*map(terms_of, facts)))
         for term, shard in zip(terms, shards_of(map(self._form, terms), len(reports)), strict=True):
             if (named := reports[shard].names.get(term) if reports[shard].has_names else _NONE) is None:
-                self.missing.add(term)
+                self._missing.add(term)
             elif self._links and not named.url:
                 term_names[term] = replace(named, url=link(term, self._links))
             else:
                 term_names[term] = named
-        self.spare = {term for report in reports for term in report.names}.difference(terms)
+        self._spare = {term for report in reports for term in report.names}.difference(terms)
         changed = {term: named for term, named in term_names.items() if named != self.term_names.get(term)}
         self.term_names = term_names
         self._save(
@@ -91,9 +75,31 @@ class Glossary:
         }
         return {slots[key] for key in self._save(seen)}
 
-    def legend(self, terms: Iterable[str]) -> Legend:
-        """Names first, in case there is no room for all."""
-        legend, room = Legend({}, {}, {}), _TASK_TEXT
+    def requests(self, shards: int) -> dict[int, Request]:
+        """Ask for the missing names. Spare terms are no reason to ask."""
+        needed = set(shards_of(map(self._form, self._missing), shards))
+        terms = [*sorted(self._missing), *sorted(self._spare)] if needed else []
+        fitting = by_shard(terms, self._form, shards).items()
+        return {
+            at: Request(names={x: x in self._missing for x in own}) for at, own in fitting if at in needed
+        }
+
+    def waited(self, offsets: Offsets | None) -> tuple[bool, Offsets | None]:
+        """Whether tasks have waited enough for their names, and the offsets up to which all have them.
+
+        On a graph that never rests, each round of asking is enough, so that estimates still come.
+        """
+        awaited, since = self._awaited or (self._missing, offsets)
+        if is_enough := awaited.isdisjoint(self._missing):
+            self._awaited = (self._missing, offsets) if self._missing else None
+        else:
+            self._awaited = awaited, since
+        return is_enough, since if self._missing else offsets
+
+    def legend(self, facts: Iterable[Fact]) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+        """A task's names, descriptions and links, as far as there is room for them."""
+        legend: tuple[dict[str, str], dict[str, str], dict[str, str]] = {}, {}, {}
+        terms, room = terms_of(facts) if self.term_names else (), _TASK_TEXT
         known = {term: astuple(self.term_names[term]) for term in terms if term in self.term_names}
         for at, part in enumerate(legend):
             for term, texts in known.items():

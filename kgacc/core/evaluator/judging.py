@@ -19,12 +19,8 @@ class Judging:
     def __init__(
         self, judgements: Judgements, sampling: Sampling, labels: Labels, settings: Settings
     ) -> None:
-        self._judgements, self._sampling, self._labels, self._settings = (
-            judgements,
-            sampling,
-            labels,
-            settings,
-        )
+        self._judgements, self._sampling = judgements, sampling
+        self._labels, self._settings = labels, settings
 
     def freeze_scores(self) -> None:
         """Once people have begun, keep the scores that are in use."""

@@ -47,10 +47,8 @@ def by_errors(labellers: Sequence[Labeller]) -> list[tuple[Labeller, bool]]:
     One stands out whose Wilson interval lies above that of all others together, at a level that allows for
     the size of the team (Bonferroni).
     """
-    checked, wrong = (
-        sum([x.checked for x in labellers]),
-        sum([x.checked * (x.error_rate or 0) for x in labellers]),
-    )
+    checked = sum([x.checked for x in labellers])
+    wrong = sum([x.checked * (x.error_rate or 0) for x in labellers])
 
     def stands_out(x: Labeller) -> bool:
         if not (x.error_rate and (others := checked - x.checked)):

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ..erasure import ERASED, Erasure
 from ..numerals import count
-from ..records import Tag, converted, known_fields
+from ..records import Tag
 from ..storage import keys
-from ..storage.store import Store, encode, get
+from ..storage.store import Store, put, read
 
 UNFINISHED = "A load has not finished, so the figures may be for only a part of the graph."
 _MOST_KEPT, _MOST_SHOWN = 100, 3
@@ -28,24 +28,19 @@ class LoadState(msgspec.Struct, omit_defaults=True):
         return not self.finished or self.snapshot or bool(self.refused)
 
 
-def parse_load_state(record: object) -> LoadState:
-    return converted(known_fields(record, frozenset(LoadState.__struct_fields__)), LoadState)
-
-
 class Loads:
     """Keeps each faulty load until it is run again, or until a snapshot has replaced the whole graph."""
 
     def __init__(self, store: Store) -> None:
-        self._store, row = store, get(store, keys.LOADS)
-        self._faulty = msgspec.msgpack.decode(row, type=list[LoadState]) if row else []
-        self._settled_deletes: int = msgspec.msgpack.decode(get(store, keys.SETTLED_DELETES) or encode(0))
+        self._store, self._faulty = store, read(store, keys.LOADS, list[LoadState]) or []
+        self._settled_deletes = read(store, keys.SETTLED_DELETES, int) or 0
 
     def take(self, state: LoadState, unmatched_deletes: int) -> None:
         """Follow a load's progress, in a graph where so many deletes have found nothing so far."""
         others = [x for x in self._faulty if x.name != state.name]
         if state.finished and state.snapshot and not state.refused:
             others, self._settled_deletes = [], unmatched_deletes
-            self._store.write({keys.SETTLED_DELETES: encode(unmatched_deletes)})
+            put(self._store, keys.SETTLED_DELETES, unmatched_deletes)
         self._keep(others + [state] * (not state.finished or bool(state.refused)))
 
     def refuse(self, stream: str, messages: int) -> None:
@@ -78,4 +73,4 @@ class Loads:
             states = [replace(kept, refused=first.refused + second.refused), *rest]
         if states != self._faulty:
             self._faulty = states
-            self._store.write({keys.LOADS: encode(states) if states else None})
+            put(self._store, keys.LOADS, states or None)

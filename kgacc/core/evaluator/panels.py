@@ -39,10 +39,7 @@ class Panels:
         stored, by_name = self._stored, {group.name: group for group in groups}
         if new := [name for name in by_name if name not in stored and name != POOL]:
             pool = stored.get(POOL, Panel())
-            had = {
-                *(pool.checkpoint.sizes if pool.checkpoint else ()),
-                *(x for w in pool.waves for x in w.sizes),
-            }
+            had = {name for part in (pool.checkpoint, *pool.waves) if part for name in part.sizes}
             for name in new:
                 stored.put(name, pool.only(name.__eq__) if name in had else Panel())
             if leaving := had.intersection(new):
@@ -127,11 +124,9 @@ class Panels:
 
         Returns whether a wave has been dropped, on which the plan rests.
         """
-        alarms, verdicts, groups = (
-            self._stored.alarms,
-            self._labels.totals.sums.verdicts,
-            self._sampling.groups,
-        )
+        alarms = self._stored.alarms
+        verdicts = self._labels.totals.sums.verdicts
+        groups = self._sampling.groups
         showings, due = dict(zip(groups, self._showings(plan, for_judge), strict=True)), {}
         for name, one in groups.items():
             if _is_due(one, showing := showings[name], verdicts != alarms.verdicts):
@@ -140,18 +135,12 @@ class Panels:
                     raise TooShallowError({name: showing.needed})
         for name, one in groups.items():
             if name in due:
-                panel = with_checkpoint(
-                    one.look,
-                    showings[name],
-                    one.rows.waves,
-                    merged.rosters,
-                    due[name],
-                    as_of,
-                    self._labels.is_finding,
+                present = one.rows.waves, merged.rosters, due[name], as_of
+                self._stored.put(
+                    name, with_checkpoint(one.look, showings[name], *present, self._labels.is_finding)
                 )
             else:
-                panel = with_shown(one.look, showings[name], one.kept)
-            self._stored.put(name, panel)
+                self._stored.put(name, with_shown(one.look, showings[name], one.kept))
         moved = [signs for name in due if (signs := groups[name].signs)]
         # A stratum that has failed its floor keeps it until it is cleared.
         failed = [

@@ -1,8 +1,9 @@
 """What the evaluator asks of the shards when their reports are not enough."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
+from typing import TypeVar
 
 from ..identity import name_key, shard_of
 from ..sampling.groups import POOL, Group
@@ -12,6 +13,7 @@ from ..sampling.reports import Depth, Request, Roster
 # In characters: even at four bytes each, a request fits one Kafka message.
 REQUEST_TEXT = 150_000
 _KEY_TEXT = 3
+T = TypeVar("T")
 
 
 def to_watch(
@@ -25,26 +27,20 @@ def to_watch(
         if watched is None or (keys and roster and roster.depth < inf):
             changes[subject] = keys[: REQUEST_TEXT // _KEY_TEXT // 10]
     changes |= {s: None for s, one in sorted(rosters.items()) if one.watched is not None and s not in wanted}
-    requests, text = defaultdict[int, Request](Request), Counter[int]()
-    for subject, own in changes.items():
-        if text[shard := shard_of(subject, shards)] < REQUEST_TEXT:
-            text[shard] += 10 + len(subject) + _KEY_TEXT * len(own or ())
-            requests[shard].watch[subject] = own
-    return dict(requests)
+    fitting = by_shard(changes, str, shards, lambda subject: _KEY_TEXT * len(changes[subject] or ()))
+    return {shard: Request(watch={s: changes[s] for s in own}) for shard, own in fitting.items()}
 
 
-def to_name(
-    missing: Set[str], spare: Set[str], shards: int, form: Callable[[str], str]
-) -> dict[int, Request]:
-    """Ask for names. What does not fit is asked for later, and spare terms are no reason to ask."""
-    requests, text = defaultdict[int, Request](Request), Counter[int]()
-    for term in [*sorted(missing), *sorted(spare)] if missing else ():
-        if text[shard := shard_of(form(term), shards)] < REQUEST_TEXT and (
-            term in missing or shard in requests
-        ):
-            text[shard] += 10 + len(term)
-            requests[shard].names[term] = term in missing
-    return dict(requests)
+def by_shard(
+    items: Iterable[T], subject: Callable[[T], str], shards: int, more: Callable[[T], int] = lambda _: 0
+) -> dict[int, list[T]]:
+    """By shard, the first items that fit one request. Each takes its subject's text, and `more`."""
+    fitting, text = dict[int, list[T]](), Counter[int]()
+    for item in items:
+        if text[shard := shard_of(own := subject(item), shards)] < REQUEST_TEXT:
+            text[shard] += 10 + len(own) + more(item)
+            fitting.setdefault(shard, []).append(item)
+    return fitting
 
 
 def to_deepen(draws: Mapping[str, float], groups: Sequence[Group], shards: int) -> dict[int, Request]:

@@ -12,13 +12,13 @@ from ..labels.labels import Labels
 from ..labels.votes import WRONG
 from ..sampling.alarm import Count
 from ..sampling.groups import POOL, Merged, knowing
-from ..sampling.observations import Fact, Observation, unknown_change
+from ..sampling.observations import Fact, Observation, by_subject, unknown_change
 from ..sampling.order import CHANGES, Order, shuffled
 from ..sampling.panel import Panel
 from ..sampling.waves import Wave, in_order
 from ..settings import Settings, Shape
 from ..storage import keys
-from ..storage.store import Store, encode, get
+from ..storage.store import Store, put, read
 from .panel_store import Alarms, PanelStore
 
 
@@ -26,9 +26,8 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     """The drawn triples by subject, if `reshape` will need to know their fates and the reports do not."""
     if _stored_shape(store, settings) == settings.shape:
         return {}
-    version, subjects = Version.read(store, "", ""), dict[str, list[Fact]]()
-    for fact in _drawn(version) if version.turnover != merged.turnover else ():
-        subjects.setdefault(fact.s, []).append(fact)
+    version = Version.read(store, "", "")
+    subjects = by_subject(_drawn(version) if version.turnover != merged.turnover else ())
     return {} if knowing(merged.rosters, subjects) is not None else subjects
 
 
@@ -64,13 +63,12 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
 
 
 def keep_shape(store: Store, settings: Settings) -> None:
-    if get(store, keys.SHAPE) != (row := encode(settings.shape)):
-        store.write({keys.SHAPE: row})
+    if read(store, keys.SHAPE, Shape) != settings.shape:
+        put(store, keys.SHAPE, settings.shape)
 
 
 def _stored_shape(store: Store, settings: Settings) -> Shape:
-    row = get(store, keys.SHAPE)
-    return msgspec.msgpack.decode(row, type=Shape) if row else settings.shape
+    return read(store, keys.SHAPE, Shape) or settings.shape
 
 
 def _drawn(version: Version) -> list[Fact]:

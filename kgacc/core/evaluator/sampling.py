@@ -94,23 +94,14 @@ class Sampling:
     def update(self, groups: Sequence[Group], merged: Merged) -> Sample:
         """The table. The reports must have the panels' orders, and list all that they follow."""
         for_judge, stale = judge_draws(groups, self._settings), []
-        self.groups = {x.name: self.groups[x.name] for x in groups if x.name in self.groups}
+        revision = self._judgements.revision
         for group, wanted in zip(groups, for_judge, strict=True):
             draws = [report.draws.get(stratum) for stratum in group.triples for report in merged.reports]
             anchors = [report.anchors.get(stratum) for stratum in group.triples for report in merged.reports]
             panel = self._panels[group.name]
-            window = (
-                min(then.window, self.window(then.needed, group, merged)) if (then := panel.checkpoint) else 0
-            )
-            source = (
-                draws,
-                anchors,
-                group.triples.keys(),
-                group.frontier,
-                window,
-                wanted,
-                self._judgements.revision,
-            )
+            then = panel.checkpoint
+            window = min(then.window, self.window(then.needed, group, merged)) if then else 0
+            source = draws, anchors, group.triples.keys(), group.frontier, window, wanted, revision
             if (known := self.groups.get(group.name)) and known.source == source:
                 # With the new objects, the next comparison ends at their identity.
                 known.look, known.source = known.look._replace(group=group), source
@@ -139,15 +130,11 @@ class Sampling:
         self, look: Look, source: object, followed: Followed, entities: Set[str], wanted: int
     ) -> GroupSample:
         labels, settings, waves = self._labels, self._settings, self._waves_now(look)
-        judged = (
-            Judged(self._judgements, settings.assist == "score", look.draws, wanted)
-            if settings.assist
-            else None
-        )
-        fates = _fates(waves, look.rosters)
-        rows = Rows(
-            look.draws, waves, fates, labels.state, settings.ask_deleted, judged.opinions if judged else None
-        )
+        judged = None
+        if settings.assist:
+            judged = Judged(self._judgements, settings.assist == "score", look.draws, wanted)
+        fates, opinions = _fates(waves, look.rosters), judged.opinions if judged else None
+        rows = Rows(look.draws, waves, fates, labels.state, settings.ask_deleted, opinions)
         signs = signs_of(look.panel, look.changes, look.rosters, self.kinds) if look.changes else None
         kept, span = draws_kept(look.panel, look.draws), labels.span(entities)
         return GroupSample(

@@ -24,33 +24,15 @@ def list_strata(plan: Plan, labels: Labels, closed: Container[str]) -> tuple[Str
     rows = zip(design.sample.groups, targets.published.listed(), plan.decisions(targets), strict=True)
     for at, (group, found, decision) in enumerate(rows):
         if group.name != POOL:
-            strata.append(
-                Stratum(
-                    group.name,
-                    group.size,
-                    *found[:3],
-                    group.margin,
-                    False,
-                    group.floor,
-                    decision,
-                    group.name in closed,
-                )
-            )
+            own = found.accuracy, found.low, found.high, group.margin, False, group.floor, decision
+            strata.append(Stratum(group.name, group.size, *own, group.name in closed))
             continue
         # The strata of the pool are slices of it.
         weighted = design.weighted(at, labels.state) if found.moe < 0.5 else ([], [])
         parts = by(lambda fact: [fact.stratum], weighted, labels.state, design.settings.confidence)
         for name, triples in group.triples.items():
-            strata.append(
-                Stratum(
-                    name,
-                    triples,
-                    *(parts[name].interval if name in parts else Interval())[:3],
-                    None,
-                    True,
-                    closed=name in closed,
-                )
-            )
+            part = parts[name].interval if name in parts else Interval()
+            strata.append(Stratum(name, triples, *part[:3], None, True, closed=name in closed))
     strata.sort(key=lambda stratum: (stratum.pooled, -stratum.triples, stratum.name))
     watched = {group.name for group in design.sample.groups if group.is_watched}
     text, by_need = 0, sorted(strata, key=lambda x: (x.decision != "below", x.name not in watched))

@@ -5,27 +5,22 @@ from dataclasses import replace
 from enum import Enum
 from operator import attrgetter
 
-import msgspec
-
 from ..fieldwork.asks import Ask, within_budget
 from ..fieldwork.quorum import unechoed
 from ..identity import task_id
 from ..judge.judgements import Judgements
 from ..labels.labels import Labels
-from ..labels.votes import Terms
 from ..results import Task, Triple
-from ..sampling.observations import Fact
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, encode
-from .glossary import Glossary, terms_of
+from ..storage.store import Store, put_many, read_all
+from .glossary import Glossary
 
 # This keeps a task inside one Kafka message.
 _NAMES_LISTED = 30
 _RANKS = 2**48
 RANK_ORDER = attrgetter("rank", "id")
 _details = attrgetter("why", "answered", "names", "descriptions", "links", "as_of", "name")
-_decode = msgspec.msgpack.Decoder(Task).decode
 
 
 class Purpose(Enum):
@@ -40,27 +35,23 @@ Asks = Mapping[Purpose, list[Ask]]
 
 
 def stored_tasks(store: Store, purpose: Purpose = Purpose.ESTIMATE) -> list[Task]:
-    return sorted((_decode(row) for _, row in store.scan(purpose.value)), key=RANK_ORDER)
-
-
-def terms_by_id(facts: Iterable[Fact]) -> dict[str, Terms]:
-    """Sampled triples as `Labels.remember` takes them."""
-    return {x.id: Terms(*x.terms, x.stratum, 0, x.evidence) for x in facts}
+    return sorted(read_all(store, purpose.value, Task).values(), key=RANK_ORDER)
 
 
 class TaskQueue:
+    """The open tasks of every purpose, for the graph that has this `name`."""
+
     def __init__(
         self,
         store: Store,
         settings: Settings,
         labels: Labels,
         glossary: Glossary,
-        judgements: Judgements,
+        judge: Judgements,
         name: str | None,
     ) -> None:
-        self._name = name
         self._store, self._settings, self._labels = store, settings, labels
-        self._glossary, self._judgements = glossary, judgements
+        self._glossary, self._judgements, self._name = glossary, judge, name
         self._open = {
             purpose: {task.id: task for task in stored_tasks(store, purpose)} for purpose in Purpose
         }
@@ -105,16 +96,12 @@ class TaskQueue:
         self._open[purpose] = now = {task.id: task for task in tasks}
         # Nothing is exported of a model's judgements, so only the terms that people are shown are kept.
         if self._is_for_people(purpose):
-            new = [
-                x for ask, task in zip(asks, tasks, strict=True) if task.id not in before for x in ask.facts
-            ]
-            self._labels.remember(terms_by_id(new))
+            new = [ask for ask, task in zip(asks, tasks, strict=True) if task.id not in before]
+            self._labels.remember(fact for ask in new for fact in ask.facts)
         changed = [task for task in tasks if before.get(task.id) is not task]
         for task in [task for task in before.values() if task.id not in now]:
             changed.append(replace(task, status="done" if self._is_done(purpose, task) else "withdrawn"))
-        self._store.write(
-            {purpose.value + x.id.encode(): encode(x) if x.status == "open" else None for x in changed}
-        )
+        put_many(self._store, purpose.value, {x.id: x if x.status == "open" else None for x in changed})
         return changed
 
     def _is_for_people(self, purpose: Purpose) -> bool:
@@ -130,21 +117,9 @@ class TaskQueue:
         """The ask's task: the one that was open `before`, unless it would differ."""
         ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]
-        legend = self._glossary.legend(terms_of(ask)) if self._glossary.term_names else ({}, {}, {})
+        legend = self._glossary.legend(ask.facts)
         id_, details = task_id(ids), (ask.why, answered, *legend, ask.as_of, self._name)
-        if (
-            (old := before.get(id_))
-            and (old.rank, _details(old)) == (rank, details)
-            and all(map(_is_same, old.triples, ask.facts))
-        ):
+        triples, old = tuple([Triple(x.id, *x.terms, x.evidence) for x in ask.facts]), before.get(id_)
+        if old and (old.rank, old.triples, _details(old)) == (rank, triples, details):
             return old
-        triples = tuple([Triple(x.id, *x.terms, x.evidence) for x in ask.facts])
         return Task(id_, "open", rank, subject, triples, *details, old.opened if old else time)
-
-
-def _is_same(triple: Triple, fact: Fact) -> bool:
-    return (triple.id, (triple.s, triple.p, triple.o), triple.evidence) == (
-        fact.id,
-        fact.terms,
-        fact.evidence,
-    )

@@ -3,7 +3,6 @@
 It has a sample of its own, which goes through the same `Design` and `Plan` as the graph's.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from math import inf, sqrt
 
@@ -25,7 +24,7 @@ from ..records import DAY_SECONDS, period_name
 from ..results import Trend, Window
 from ..sampling.days import Day, DayPanel
 from ..sampling.groups import POOL, Group, Merged, TooShallowError, merged_draws
-from ..sampling.observations import Fact, Observation
+from ..sampling.observations import Fact, Observation, by_subject, facts_in
 from ..sampling.reports import Orders, Request
 from ..settings import Settings, period_of
 from ..storage import keys
@@ -56,16 +55,12 @@ class Windowing:
             self._first, self._baseline_from = (
                 period_name(first - x * length, "day") for x in (0, BASELINE_WINDOWS)
             )
-        followed = defaultdict[str, list[Fact]](list)
         for key, panel in list(self._panels.items.items()):
             if (day := key.decode()) < self._baseline_from or not length:
                 self._panels.put({key: None})
             elif day < self._first:
                 self._panels.put({key: replace(panel, shown=[]) if panel.shown else panel})
-            else:
-                for fact in (fact for draw in panel.shown for fact in draw.facts):
-                    followed[fact.s].append(fact)
-        return followed
+        return by_subject(fact for panel in self._panels.items.values() for fact in facts_in(panel.shown))
 
     def update(self, merged: Merged) -> Request | None:
         """Make the plan, or else return what every shard must be asked for first."""
@@ -115,17 +110,8 @@ class Windowing:
         mean = round(float(np.average(baseline, weights=weights)), 12) if turned and weights.any() else None
         triples = sum([day.view.triples for day in self._days.values()])
         decision = plan.decisions(plan.groups)[0]
-        return Window(
-            self._first,
-            triples,
-            accuracy,
-            low or 0.0,
-            high or 0.0,
-            floor,
-            decision,
-            mean,
-            turned if mean is not None else None,
-        )
+        figures = accuracy, low or 0.0, high or 0.0, floor, decision
+        return Window(self._first, triples, *figures, mean, None if mean is None else turned)
 
     def erase(self, erasure: Erasure) -> None:
         """Days whose shown draws hold the text are sampled afresh."""
@@ -161,13 +147,7 @@ class Windowing:
         if not (loss := sum([day.unseen_loss for day in days])):
             return 0.0, 0.0
         lost = loss / (loss + sum([day.view.triples for day in days]))
-        gone = [
-            x.id in day.gone
-            for day in days
-            for draw in day.frozen
-            for x in draw.facts
-            if state(x.id) == CORRECT
-        ]
+        gone = [x.id in day.gone for day in days for x in facts_in(day.frozen) if state(x.id) == CORRECT]
         return lost, max(0.0, lost - (sum(gone) + sqrt(lost * len(gone))) / max(1, len(gone)))
 
     def _make_plan(self) -> Request | None:
@@ -182,10 +162,8 @@ class Windowing:
         size, left = max(len(draws), live + len(gone)), live * (1 - spared)
         # These lead from the accuracy of the triples as they were to that of those which are left.
         self._scale, self._shift = size / left, sum([state(id_) == CORRECT for id_ in gone]) / left
-        margin, floor = (
-            settings.epsilon / self._scale,
-            settings.floor and (settings.floor + self._shift) / self._scale,
-        )
+        margin = settings.epsilon / self._scale
+        floor = settings.floor and (settings.floor + self._shift) / self._scale
         group = Group(POOL, {}, size, margin, floor, frontier=frontier)
         own = replace(settings, floor=None, stratum_floor=None, epsilon=margin)
         try:

@@ -32,10 +32,8 @@ class Forecast:
         self._expect()
         # Only these frozen draws are as good as fresh ones, and only these changes are cheaper.
         changed, blocks = design.composite.changed, sample.by_block
-        is_open, lost = (
-            blocks.total(sample.pending) > 0,
-            quotient(blocks.total(sample.lost), blocks.total(sample.triples)),
-        )
+        is_open = blocks.total(sample.pending) > 0
+        lost = quotient(blocks.total(sample.lost), blocks.total(sample.triples))
         is_intact = sample.is_frozen & is_open & (changed + lost <= design.settings.epsilon / 2)
         self._room = np.where(is_intact, blocks.lengths - design.answered, 0)
         is_judged = np.array([any(wave.opinions for wave in part.waves) for part in sample.parts])
@@ -165,10 +163,8 @@ class Forecast:
             known @ sample.is_draws + PRIOR_DRAWS
         )
         hope = min(0.995, max(TYPICAL_ACCURACY, hope))
-        p, triples = (
-            ((correct + PRIOR_DRAWS * hope) / (known + PRIOR_DRAWS))[index],
-            sample.triples[design.rows],
-        )
+        p = ((correct + PRIOR_DRAWS * hope) / (known + PRIOR_DRAWS))[index]
+        triples = sample.triples[design.rows]
         ends = np.array([low + design.waiting * p, high - design.waiting * (1 - p)])
         terms = np.vstack([np.ones(len(p)), kept, ends, ends**2 + design.waiting * p * (1 - p) / triples])
         terms *= sample.pending[design.rows] < triples

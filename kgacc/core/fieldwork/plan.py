@@ -87,10 +87,8 @@ class Plan:
             len(asks) : MAX_OPEN_TASKS
         ]
         if due:
-            at, more = (
-                next((at for at, ask in enumerate(asks) if ask.why == "new"), len(asks)),
-                work_of(due, 1, labels, settings),
-            )
+            at = next((at for at, ask in enumerate(asks) if ask.why == "new"), len(asks))
+            more = work_of(due, 1, labels, settings)
             if verdicts is not None and hours is not None:
                 verdicts, hours = verdicts + (more.labels or 0), round(hours + (more.hours or 0), 6)
             self.is_provisional = (
@@ -192,10 +190,8 @@ class Plan:
         group = sample.group[sample.by_block.index[rows]]
         weight = sample.group_sizes * sample.scale / sample.group_sizes.sum()
         weight = np.where(is_wide, np.maximum(weight, epsilon / self.groups.margin), weight)[group]
-        at, used = (
-            sample.by_block.place[rows] + forecast.head[group],
-            self.design.used[sample.panel] + forecast.head,
-        )
+        at = sample.by_block.place[rows] + forecast.head[group]
+        used = self.design.used[sample.panel] + forecast.head
         # Roughly how much each answer takes off the margin of error. It falls from draw to draw.
         narrowing = (quantile(self._settings.confidence) * weight * forecast.deviation[group]) ** 2 / (
             2 * epsilon

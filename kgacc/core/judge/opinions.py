@@ -39,10 +39,8 @@ class Judged:
         self, judgements: Judgements, by_score: bool, draws: Sequence[Observation], wanted: int
     ) -> None:
         self.draws, self.wanted = draws[:wanted], wanted
-        facts, by_draw = (
-            [x for draw in self.draws for x in draw.facts],
-            Segments([len(x.facts) for x in self.draws]),
-        )
+        facts = [x for draw in self.draws for x in draw.facts]
+        by_draw = Segments([len(x.facts) for x in self.draws])
         ids = [fact.id for fact in facts]
         # Scores that are used as they stand, since they have not been frozen.
         self.fresh_scores: dict[str, float] = {}

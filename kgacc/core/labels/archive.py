@@ -13,21 +13,10 @@ from ..normal import normal
 from ..records import Delta, Label, id_of_terms
 from ..results import Why
 from ..storage import keys
-from ..storage.store import Store
+from ..storage.store import Store, read_many
 from .labels import stored_standing
 from .trail import stored_trail
-from .votes import (
-    CORRECT,
-    ERASED_STATES,
-    PENDING,
-    WRONG,
-    Rules,
-    Terms,
-    Vote,
-    Votes,
-    decode_terms,
-    stored_votes,
-)
+from .votes import CORRECT, ERASED_STATES, PENDING, WRONG, Rules, Terms, Vote, Votes, stored_votes
 
 _KINDS_OFFERED = 50
 
@@ -51,11 +40,7 @@ class Archive:
         if not (earlier and is_alike and (changed := trail.since(earlier._serial)) is not None):
             self._read(store, stored_votes(store))
             return
-        self.votes, self.terms, self.doubtful = (
-            earlier.votes.copy(),
-            earlier.terms.copy(),
-            earlier.doubtful.copy(),
-        )
+        self.votes, self.terms, self.doubtful = {**earlier.votes}, {**earlier.terms}, {**earlier.doubtful}
         self._wrong = earlier._wrong.difference(changed)
         for id_ in set(changed):
             for known in (self.votes, self.terms, self.doubtful):
@@ -128,9 +113,9 @@ class Archive:
 
     def _read(self, store: Store, rows: Iterable[tuple[str, str, Vote]]) -> None:
         new = {id_: {by: vote for _, by, vote in own} for id_, own in groupby(rows, itemgetter(0))}
-        stored = store.get_many([keys.ISSUED + id_.encode() for id_ in new])
+        stored = read_many(store, keys.ISSUED, new, Terms)
         self.votes |= new
-        self.terms |= {id_: decode_terms(row) for id_, row in zip(new, stored, strict=True) if row}
+        self.terms |= {id_: terms for id_, terms in zip(new, stored, strict=True) if terms}
         for id_, votes in new.items():
             if len(votes) == 1 and next(iter(votes.values())).verdict == "correct":
                 continue

@@ -14,10 +14,11 @@ from ..numerals import count
 from ..records import DAY_SECONDS, Label
 from ..records.label import dated
 from ..results import Why
+from ..sampling.observations import Fact
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Changes, Store, encode, get
-from . import sheets
+from ..storage.store import Store, put, put_many, read, read_all, read_many
+from .sheets import is_judge
 from .team import Team
 from .totals import Totals
 from .trail import extend_trail
@@ -32,7 +33,6 @@ from .votes import (
     Terms,
     Vote,
     Votes,
-    decode_terms,
     stored_votes,
 )
 
@@ -53,11 +53,12 @@ class Standing(msgspec.Struct, array_like=True):
 
 
 def stored_standing(store: Store) -> Standing:
-    row = get(store, keys.LABEL_RULES)
-    return msgspec.msgpack.decode(row, type=Standing) if row else Standing()
+    return read(store, keys.LABEL_RULES, Standing) or Standing()
 
 
 class Labels:
+    """Takes verdicts, and says what they settle."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
@@ -142,7 +143,7 @@ class Labels:
         )
         if standing != self._standing:
             self._standing = standing
-            self._store.write({keys.LABEL_RULES: encode(standing)})
+            put(self._store, keys.LABEL_RULES, standing)
 
     def add(self, labels: Sequence[Label], arrival: float, asked: Set[str] = frozenset()) -> int:
         """Store verdicts and retractions, and count the verdicts that lost to a later one.
@@ -162,11 +163,10 @@ class Labels:
     def lapse(self, terms: Set[str], now: float) -> bool:
         """Set aside the verdicts on the triples that hold these terms. Returns whether there were any."""
         terms = set(map(form := self._settings.form, terms))
-        for key, row in list(self._store.scan(keys.ISSUED)):
-            known, id_ = decode_terms(row), key[1:].decode()
+        for id_, known in read_all(self._store, keys.ISSUED, Terms).items():
             is_renamed = not terms.isdisjoint(map(form, (known.s, known.p, known.o)))
             if votes := self._ageless.fresh(self.votes(id_) if is_renamed else {}):
-                self._store.write({key: encode(replace(known, renamed=now))})
+                put_many(self._store, keys.ISSUED, {id_: replace(known, renamed=now)})
                 for by, vote in votes.items():
                     self._replace(id_, by, replace(vote, lapsed=True))
         if lapsed := len(self._touched):
@@ -252,18 +252,19 @@ class Labels:
         voted = filter(self.states.__contains__, ids)
         return tuple(sorted({by for id_ in voted for by in self._rules.fresh(self.votes(id_))}))
 
-    def terms(self, ids: Sequence[str]) -> list[Terms | None]:
-        rows = self._store.get_many([keys.ISSUED + id_.encode() for id_ in ids])
-        return [None if row is None else decode_terms(row) for row in rows]
+    def terms(self, ids: Iterable[str]) -> list[Terms | None]:
+        """The terms of each of these triples, if it was ever in a task or came with them."""
+        return read_many(self._store, keys.ISSUED, ids, Terms)
 
-    def remember(self, sampled: dict[str, Terms]) -> list[str]:
+    def remember(self, facts: Iterable[Fact]) -> list[str]:
         """Keep the terms of triples that are new to the sample. Returns the ids that had none."""
-        known = dict(zip(sampled, self.terms(list(sampled)), strict=True))
-        if new := [id_ for id_, terms in known.items() if terms is None or terms.stratum is None]:
-            for id_ in new:
-                sampled[id_].renamed = earlier.renamed if (earlier := known[id_]) else 0.0
-            self._store.write({keys.ISSUED + id_.encode(): encode(sampled[id_]) for id_ in new})
-            extend_trail(self._store, [id_ for id_ in new if id_ in self.states])
+        sampled, new = {fact.id: fact for fact in facts}, {}
+        known = dict(zip(sampled, self.terms(sampled), strict=True))
+        for id_, x in sampled.items():
+            if not (earlier := known[id_]) or earlier.stratum is None:
+                new[id_] = Terms(*x.terms, x.stratum, 0, x.evidence, earlier.renamed if earlier else 0.0)
+        put_many(self._store, keys.ISSUED, new)
+        extend_trail(self._store, [id_ for id_ in new if id_ in self.states])
         return [id_ for id_ in new if known[id_] is None]
 
     def _save(self) -> None:
@@ -323,8 +324,7 @@ class Labels:
         ):
             vote.returns = 1
         if label.s is not None and self.terms([label.id]) == [None]:
-            terms = Terms(label.s, label.p or "", label.o or "")
-            self._store.write({keys.ISSUED + label.id.encode(): encode(terms)})
+            put_many(self._store, keys.ISSUED, {label.id: Terms(label.s, label.p or "", label.o or "")})
             self._touched.append(label.id)
         if any(one.lapsed for one in votes.values()) and (known := self.terms([label.id])[0]):
             # An old sheet that is sent again is still about the old names.
@@ -347,8 +347,8 @@ class Labels:
             fresh, is_later = self._rules.fresh(votes), time > earlier.time and not label.amend
             # The same name twice adds nothing to a triple that waits for another person.
             is_waiting = len(fresh) < max(2, self.quorum) and (state != PENDING or why == "second")
-            is_judge = sheets.is_judge(label.by, self._settings)
-            asked_again = is_later and (stale or (state == PENDING and not (is_waiting or is_judge)))
+            as_judge = is_judge(label.by, self._settings)
+            asked_again = is_later and (stale or (state == PENDING and not (is_waiting or as_judge)))
             if asked_again and self._rules.is_fresh(vote):
                 echoes = 0 if stale else earlier.echoes
             vote.echoes = echoes
@@ -368,12 +368,10 @@ class Labels:
     def _retract(self, label: Label, arrival: float) -> None:
         """The votes are set aside, where nothing reads them."""
         taken = [(id_, vote) for id_, by, vote in stored_votes(self._store, label.id) if by == label.by]
-        aside: Changes = {}
+        put_many(self._store, keys.RETRACTED, {id_ + label.by: vote for id_, vote in taken})
         for id_, vote in taken:
-            aside[keys.RETRACTED + id_.encode() + label.by.encode()] = encode(vote)
             self.totals.sums.verdicts -= vote.tries - 1
             self._replace(id_, label.by, None)
-        self._store.write(aside)
         if taken:
             text = f"{label.id or count(len(taken), 'verdict')} by {label.by}"
             add_entries(self._store, [Entry(arrival, "retract", text, label.retracted_by)])
@@ -392,4 +390,4 @@ class Labels:
             self.states[id_] = self._rules.settle(after)[0]
         self.totals.sums.entities += bool(triples) - known
         self.totals.replace(by, before, after)
-        self._store.write({keys.VOTE + id_.encode() + by.encode(): encode(vote) if vote else None})
+        put_many(self._store, keys.VOTE, {id_ + by: vote})

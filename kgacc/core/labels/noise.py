@@ -28,10 +28,8 @@ def error_rate(splits: Splits) -> float:
     chance = (correct + 0.5) / (correct + wrong + 1)
     rate = 0.0
     for _ in range(_STEPS):
-        last, rate = (
-            rate,
-            float(count @ (chance * wrong + (1 - chance) * correct) / (count @ (correct + wrong))),
-        )
+        last = rate
+        rate = float(count @ (chance * wrong + (1 - chance) * correct) / (count @ (correct + wrong)))
         if abs(rate - last) < 1e-9:
             break
         share = np.clip(count @ chance / count.sum(), 1e-9, 1 - 1e-9)

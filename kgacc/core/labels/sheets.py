@@ -6,7 +6,9 @@ from dataclasses import replace
 import msgspec
 
 from ..errors import RecordError
-from ..records import Tag, converted, known_fields
+from ..records import Tag
+from ..records.fields import parse_as
+from ..records.times import DAY_SECONDS
 from ..results import Task
 from ..settings import Settings
 from ..storage import keys
@@ -15,7 +17,7 @@ from ..storage.table import StoredDict
 from .votes import Votes
 
 # For this long a sheet's triples are kept from others, and someone who has labelled is expected back.
-SHEET_SECONDS = 3 * 86_400
+SHEET_SECONDS = 3 * DAY_SECONDS
 VotesOf = Callable[[str], Votes]
 
 
@@ -38,8 +40,7 @@ class Sheet(msgspec.Struct):
 
 
 def parse_sheet_request(record: object) -> SheetRequest:
-    request = converted(known_fields(record, frozenset(["by"])), SheetRequest)
-    if not (by := request.by.strip()):
+    if not (by := parse_as(SheetRequest, record).by.strip()):
         raise RecordError("a sheet is for a person: give their name")
     return SheetRequest(by)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Changes, Store, encode, get
+from ..storage.store import Store, put, put_many, read, read_all
 from .votes import Rules, Vote, stored_votes
 
 # A longer time on one verdict is a break, not work.
@@ -47,13 +47,9 @@ class LabelSums(msgspec.Struct, array_like=True):
 class Totals:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.labellers = {
-            key[1:].decode(): msgspec.msgpack.decode(row, type=Counts)
-            for key, row in store.scan(keys.LABELLER)
-        }
+        self.labellers = read_all(store, keys.LABELLER, Counts)
+        self.sums = read(store, keys.LABEL_TOTALS, LabelSums) or LabelSums()
         self._changed: set[str] = set()
-        row = get(store, keys.LABEL_TOTALS)
-        self.sums = msgspec.msgpack.decode(row, type=LabelSums) if row else LabelSums()
 
     def replace(self, by: str, before: Mapping[str, Vote], after: Mapping[str, Vote]) -> None:
         """Update the totals for one labeller's vote on a triple that came, changed or went."""
@@ -95,12 +91,8 @@ class Totals:
             self._changed.add(by)
 
     def save(self) -> None:
-        changes: Changes = {keys.LABEL_TOTALS: encode(self.sums)}
-        for by in self._changed:
-            changes[keys.LABELLER + by.encode()] = (
-                encode(self.labellers[by]) if by in self.labellers else None
-            )
-        self._store.write(changes)
+        put(self._store, keys.LABEL_TOTALS, self.sums)
+        put_many(self._store, keys.LABELLER, {by: self.labellers.get(by) for by in self._changed})
         self._changed = set()
 
     def hours(self, settings: Settings) -> float:

@@ -3,7 +3,7 @@
 import msgspec
 
 from ..storage import keys
-from ..storage.store import Store, encode, get
+from ..storage.store import Store, put, read
 
 _KEPT = 100
 
@@ -16,22 +16,17 @@ class Trail(msgspec.Struct, array_like=True):
 
     def since(self, serial: int) -> list[str] | None:
         """What has changed since then, or None if there were more changes than are kept."""
-        return (
-            self.ids[len(self.ids) - count :]
-            if 0 <= (count := self.serial - serial) <= len(self.ids)
-            else None
-        )
+        start = len(self.ids) - (self.serial - serial)
+        return self.ids[start:] if 0 <= start <= len(self.ids) else None
 
 
 def stored_trail(store: Store) -> Trail:
-    return msgspec.msgpack.decode(get(store, keys.VOTE_TRAIL) or encode(Trail()), type=Trail)
+    return read(store, keys.VOTE_TRAIL, Trail) or Trail()
 
 
 def extend_trail(store: Store, ids: list[str] | None) -> None:
     """Record what has changed, so that readers can catch up. None says that anything may have."""
     if ids != []:
         before = stored_trail(store)
-        trail = (
-            Trail(before.serial + len(ids), (before.ids + ids)[-_KEPT:]) if ids else Trail(before.serial + 1)
-        )
-        store.write({keys.VOTE_TRAIL: encode(trail)})
+        latest = (before.ids + ids)[-_KEPT:] if ids else []
+        put(store, keys.VOTE_TRAIL, Trail(before.serial + (len(ids) if ids else 1), latest))

@@ -61,7 +61,6 @@ class Terms(msgspec.Struct, array_like=True):
 
 
 Votes = dict[str, Vote]
-decode_terms = msgspec.msgpack.Decoder(Terms).decode
 _decode_vote = msgspec.msgpack.Decoder(Vote).decode
 
 

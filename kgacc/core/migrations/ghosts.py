@@ -6,7 +6,7 @@ the first reports, so the figure stays, and changes that were queued during the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
 from typing import Any
@@ -22,24 +22,24 @@ from ..labels.labels import Labels
 from ..labels.votes import CORRECT, WRONG
 from ..sampling.alarm import Count
 from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
-from ..sampling.observations import Fact, Observation, draws_of
+from ..sampling.observations import Fact, Observation, by_subject, draws_of
 from ..sampling.order import CHANGES, UNIT, shuffled
 from ..sampling.panel import Panel
 from ..sampling.waves import Wave, in_order
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Changes, Store, encode, get
+from ..storage.store import Changes, Store, encode, get, read_all, removal
 from .old_rows import FIXES, INHERITED, STATUSES, TRACKED, TRAITS, key_near
 
 
 def inherited(store: Store, settings: Settings) -> list[tuple[Fact, str]]:
     """A shard's findings from version 1, each "live", "marked" or "gone", to report until `release`."""
-    found = [decode(row, type=tuple[Fact, str]) for _, row in store.scan(INHERITED)]
+    found = read_all(store, INHERITED, tuple[Fact, str]).values()
     return [(replace(fact, stratum=fact.stratum or settings.stratifier()(fact)), how) for fact, how in found]
 
 
 def release(store: Store) -> list[tuple[Fact, str]]:
-    store.write({key: None for key, _ in store.scan(INHERITED)})
+    store.write(removal(store, INHERITED))
     return []
 
 
@@ -59,13 +59,8 @@ class Bequest:
         # The shards go on reporting their part until they hear that it has been taken.
         if get(store, keys.TURNOVER) is None:
             self._read_version_1()
-        followed = defaultdict[str, list[Fact]](list)
-        for fact in (
-            *(x for x, _ in self._ghosts.values()),
-            *self._repairs.values(),
-            *self._findings.values(),
-        ):
-            followed[fact.s].append(fact)
+        lists = (x for x, _ in self._ghosts.values()), self._repairs.values(), self._findings.values()
+        followed = by_subject(chain(*lists))
         is_listed = knowing(merged.rosters, followed) is not None
         self.unlisted: Mapping[str, list[Fact]] = {} if is_listed else followed
 
@@ -76,7 +71,7 @@ class Bequest:
         panels = [(group, self._panel(group)) for group in groups] if has_fixes else []
         changes: Changes = {keys.GONE + id_.encode(): encode(0) for id_ in self._departed}
         for prefix in (FIXES, STATUSES, TRACKED, TRAITS):
-            changes |= {key: None for key, _ in self._store.scan(prefix)}
+            changes |= removal(self._store, prefix)
         if any(report.inherited for report in self._merged.reports):
             changes[keys.TURNOVER] = encode(self._merged.turnover)
         self._store.write(changes)
@@ -119,7 +114,7 @@ class Bequest:
                 self._departed += [x for x in own if x not in live and (x in seen_to_go or depth == inf)]
 
     def _read_version_1(self) -> None:
-        statuses = {key[1:].decode(): decode(row) for key, row in self._store.scan(STATUSES)}
+        statuses = read_all(self._store, STATUSES, object)
         for fact, presence in (one for report in self._merged.reports for one in report.inherited):
             if self._labels.verdict(fact.id) != WRONG:
                 continue

@@ -60,18 +60,8 @@ def _watched(store: Store, watch: bytes, id_: bytes) -> Changes:
         return {watch: None}
     subject, row = key[1:].partition(SEPARATOR)[0].decode(), decode(stored)
     p, o, source, batch, score, evidence, _, _, presence, stratum = (row + [None] * 10)[:10]
-    fact = Fact(
-        int.from_bytes(key[-8:]),
-        triple_id(subject, p, o),
-        subject,
-        p,
-        o,
-        stratum or "",
-        evidence,
-        source,
-        batch,
-        score,
-    )
+    terms = triple_id(subject, p, o), subject, p, o
+    fact = Fact(int.from_bytes(key[-8:]), *terms, stratum or "", evidence, source, batch, score)
     changes: Changes = {watch: None, INHERITED + id_: encode((fact, presence or "live"))}
     # Without its shape, the shard counts its triples again.
     return changes if presence in (None, "live") else {**changes, key: None, keys.SHARD_SHAPE: None}
@@ -106,29 +96,14 @@ def _mark(store: Store, key: bytes, _row: bytes) -> Changes:
         before = size + sum([one.weight for one in deletes]) - len(adds)
         waves = [Wave({name: before}, draws, adds, deletes)] if adds or deletes else []
         fates = {one.facts[0].id: None for one in deletes}
-        groups.append(
-            {
-                "name": name,
-                "size": size,
-                "margin": None,
-                "used": old["counts"][name][0],
-                "draws": [] if waves else draws,
-                "waves": waves,
-                "fates": fates,
-            }
-        )
-    version = {
-        "time": old["time"],
-        "checksum": old["checksum"],
-        "turnover": [old["left"], old["added"]],
-        "groups": groups,
-    }
-    head = {keys.MARK + key[1:9]: encode({"name": mark["name"], "time": mark["time"]})}
-    return (
-        dict.fromkeys(pieces)
-        | head
-        | pieces_of(keys.MARK_PART + key[1:9] + b"v", zlib.compress(encode(version)))
-    )
+        used = old["counts"][name][0]
+        head = {"name": name, "size": size, "margin": None, "used": used}
+        groups.append(head | {"draws": [] if waves else draws, "waves": waves, "fates": fates})
+    turnover = old["left"], old["added"]
+    version = {"time": old["time"], "checksum": old["checksum"], "turnover": turnover, "groups": groups}
+    rows = pieces_of(keys.MARK_PART + key[1:9] + b"v", zlib.compress(encode(version)))
+    rows[keys.MARK + key[1:9]] = encode({"name": mark["name"], "time": mark["time"]})
+    return dict.fromkeys(pieces) | rows
 
 
 def _count_votes(store: Store) -> None:

@@ -5,10 +5,8 @@ The version row holds the place of a migration under way, so one that is interru
 
 from collections.abc import Callable
 
-import msgspec
-
 from ..storage import keys, versions
-from ..storage.store import MemoryStore, Store, encode, get
+from ..storage.store import MemoryStore, Store, put, read
 from .old_rows import from_version_1, from_version_2, from_version_3
 
 # Converts a bounded number of rows from a place, at first empty. Returns the next place, or None at the end.
@@ -29,7 +27,7 @@ def migrate_some(store: Store) -> None:
     """One step, for a store that is not current."""
     version, place = _position(store)
     following = MIGRATIONS[version](store, place)
-    store.write({keys.VERSION: encode((version + 1, b"") if following is None else (version, following))})
+    put(store, keys.VERSION, (version + 1, b"") if following is None else (version, following))
 
 
 def migrated(store: Store, where: str) -> MemoryStore:
@@ -41,5 +39,4 @@ def migrated(store: Store, where: str) -> MemoryStore:
 
 
 def _position(store: Store) -> tuple[int, bytes]:
-    row = get(store, keys.VERSION)
-    return (1, b"") if row is None else msgspec.msgpack.decode(row, type=tuple[int, bytes])
+    return read(store, keys.VERSION, tuple[int, bytes]) or (1, b"")

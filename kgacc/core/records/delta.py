@@ -209,10 +209,8 @@ def respelled(delta: Delta) -> Delta:
         return replace(delta, s=normal(delta.s))
     s, p, o, *rest = astuple(delta)[: len(DELTA_FIELDS)]
     new = Respelled(normal(s), p and normal(p), o and normal(o), *rest)
-    new.like, new.spelling = (
-        new.like and normal(new.like),
-        None if (new.s, new.p, new.o) == (s, p, o) else (s, p, o),
-    )
+    new.like = new.like and normal(new.like)
+    new.spelling = None if (new.s, new.p, new.o) == (s, p, o) else (s, p, o)
     return new
 
 

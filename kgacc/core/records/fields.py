@@ -30,6 +30,7 @@ _TEXTS = frozenset({"s", "p", "o", "graph", "source", "batch", "cause", "like", 
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 R = TypeVar("R")
+S = TypeVar("S", bound=msgspec.Struct)
 
 
 def field_name(name: object) -> str:
@@ -137,6 +138,11 @@ def converted(fields: dict[str, Any], kind: type[R]) -> R:
     except msgspec.ValidationError as error:
         field, _, cause = (text := explain(error)).partition(": ")
         raise (FieldError(field, cause) if field in fields else RecordError(text)) from None
+
+
+def parse_as(kind: type[S], record: object) -> S:
+    """A record of this kind, from those of its fields that the kind has."""
+    return converted(known_fields(record, frozenset(kind.__struct_fields__)), kind)
 
 
 def parse_score(score: str | float, field: str = "score") -> float:

@@ -82,3 +82,7 @@ def _zone(name: str | None, offset: int | None) -> int:
     if name and offset is None:
         raise ValueError(name)
     return offset or 0
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

@@ -10,7 +10,7 @@ from ..constants import GAP
 from ..settings import UNTAGGED, Settings
 from .observations import Fact, Observation
 from .order import Order, relative_depth
-from .reports import BatchState, Cell, Report, Roster, StratumView, Turnover, updated
+from .reports import BatchState, Cell, GraphTotals, Report, Roster, StratumView, Turnover, updated
 
 # The name of the group of small strata. No stratum has it.
 POOL = ""
@@ -45,10 +45,8 @@ class Merged:
                 changed = {s: one for s, one in now.items() if before.get(s) is not one}
                 self.rosters = updated(self.rosters, dict.fromkeys(before.keys() - now.keys()) | changed)
                 self.relisted.update(changed, before.keys() - now.keys())
-        self.turnover = Turnover(
-            sum([report.turnover.left for report in reports]),
-            sum([report.turnover.added for report in reports]),
-        )
+        self.turnover = sum([report.turnover for report in reports], Turnover())
+        self.totals = sum([report.totals for report in reports], GraphTotals())
         self.returned = [report.returned for report in reports]
         self.strata = dict(reports[0].strata)
         self.gold: Counter[Cell] = Counter(reports[0].gold)
@@ -57,13 +55,11 @@ class Merged:
             for name, view in report.strata.items():
                 self.strata[name] = summed([view, self.strata[name]]) if name in self.strata else view
         self.triples = sum([view.triples for view in self.strata.values()])
-        self.checksum = sum(report.checksum for report in reports) % 2**64
-        self.unmatched_deletes = sum(report.unmatched_deletes for report in reports)
-        self.last_delta = max([report.last_delta for report in reports])
         # The closed batches, each with the number of times that it has been opened again.
         self.closed: dict[str, int] = {}
         self.reopened: list[str] = []
-        for name in reports[0].batches:
+        self.has_batches = bool(reports[0].batches) and reports[0].shape.stratify_by == "batch"
+        for name in reports[0].batches if self.has_batches else ():
             states = [report.batches.get(name, BatchState()) for report in reports]
             if any(state.is_open for state in states):
                 self.reopened += [name] * (name in self.strata)

@@ -1,5 +1,7 @@
 """The one shape of data that every estimator takes: ordered, weighted observations."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
@@ -60,6 +62,17 @@ def draws_of(positions: list[float], members: list[Fact], m: int) -> list[Observ
         Observation(position, members[first : first + m] + members[: max(0, first + m - size)])
         for position, first in zip(positions, firsts, strict=True)
     ]
+
+
+def by_subject(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
+    subjects: dict[str, list[Fact]] = {}
+    for fact in facts:
+        subjects.setdefault(fact.s, []).append(fact)
+    return subjects
+
+
+def facts_in(observations: Iterable[Observation]) -> list[Fact]:
+    return [fact for one in observations for fact in one.facts]
 
 
 def unknown_change(stratum: str, triples: float) -> Observation:

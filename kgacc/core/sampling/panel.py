@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from .observations import Fact, Observation, Opinions
+from .observations import Fact, Observation, Opinions, by_subject
 from .order import Order
 from .waves import Wave
 
@@ -96,10 +96,7 @@ class Panel(Struct):
             facts += [then.facts[id_] for id_ in then.exact if id_ in then.facts] + then.missing
         else:
             facts += frozen_facts(self.waves)
-        subjects: dict[str, list[Fact]] = {subject: [] for subject in (then.listed if then else ())}
-        for fact in facts:
-            subjects.setdefault(fact.s, []).append(fact)
-        return subjects
+        return {subject: [] for subject in (then.listed if then else ())} | by_subject(facts)
 
     def frozen(self, order: Order) -> "Panel":
         """After an alarm: the checkpoint's shown draws become a wave, and new draws follow this order."""

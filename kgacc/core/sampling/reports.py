@@ -1,5 +1,6 @@
 """What shards and the evaluator say to each other."""
 
+from collections import Counter
 from collections.abc import Mapping
 from math import inf
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ..identity import name_key
+from ..records.delta import MOST_UNKNOWN
 from ..settings import Shape
 from .observations import Fact, Observation
 from .order import UNIT, Order
@@ -54,6 +56,29 @@ class Turnover(Struct, array_like=True):
     @property
     def changes(self) -> int:
         return self.left + self.added
+
+    def __add__(self, other: "Turnover") -> "Turnover":
+        return Turnover(self.left + other.left, self.added + other.added)
+
+
+class GraphTotals(Struct, array_like=True):
+    """What a shard has counted of all its deltas. Those of the shards add up to the graph's."""
+
+    checksum: int = 0
+    unmatched_deletes: int = 0
+    # The latest time of any delta.
+    last_delta: float = 0.0
+    # How many deltas have had each field that kgacc does not know. It is replaced, never altered.
+    unknown_fields: dict[str, int] = {}
+
+    def __add__(self, other: "GraphTotals") -> "GraphTotals":
+        unknown = Counter(self.unknown_fields) + Counter(other.unknown_fields)
+        return GraphTotals(
+            (self.checksum + other.checksum) % 2**64,
+            self.unmatched_deletes + other.unmatched_deletes,
+            max(self.last_delta, other.last_delta),
+            dict(sorted(unknown.most_common(MOST_UNKNOWN))),
+        )
 
 
 class Finding(Struct, array_like=True, gc=False):
@@ -105,8 +130,7 @@ class Report(Struct):
     turnover: Turnover
     # See `migrations.ghosts`.
     inherited: list[tuple[Fact, str]]
-    checksum: int
-    unmatched_deletes: int
+    totals: GraphTotals
     gold: dict[Cell, int]
     # For each term that was asked for. Without `has_names`, there is no point in asking.
     names: dict[str, TermName]
@@ -121,9 +145,6 @@ class Report(Struct):
     days: dict[str, DayView] = {}
     first_day: str = ""
     batches: dict[str, BatchState] = {}
-    # The latest time of any delta.
-    last_delta: float = 0.0
-    unknown_fields: dict[str, int] = {}
 
 
 class Depth(Struct, array_like=True):

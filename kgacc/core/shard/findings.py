@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from ..sampling.reports import Finding
+from ..sampling.reports import Finding, updated
 from ..storage import keys
 from ..storage.store import Changes, Store, encode
 from .rows import row_key
@@ -20,8 +20,8 @@ class Findings:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._changes: Changes = {}
-        self._back = {key[1:].decode() for key, _ in store.scan(keys.FINDING_BACK)}
-        self._returned: dict[str, bool] | None = None
+        # The ids of those that have come back. It is replaced, never altered.
+        self.returned = {key[1:].decode(): True for key, _ in store.scan(keys.FINDING_BACK)}
 
     @cached_property
     def by_key(self) -> dict[bytes, tuple[str, Presence]]:
@@ -30,13 +30,6 @@ class Findings:
         It has every finding ever made, so it is not read until a delta or a new finding needs it.
         """
         return {key[1:]: _decode(row) for key, row in self._store.scan(keys.FINDING)}
-
-    @property
-    def returned(self) -> dict[str, bool]:
-        """The ids of those that have come back. It is replaced, never altered."""
-        if self._returned is None:
-            self._returned = dict.fromkeys(sorted(self._back), True)
-        return self._returned
 
     def add(self, findings: Sequence[Finding]) -> None:
         new = {key: one for one in findings if (key := one.key.to_bytes(8)) not in self.by_key}
@@ -52,9 +45,8 @@ class Findings:
         self.by_key[key] = id_, "returned" if is_back else "here" if is_here else "left"
         self._changes[keys.FINDING + key] = encode(self.by_key[key])
         if is_back or before == "returned":
-            self._back ^= {id_}
+            self.returned = updated(self.returned, {id_: is_back or None})
             self._changes[keys.FINDING_BACK + id_.encode()] = b"" if is_back else None
-            self._returned = None
 
     def rows(self) -> Changes:
         """What to store since the last call."""

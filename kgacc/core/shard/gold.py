@@ -56,7 +56,7 @@ class Gold:
             tuple(decode(key[1:])): decode(count) for key, count in store.scan(keys.GOLD_COUNT)
         }
         if get(store, keys.GOLD_KS) != encode(self._ks):
-            self.touch_all()
+            self.touch(None)
 
     def apply(self, deltas: Sequence[Delta]) -> Iterator[int]:
         """Gold is a plain set: attributes, batches and named graphs are ignored."""
@@ -76,13 +76,11 @@ class Gold:
         self._store.write(staged.changes)
         yield len(deltas)
 
-    def touch(self, subjects: Set[str]) -> None:
-        if stale := self._subjects.intersection(subjects) - self._stale if self._subjects else None:
+    def touch(self, subjects: Set[str] | None) -> None:
+        """Note that these subjects may change, or with None that any may."""
+        if stale := (self._subjects if subjects is None else self._subjects & subjects) - self._stale:
             self._stale |= stale
             self._store.write({keys.GOLD_SUBJECT + subject.encode(): _STALE for subject in stale})
-
-    def touch_all(self) -> None:
-        self.touch(self._subjects)
 
     def settle(self) -> Iterator[None]:
         """Bring the counts up to date."""
@@ -110,10 +108,8 @@ class Gold:
         self._stale = set()
         changes[keys.GOLD_KS] = encode(self._ks) if self._subjects else None
         self.counts = dict(Counter(self.counts) + moved)
-        for cell in [cell for cell, change in moved.items() if change]:
-            changes[keys.GOLD_COUNT + encode(cell)] = (
-                encode(self.counts[cell]) if cell in self.counts else None
-            )
+        for cell, count in [(cell, self.counts.get(cell)) for cell, change in moved.items() if change]:
+            changes[keys.GOLD_COUNT + encode(cell)] = encode(count) if count else None
         self._store.write(changes)
 
     def _scores(

@@ -1,9 +1,12 @@
 """The set of triples in one shard, and how deltas change it."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import repeat
+from copy import copy
+from itertools import chain, repeat
+from operator import attrgetter
 
-import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from ..identity import SEPARATOR, triple_bytes
@@ -11,13 +14,13 @@ from ..records import DAY_SECONDS, Delta, Held, period_name
 from ..records.delta import Respelled
 from ..records.times import PERIODS
 from ..sampling.observations import Fact
+from ..sampling.reports import GraphTotals, Turnover
 from ..sampling.sketch import Cut
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import CHUNK, Changes, Store, chunks, encode, get
+from ..storage.store import CHUNK, Changes, Store, chunks, encode, get, read, removal
 from ..tags import merged_tags
-from .activity import ActivityLog
-from .batches import Batches
+from .activity import Audits, Batches
 from .days import Days
 from .findings import Findings
 from .reservoirs import Reservoirs
@@ -41,47 +44,23 @@ def stored_triples(store: Store) -> Iterator[Delta]:
         if row.other_graphs:
             prefix = _membership(key, "")
             graphs += [held[len(prefix) :].decode() for held, _ in store.scan(prefix)]
-        s, p, o = row.spelling or (subject, row.p, row.o)
-        attributes = row.source, row.batch, row.score, row.evidence
+        terms = row.spelling or (subject, row.p, row.o)
+        time = row.time if isinstance(row.time, float) else 0.0
+        held = Held(*terms, "add", row.source, row.batch, row.score, row.evidence, tags=row.tags, time=time)
         for graph in graphs:
-            yield Held(
-                s,
-                p,
-                o,
-                "add",
-                *attributes,
-                graph or None,
-                None,
-                row.tags,
-                time=row.time if isinstance(row.time, float) else 0.0,
-                weight=row.weight,
-                other_sources=row.other_sources,
-            )
+            yield replace(held, graph=graph or None, weight=row.weight, other_sources=row.other_sources)
 
 
 class Graph:
-    def __init__(
-        self,
-        store: Store,
-        settings: Settings,
-        reservoirs: Reservoirs,
-        activity: ActivityLog,
-        findings: Findings,
-        days: Days,
-        batches: Batches,
-    ) -> None:
-        self._days, self._batches = days, batches
-        self._findings = findings
-        self._activity = activity
-        self._store = store
-        self._seed = settings.seed
-        self._reservoirs = reservoirs
-        self._stratum_of = settings.stratifier()
+    """Applies deltas to the rows, and keeps the reservoirs and all counts in step with them."""
+
+    def __init__(self, store: Store, settings: Settings, reservoirs: Reservoirs, days: Days) -> None:
+        self._store, self._reservoirs, self._days = store, reservoirs, days
+        self._seed, self._stratum_of = settings.seed, settings.stratifier()
         self._is_by_time = settings.stratify_by in PERIODS
-        totals = get(store, keys.TOTALS)
-        self.checksum: int
-        self.unmatched_deletes: int
-        self.checksum, self.unmatched_deletes = msgspec.msgpack.decode(totals) if totals else (0, 0)
+        self.audits, self.batches, self.findings = Audits(store), Batches(store), Findings(store)
+        self.totals = read(store, keys.TOTALS, GraphTotals) or GraphTotals()
+        self.turnover = read(store, keys.ACTIVITY, Turnover) or Turnover()
         self.refused: list[Delta] = []
         self._changes: Changes = {}
 
@@ -99,7 +78,7 @@ class Graph:
                 self._flush()
                 self._fold([respeller.resolve(deltas[at])], now)
             elif at < len(deltas) and deltas[at].op == "close":
-                self._batches.close(deltas[at].batch or "")
+                self.batches.close(deltas[at].batch or "")
             elif at < len(deltas):
                 for _ in self._delete_many(deltas[at]):
                     yield at
@@ -118,11 +97,11 @@ class Graph:
         digests = map(xxh3_64_digest, bodies, repeat(seed))
         row_keys = list(map(join, zip(map(keys.TRIPLE.__add__, subjects), digests, strict=True)))
         enter, stratum_of = self._reservoirs.enter, self._stratum_of
-        added, findings, closed, days = [], self._findings.by_key, self._batches.states, self._days
+        added, findings, closed, days = [], self.findings.by_key, self.batches.states, self._days
         # A time that lies ahead is a clock's mistake.
         times = [time if isinstance(time := x.time, float) and time < now else now for x in deltas]
-        self._activity.latest = max(self._activity.latest, *times)
-        self._activity.count_unknown(deltas)
+        unknown = Counter(chain.from_iterable(filter(None, map(attrgetter("unknown_fields"), deltas))))
+        self.totals += GraphTotals(last_delta=max(times), unknown_fields=unknown)
         crowded = len(self._reservoirs.strata) + len(deltas) > MAX_STRATA
         for delta, time, body, key, stored in zip(
             deltas, times, bodies, row_keys, self._store.get_many(row_keys), strict=True
@@ -131,9 +110,9 @@ class Graph:
             old = None if stored is None else decode_row(stored)
             if delta.op == "delete":
                 if old is None or not self._delete(key, old, body, delta, delta.graph or DEFAULT_GRAPH):
-                    self.unmatched_deletes += 1
+                    self.totals.unmatched_deletes += 1
                 elif closed:
-                    self._batches.reopen(delta)
+                    self.batches.reopen(delta)
             elif crowded and self._lacks_room(delta, old):
                 self.refused.append(delta)
             elif old is not None:
@@ -151,14 +130,14 @@ class Graph:
                 if time >= days.start:
                     days.enter(period_name(time // DAY_SECONDS, "day"), key)
                 if closed:
-                    self._batches.reopen(delta)
+                    self.batches.reopen(delta)
                 added.append(body)
                 if findings and key[-8:] in findings:
-                    self._findings.moved(key[-8:], is_here=True)
+                    self.findings.moved(key[-8:], is_here=True)
                 if delta.cause:
-                    self._activity.note(delta)
-        self.checksum += sum(map(xxh3_64_intdigest, added))
-        self._activity.turnover.added += len(added)
+                    self.audits.note(delta)
+        self.totals.checksum += sum(map(xxh3_64_intdigest, added))
+        self.turnover.added += len(added)
 
     def _lacks_room(self, delta: Delta, old: Row | None) -> bool:
         row = Row(delta.p or "", "", delta.source, delta.batch, delta.score)
@@ -168,7 +147,7 @@ class Graph:
         return len(strata) >= MAX_STRATA and self._stratum_of(row) not in strata
 
     def _add_again(self, key: bytes, row: Row, delta: Delta) -> None:
-        before, stratum = encode(row), self._stratum_of(row)
+        before = copy(row)
         if delta.source is not None:
             assert_source(row, delta.source, alone=delta.only_source)
         if delta.score is not None:
@@ -176,7 +155,6 @@ class Graph:
         if delta.evidence is not None:
             row.evidence = delta.evidence
         if delta.weight is not None:
-            self._reservoirs.reweigh(stratum, delta.weight - (row.weight or 0))
             row.weight = delta.weight
         row.spelling = getattr(delta, "spelling", None)
         if delta.tags:
@@ -185,28 +163,28 @@ class Graph:
         if graph != row.graph and not self._in_other_graph(key, row, graph):
             self._changes[_membership(key, graph)] = _HELD
             row.other_graphs += 1
-        self._rewrite(key, row, before, stratum, delta)
+        self._rewrite(key, row, before, delta)
 
-    def _rewrite(self, key: bytes, row: Row, before: bytes, stratum: str, delta: Delta) -> None:
-        """Store a row that was `before` in this stratum."""
-        if (moved_to := self._stratum_of(row)) != stratum:
-            self._leave(stratum, key, row, delta)
-            self._reservoirs.enter(moved_to, key, row.weight)
-        if (after := encode(row)) != before:
-            self._changes[key] = after
+    def _rewrite(self, key: bytes, row: Row, before: Row, delta: Delta) -> bool:
+        """Store a row in the place of the one `before`. Returns whether they differ."""
+        if differs := row != before:
+            self._changes[key] = encode(row)
+            self._reservoirs.leave(was := self._stratum_of(before), key, before.weight)
+            self._reservoirs.enter(stratum := self._stratum_of(row), key, row.weight)
+            self.turnover.left += stratum != was
             if delta.cause:
-                self._activity.note(delta)
+                self.audits.note(delta)
+        return differs
 
     def _delete(self, key: bytes, row: Row, body: bytes, delta: Delta, graph: str | None) -> bool:
         """Take the triple out of one graph, or out of all if `graph` is None. Was it there?"""
         if delta.only_source and delta.source:
-            before, stratum, graph = encode(row), self._stratum_of(row), None
+            before, graph = copy(row), None
             if withdraw_source(row, delta.source):
-                self._rewrite(key, row, before, stratum, delta)
-                return encode(row) != before
+                return self._rewrite(key, row, before, delta)
         if graph is None:
             if row.other_graphs:
-                self._changes.update((held, None) for held, _ in self._store.scan(_membership(key, "")))
+                self._changes.update(removal(self._store, _membership(key, "")))
         else:
             if graph == row.graph:
                 row.graph = None
@@ -218,19 +196,16 @@ class Graph:
             if row.graph is not None or row.other_graphs:
                 self._changes[key] = encode(row)
                 return True
-        self._leave(self._stratum_of(row), key, row, delta)
-        self._days.leave(row, key)
-        self.checksum -= xxh3_64_intdigest(body)
-        self._changes[key] = None
-        if key[-8:] in self._findings.by_key:
-            self._findings.moved(key[-8:], is_here=False)
-        return True
-
-    def _leave(self, stratum: str, key: bytes, row: Row, delta: Delta) -> None:
-        self._reservoirs.leave(stratum, key, row.weight)
-        self._activity.turnover.left += 1
+        self._reservoirs.leave(self._stratum_of(row), key, row.weight)
+        self.turnover.left += 1
         if delta.cause:
-            self._activity.note(delta)
+            self.audits.note(delta)
+        self._days.leave(row, key)
+        self.totals.checksum -= xxh3_64_intdigest(body)
+        self._changes[key] = None
+        if key[-8:] in self.findings.by_key:
+            self.findings.moved(key[-8:], is_here=False)
+        return True
 
     def _delete_many(self, delta: Delta) -> Iterator[None]:
         """Delete an entity, or drop a batch. No index knows a batch's triples, so that reads them all."""
@@ -247,9 +222,9 @@ class Graph:
                     own = Delta(s, op="delete", cause=delta.cause) if is_drop else delta
                     matched |= self._delete(key, row, triple_bytes(s, row.p, row.o), own, own.graph or None)
         if is_drop:
-            self._batches.reopen(Delta(batch=delta.batch))
+            self.batches.reopen(Delta(batch=delta.batch))
         else:
-            self.unmatched_deletes += not matched
+            self.totals.unmatched_deletes += not matched
 
     def _in_other_graph(self, key: bytes, row: Row, graph: str) -> bool:
         if not row.other_graphs:
@@ -262,9 +237,9 @@ class Graph:
         self._changes = {}
 
     def _save(self) -> None:
-        self.checksum %= 2**64
-        self._changes[keys.TOTALS] = encode((self.checksum, self.unmatched_deletes))
-        self._changes.update(self._activity.rows() | self._findings.rows())
+        self.totals.checksum %= 2**64
+        self._changes |= {keys.TOTALS: encode(self.totals), keys.ACTIVITY: encode(self.turnover)}
+        self._changes |= self.findings.rows()
         self._flush()
         self._reservoirs.save()
         self._days.save()
@@ -279,7 +254,6 @@ def sketched(store: Store, cut: Cut, stratum_of: Callable[[Row], str]) -> Genera
     salt, end, facts = cut.salt, int(cut.rate * 2**64), []
     for chunk in chunks(store, keys.TRIPLE):
         for key, stored in [row for row in chunk if xxh3_64_intdigest(row[0][-8:], salt) < end]:
-            row, subject = decode_row(stored), key[1 : -8 - len(SEPARATOR)].decode()
-            facts.append(fact_of(subject, int.from_bytes(key[-8:]), row, stratum_of(row)))
+            facts.append(fact_of(key[1 : -8 - len(SEPARATOR)].decode(), key, stored, stratum_of))
         yield
     return facts

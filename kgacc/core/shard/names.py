@@ -11,7 +11,7 @@ from ..records import Delta, Name, Naming
 from ..sampling.reports import TermName, updated
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get
+from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get, put, read
 from .rows import decode_row, entity_prefix
 
 _decode = msgspec.msgpack.Decoder(TermName).decode
@@ -45,11 +45,8 @@ class Names:
         self._form = settings.form
         self._has_rows = next(store.scan(keys.NAME), None) is not None
         # The row lists the predicates that no triple has ever had. Most graphs need no looking up at all.
-        unused = get(store, keys.UNUSED_PREDICATES)
-        self._in_graph = not is_empty and not self._predicates <= set(
-            msgspec.msgpack.decode(unused or b"\x90")
-        )
-        self._unused_row = unused
+        self._unused = read(store, keys.UNUSED_PREDICATES, list[str])
+        self._in_graph = not is_empty and not self._predicates.issubset(self._unused or ())
         self.asked: dict[str, TermName] = {}
         self._stale: dict[str, bool] = {}
         # The terms that may have another name now, in the form by which they are known.
@@ -63,11 +60,9 @@ class Names:
         for start in range(0, len(names), CHUNK):
             changes: Changes = {}
             for one in names[start : start + CHUNK]:
-                named = TermName(one.name, one.description, one.url)
-                changes[_key(self._form(one.term), "", one.language)] = (
-                    None if named == TermName() else encode(named)
-                )
-                self._touched.add(self._form(one.term))
+                term, named = self._form(one.term), TermName(one.name, one.description, one.url)
+                changes[_key(term, "", one.language)] = None if named == TermName() else encode(named)
+                self._touched.add(term)
             self._store.write(changes)
             self._has_rows = True
             yield min(len(names), start + CHUNK)
@@ -75,9 +70,9 @@ class Names:
     def notice(self, deltas: Sequence[Delta], has_namings: bool) -> None:
         """Take what these deltas say about names. Doing so again changes nothing."""
         self._in_graph = self._in_graph or not self._predicates.isdisjoint(map(attrgetter("p"), deltas))
-        if (row := encode([] if self._in_graph else sorted(self._predicates))) != self._unused_row:
-            self._unused_row = row
-            self._store.write({keys.UNUSED_PREDICATES: row})
+        if (unused := [] if self._in_graph else sorted(self._predicates)) != self._unused:
+            self._unused = unused
+            put(self._store, keys.UNUSED_PREDICATES, unused)
         self._has_rows |= has_namings
         if not self.exist:
             return

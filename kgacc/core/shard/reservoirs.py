@@ -5,6 +5,7 @@ therefore promotes the next one by itself. Reports go less deep; when deletions 
 past the cut, the reserve is refilled from the stored graph.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
 
@@ -16,7 +17,7 @@ from ..sampling.order import position_after, relative_depth, window_anchors
 from ..sampling.reports import Depth, Orders, Request, StratumView
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Changes, Store, chunks, encode, get
+from ..storage.store import Changes, Store, chunks, encode, put, read, read_all, removal
 from .rows import Row, decode_row
 
 # Expected draws of an unstratified graph over all shards, before the evaluator asks for more.
@@ -27,7 +28,7 @@ RESERVE_FACTOR = 2
 # A shard sizes the window by its own triples, which are only roughly its share of the graph's.
 _WINDOW_SLACK = 1.2
 # Among the moved keys, this says that the cut has moved, and so any of them may have.
-_ANY = -1
+ANY = -1
 _TRIM_ANCHORS = 4
 
 
@@ -44,17 +45,16 @@ class Reservoirs:
         self._store = store
         self._settings = settings
         self._shards = shards
-        stored = (msgspec.msgpack.decode(row, type=Reservoir) for _, row in store.scan(keys.STRATUM))
-        self.strata = {reservoir.name: reservoir for reservoir in stored}
-        pool_depth = get(store, keys.POOL_DEPTH)
-        self._pool_depth: float = msgspec.msgpack.decode(pool_depth) if pool_depth else 0.0
+        self.strata = {one.name: one for one in read_all(store, keys.STRATUM, Reservoir).values()}
+        self._pool_depth = read(store, keys.POOL_DEPTH, float) or 0.0
         # For each changed stratum, the rows that entered (True) or left its reserve.
         self._moves: dict[str, dict[bytes, bool]] = {}
-        # For each stratum, the keys that have entered or left its reserve since `take_moved`.
-        self._moved: dict[str, set[int]] = {}
+        # For each stratum: its depth at the last `take_changes`, and the keys that have moved since.
+        self._reported: dict[str, object] = {}
+        self._moved = defaultdict[str, set[int]](set)
         self._untrimmed = 0
         self._views: dict[str, StratumView] | None = None
-        self._orders = msgspec.msgpack.decode(get(store, keys.ORDERS) or encode(Orders()), type=Orders)
+        self._orders = read(store, keys.ORDERS, Orders) or Orders()
 
     def enter(self, name: str, key: bytes, weight: float | None = None) -> None:
         reservoir = self.strata.get(name)
@@ -78,10 +78,6 @@ class Reservoirs:
         if priority_of(key[-8:]) < reservoir.cut:
             moves[key] = False
 
-    def reweigh(self, name: str, change: float) -> None:
-        self._moves.setdefault(name, {})
-        self.strata[name].weight += change
-
     def save(self) -> None:
         """Write what entered and left, and trim the reserves that have grown too deep."""
         changes: Changes = {}
@@ -94,7 +90,7 @@ class Reservoirs:
             reservoir = self.strata[name]
             if reservoir.cut > 2 * cut:
                 reservoir.cut = cut
-                self._moved.setdefault(name, set()).add(_ANY)
+                self._moved[name].add(ANY)
                 self._moves.setdefault(name, {})
                 for key, _ in self._store.scan(keys.ANCHOR + name_key(name)):
                     if priority_of(key[9:17]) >= cut:
@@ -104,18 +100,17 @@ class Reservoirs:
             for key, entered in moves.items():
                 if priority_of(key[-8:]) < reservoir.cut:
                     changes[_anchor_key(stratum_key, key)] = b"" if entered else None
-                    self._moved.setdefault(name, set()).add(int.from_bytes(key[-8:]))
+                    self._moved[name].add(int.from_bytes(key[-8:]))
             changes[keys.STRATUM + stratum_key] = encode(reservoir) if reservoir.triples else None
             if not reservoir.triples:
                 del self.strata[name]
-                self._views = None
-        self._moves = {}
+        self._moves, self._views = {}, None
         self._store.write(changes)
 
     def forget(self, name: str) -> None:
         """Give up a stratum whose triples stay in the graph."""
-        anchors = [key for key, _ in self._store.scan(keys.ANCHOR + name_key(name))]
-        self._store.write(dict.fromkeys([*anchors, keys.STRATUM + name_key(name)]))
+        key = name_key(name)
+        self._store.write(removal(self._store, keys.ANCHOR + key) | {keys.STRATUM + key: None})
         del self.strata[name]
         self._views = None
 
@@ -144,7 +139,7 @@ class Reservoirs:
 
     def reorder(self, orders: Orders) -> None:
         self._orders, self._views = orders, None
-        self._store.write({keys.ORDERS: encode(orders)})
+        put(self._store, keys.ORDERS, orders)
 
     def deepen(self, request: Request) -> None:
         """Keep depths as numbers of anchors, so that reports do not grow with the graph."""
@@ -161,7 +156,7 @@ class Reservoirs:
                 self._moves.setdefault(name, {})
         if request.pool:
             self._pool_depth = _anchors(request.pool, sum(self.strata[name].triples for name in self._pool()))
-            self._store.write({keys.POOL_DEPTH: encode(self._pool_depth)})
+            put(self._store, keys.POOL_DEPTH, self._pool_depth)
         self.save()
 
     def refill(
@@ -185,7 +180,7 @@ class Reservoirs:
             yield
         for name, cut in cuts.items():
             self.strata[name].cut = cut
-            self._moved.setdefault(name, set()).add(_ANY)
+            self._moved[name].add(ANY)
             changes[keys.STRATUM + name_key(name)] = encode(self.strata[name])
         self._store.write(changes)
 
@@ -197,16 +192,17 @@ class Reservoirs:
                 break
             yield key, row[17:]
 
-    def take_moved(self) -> set[str]:
-        """The strata whose windows may have gained or lost an anchor since the last call."""
-        moved, self._moved = self._moved, {}
+    def take_changes(self) -> dict[str, set[int]]:
+        """The strata whose anchors may differ from those at the last call, with the keys that have moved."""
+        views, moved, before = self.views(), self._moved, self._reported
+        self._reported = {name: (x.frontier, x.window, x.orders) for name, x in views.items()}
+        self._moved = defaultdict(set)
         return {
-            name
-            for name, view in self.views().items()
-            if (own := moved.get(name))
-            and (
-                _ANY in own or any(order.position(key) < view.window for order in view.orders for key in own)
-            )
+            name: moved[name]
+            for name in before | views
+            if before.get(name) != self._reported.get(name)
+            or ANY in moved[name]
+            or any(x.position(key) < views[name].window for key in moved[name] for x in views[name].orders)
         }
 
     def _triples(self) -> int:

@@ -1,14 +1,17 @@
 """Moves a graph's rows between one shard and several. Reservoirs are built when a shard is opened."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import add
 
 from msgspec.msgpack import decode
 
 from ..identity import SEPARATOR, shard_of
-from ..labels.votes import decode_terms
+from ..labels.votes import Terms
 from ..migrations.old_rows import INHERITED
+from ..sampling.reports import GraphTotals, Turnover
 from ..storage import keys
-from ..storage.store import Store, chunks, encode, get
+from ..storage.store import Store, chunks, encode, get, put, read
 from .gold import uncounted
 
 _COPIED = (
@@ -29,15 +32,12 @@ def merge_shard(shard: Store, into: Store) -> None:
         for chunk in chunks(shard, prefix):
             into.write(dict(chunk))
     for key, row in shard.scan(keys.GOLD_COUNT):
-        into.write({key: encode(decode(row) + decode(get(into, key) or encode(0)))})
+        put(into, key, decode(row) + (read(into, key, int) or 0))
     for key, row in shard.scan(keys.BATCH):
         ours, theirs = decode(get(into, key) or encode((0, 0, False))), decode(row)
         into.write({key: encode((theirs[0], ours[1] + theirs[1], ours[2] or theirs[2]))})
-    latest = max([decode(get(store, keys.LAST_DELTA) or encode(0.0)) for store in (into, shard)])
-    into.write({keys.LAST_DELTA: encode(latest)})
-    for key in (keys.TOTALS, keys.ACTIVITY):
-        ours, theirs = (decode(get(store, key) or encode((0, 0))) for store in (into, shard))
-        into.write({key: encode([(x + y) % 2**64 for x, y in zip(ours, theirs, strict=True)])})
+    for key, kind in ((keys.TOTALS, GraphTotals), (keys.ACTIVITY, Turnover)):
+        put(into, key, reduce(add, [read(store, key, kind) or kind() for store in (into, shard)]))
 
 
 def split_shard(whole: Store, shards: int, form: Callable[[str], str]) -> Iterator[tuple[int, bytes, bytes]]:
@@ -50,15 +50,11 @@ def split_shard(whole: Store, shards: int, form: Callable[[str], str]) -> Iterat
     for prefix in (keys.FINDING, keys.FINDING_BACK):
         for key, row in whole.scan(prefix):
             id_ = decode(row)[0].encode() if prefix == keys.FINDING else key[1:]
-            if terms := get(whole, keys.ISSUED + id_):
-                yield shard_of(form(decode_terms(terms).s), shards), key, row
+            if terms := read(whole, keys.ISSUED + id_, Terms):
+                yield shard_of(form(terms.s), shards), key, row
     for key, row in whole.scan(keys.BATCH):
         yield from (
             (shard, key, encode((decode(row)[0], 0, False)) if shard else row) for shard in range(shards)
         )
     # Only the sums over all shards are ever used.
-    yield from (
-        (0, key, row)
-        for prefix in (keys.TOTALS, keys.ACTIVITY, keys.LAST_DELTA)
-        for key, row in whole.scan(prefix)
-    )
+    yield from ((0, key, row) for prefix in (keys.TOTALS, keys.ACTIVITY) for key, row in whole.scan(prefix))

@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from ..errors import SettingsError
 from ..settings import Settings, Shape
 from ..storage import keys
-from ..storage.store import Store, chunks, encode, get
+from ..storage.store import Store, chunks, encode, put, read
 from .graph import MAX_STRATA
 from .reservoirs import Reservoirs
 from .rows import decode_row
 
-# The shape, and the key from which triples are still to be counted. None once all are.
-_decode = msgspec.msgpack.Decoder(tuple[Shape | None, bytes | None]).decode
-
 
 def restratify(store: Store, settings: Settings, shards: int) -> Iterator[None]:
     """Yields wherever the store may be committed. After a crash, it goes on from there."""
-    before, place = _decode(get(store, keys.SHARD_SHAPE) or encode((None, None)))
+    # The place is the key from which triples are still to be counted, or None once all are.
+    before, place = read(store, keys.SHARD_SHAPE, tuple[Shape | None, bytes | None]) or (None, None)
     if before != (shape := settings.shape):
         if before and before.seed != shape.seed and next(store.scan(keys.TRIPLE), None):
             raise SettingsError(
@@ -44,6 +40,6 @@ def _count(store: Store, settings: Settings, shards: int, place: bytes) -> Itera
                 f"stratify_by {settings.stratify_by} gives a shard over {MAX_STRATA:,} strata: choose another"
             )
         reservoirs.save()
-        store.write({keys.SHARD_SHAPE: encode((settings.shape, chunk[-1][0] + b"\0"))})
+        put(store, keys.SHARD_SHAPE, (settings.shape, chunk[-1][0] + b"\0"))
         yield
-    store.write({keys.SHARD_SHAPE: encode((settings.shape, None))})
+    put(store, keys.SHARD_SHAPE, (settings.shape, None))

@@ -1,10 +1,13 @@
 """A triple's stored row and its key. It counts under its latest source, and stays while any asserts it."""
 
+from collections.abc import Callable, Mapping
+
 import msgspec
 
 from ..identity import SEPARATOR, triple_id
 from ..sampling.observations import Fact
 from ..storage import keys
+from ..storage.store import Store
 
 DEFAULT_GRAPH = ""
 MOST_SOURCES = 32
@@ -46,24 +49,19 @@ def row_key(subject: str, key: int) -> bytes:
     return entity_prefix(subject) + key.to_bytes(8)
 
 
-def fact_of(subject: str, key: int, row: Row, stratum: str) -> Fact:
-    id_ = triple_id(subject, row.p, row.o)
-    attributes = row.source, row.batch, row.score, row.tags
-    time = row.time if isinstance(row.time, float) else 0.0
-    return Fact(
-        key,
-        id_,
-        subject,
-        row.p,
-        row.o,
-        stratum,
-        row.evidence,
-        *attributes,
-        (),
-        time,
-        row.weight,
-        row.spelling,
-    )
+def fact_of(subject: str, key: bytes, stored: bytes, stratum_of: Callable[[Row], str]) -> Fact:
+    """The triple in the row with this key, as it is reported."""
+    row = decode_row(stored)
+    time, id_ = row.time if isinstance(row.time, float) else 0.0, triple_id(subject, row.p, row.o)
+    rest = row.evidence, row.source, row.batch, row.score, row.tags, (), time, row.weight, row.spelling
+    return Fact(int.from_bytes(key[-8:]), id_, subject, row.p, row.o, stratum_of(row), *rest)
+
+
+def facts_at(store: Store, subjects: Mapping[int, str], stratum_of: Callable[[Row], str]) -> list[Fact]:
+    """Those that are stored of the triples with these keys and subjects."""
+    wanted = [row_key(subject, key) for key, subject in subjects.items()]
+    rows = zip(subjects.values(), wanted, store.get_many(wanted), strict=True)
+    return [fact_of(subject, key, stored, stratum_of) for subject, key, stored in rows if stored]
 
 
 def assert_source(row: Row, source: str, *, alone: bool) -> None:

@@ -1,154 +1,155 @@
-"""A shard's draws, anchors and rosters, read again only where they have changed."""
+"""A shard's draws, rosters and anchors, read again only where they have changed.
 
-from collections import defaultdict
-from collections.abc import Generator, Mapping, Sequence, Set
+Reports hold these, so none is altered in place, and one that has not changed stays the same object.
+"""
 
-from ..identity import triple_key
-from ..records import Delta
-from ..sampling.observations import Fact, Observation
+from collections.abc import Callable, Generator, Iterator, Mapping, Set
+from itertools import chain, islice, takewhile
+from math import inf
+
+from xxhash import xxh3_64_intdigest
+
+from ..sampling.observations import Fact, Observation, draws_of
+from ..sampling.order import MEMBERS, UNIT, shuffled
 from ..sampling.reports import Roster, StratumView, updated
-from ..settings import Settings
-from ..storage.store import Store
-from .activity import ActivityLog
-from .entities import Drawn, EntityReader, Read
-from .reservoirs import Reservoirs, last_priority
-from .rows import row_key
+from ..storage.store import CHUNK, Store
+from .reservoirs import ANY, Reservoirs, last_priority
+from .rows import Row, decode_row, entity_prefix, fact_of, facts_at, row_key
+
+# Most entities are listed whole. In a larger one, these are a random sample.
+LISTED = 32
+# The positions of a subject's anchors in one stratum, rising, and the number of their order.
+_Drawn = tuple[list[float], int]
 
 
 class Sampler:
-    """Keeps a shard's `draws`, `anchors` and `rosters`. Reports hold these, so none is altered in place."""
+    """Keeps the `draws` of each stratum, and the `rosters` of the subjects that are drawn or watched.
+
+    A draw has `m` triples. Another `salt` takes others from each subject.
+    """
 
     def __init__(
-        self, store: Store, settings: Settings, reservoirs: Reservoirs, activity: ActivityLog
+        self, store: Store, reservoirs: Reservoirs, stratum_of: Callable[[Row], str], m: int, salt: int = 0
     ) -> None:
-        self._store = store
-        self._seed = settings.seed
-        self._reader = EntityReader(store, settings.draw_size, settings.stratifier())
-        self._reservoirs = reservoirs
-        self._activity = activity
+        self._store, self._reservoirs, self._stratum_of = store, reservoirs, stratum_of
+        self._m, self._salt = m, salt
         self.draws: dict[str, list[Observation]] = {}
-        self.anchors: dict[str, dict[str, Fact]] = {}
         self.rosters: dict[str, Roster] = {}
-        # For each stratum: what it was last read for, its anchors by key, and its drawn subjects.
-        self._read_for: dict[str, object] = {}
-        self._by_key: dict[str, dict[int, Fact]] = {}
-        self._subjects: dict[str, dict[str, Drawn]] = {}
-        # For each subject: its anchors' strata by key, its draws by stratum, and its last reading.
-        self._anchored: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        self._drawn: defaultdict[str, dict[str, Drawn]] = defaultdict(dict)
-        self._reads: dict[str, Read] = {}
+        # By stratum its drawn subjects, and by subject what each stratum wants of it and has got.
+        self._subjects: dict[str, dict[str, _Drawn]] = {}
+        self._wanted: dict[str, dict[str, _Drawn]] = {}
+        self._got: dict[str, dict[str, list[Observation]]] = {}
         self._watched: dict[str, frozenset[int]] = {}
         self._stale: set[str] = set()
 
-    def touch(self, deltas: Sequence[Delta], subjects: Set[str]) -> None:
-        """Note what these deltas, which are to these subjects, may change."""
-        hit = (self._reads.keys() & subjects) | (self._anchored.keys() & subjects)
-        for delta in [delta for delta in deltas if delta.s in hit] if hit else ():
-            key = None
-            if delta.p is not None and delta.o is not None and not delta.like:
-                key = triple_key(delta.s, delta.p, delta.o, self._seed)
-            if (read := self._reads.get(delta.s)) and (key is None or delta.cause or read.depends_on(key)):
-                self._stale.add(delta.s)
-            anchors = self._anchored.get(delta.s, {})
-            for own in list(anchors) if key is None else [key] * (key in anchors):
-                self._read_for.pop(anchors[own], None)
-                self._forget(anchors[own], own)
-
-    def touch_all(self) -> None:
-        subjects = self._reads.keys() | self._anchored.keys()
-        self.touch([Delta(subject, op="delete") for subject in subjects], subjects)
+    def touch(self, subjects: Set[str] | None) -> None:
+        """Note that these subjects may change, or with None that any may."""
+        self._stale |= self.rosters.keys() if subjects is None else self.rosters.keys() & subjects
 
     def watch(self, changes: Mapping[str, list[int] | None]) -> None:
-        for subject, wanted in changes.items():
-            if wanted is None:
-                self._watched.pop(subject, None)
-            else:
-                self._watched[subject] = self._watched.get(subject, frozenset()).union(wanted)
+        """List these subjects, with the triples that have these keys. None ends a watch."""
+        watched = {
+            s: x if x is None else self._watched.get(s, frozenset()).union(x) for s, x in changes.items()
+        }
+        self._watched = updated(self._watched, watched) if changes else self._watched
         self._stale.update(changes)
 
-    def read(self, views: Mapping[str, StratumView]) -> Generator[None, None, None]:
-        moved, anchors = self._reservoirs.take_moved(), {}
-        for name in self._by_key.keys() - views.keys():
-            anchors[name] = self._find_anchors(name, None)
-        for name, view in views.items():
-            if name in moved or self._read_for.get(name) != (view.frontier, view.window, view.orders):
-                anchors[name] = self._find_anchors(name, view)
-                yield
-        if anchors := {name: own for name, own in anchors.items() if own != self.anchors.get(name)}:
-            self.anchors = updated(self.anchors, anchors)
-        reads: dict[str, Read | None] = {}
+    def read(self, changed: Set[str], audit_of: Callable[[str], int] = lambda _: 0) -> Iterator[None]:
+        """Catch up with the touched subjects, and with the strata whose anchors have `changed`."""
+        for name in changed:
+            self._redraw(name, self._reservoirs.views().get(name))
+            yield
+        rosters, redrawn = dict[str, Roster | None](), set[str]()
         for count, subject in enumerate(sorted(self._stale), 1):
-            reads[subject] = yield from self._read(subject)
+            before, roster = self._got.pop(subject, {}), None
+            if subject in self._wanted or subject in self._watched:
+                roster, self._got[subject] = yield from self._read(subject)
+                roster.audit = audit_of(subject)
+            now = self._got.get(subject, {})
+            redrawn.update([name for name in before | now if before.get(name) != now.get(name)])
+            if roster != self.rosters.get(subject):
+                rosters[subject] = roster
             if count % 1000 == 0:
                 yield
-        self._replace(reads)
-        self._stale = set()
+        draws = {
+            x: [one for s in self._subjects.get(x, ()) for one in self._got[s][x]] or None for x in redrawn
+        }
+        self.rosters = updated(self.rosters, rosters) if rosters else self.rosters
+        self.draws, self._stale = updated(self.draws, draws) if draws else self.draws, set()
 
-    def _find_anchors(self, name: str, view: StratumView | None) -> dict[str, Fact] | None:
-        """Bring a stratum's drawn subjects up to date, and return its anchors."""
-        found: dict[int, bytes] = {}
-        positions = defaultdict[str, list[float]](list)
+    def _redraw(self, name: str, view: StratumView | None) -> None:
+        """Find the subjects that a stratum draws. One that has gone has no `view`."""
+        before, now = self._subjects.pop(name, {}), dict[str, _Drawn]()
         if view:
-            reserve = list(self._reservoirs.anchors(name, last_priority(view)))
-            for order in view.orders:
-                placed = [(order.position(key), key, subject) for key, subject in reserve]
-                found.update([(key, subject) for position, key, subject in placed if position < view.window])
-            for position, _, subject in sorted([one for one in placed if one[0] < view.frontier]):
-                positions[subject.decode()].append(position)
-        number = view.orders[-1].number if view else 0
-        self._redraw(name, {subject: Drawn(own, number) for subject, own in positions.items()})
-        known = self._by_key.setdefault(name, {})
-        for key in known.keys() - found.keys():
-            self._forget(name, key)
-        new = [(key, found[key].decode()) for key in found.keys() - known.keys()]
-        row_keys = [row_key(subject, key) for key, subject in new]
-        for (key, s), at, row in zip(new, row_keys, self._store.get_many(row_keys), strict=True):
-            known[key], self._anchored[s][key] = self._reader.fact(s, at, row or b""), name
-        if view:
-            self._read_for[name] = view.frontier, view.window, view.orders
-        else:
-            del self._by_key[name], self._subjects[name]
-            self._read_for.pop(name, None)
-        return {fact.id: fact for fact in known.values()} or None
+            order, self._subjects[name] = view.orders[-1], now
+            anchors = self._reservoirs.anchors(name, order.priority(view.frontier))
+            for position, subject in sorted([(order.position(key), subject) for key, subject in anchors]):
+                if position < view.frontier:
+                    now.setdefault(subject.decode(), ([], self._salt + order.number))[0].append(position)
+        for s in [s for s in before | now if before.get(s) != now.get(s)]:
+            self._stale.add(s)
+            if wanted := updated(self._wanted.pop(s, {}), {name: now.get(s)}):
+                self._wanted[s] = wanted
 
-    def _forget(self, name: str, key: int) -> None:
-        subject = self._by_key[name].pop(key).s
-        del self._anchored[subject][key]
-        if not self._anchored[subject]:
-            del self._anchored[subject]
+    def _read(self, subject: str) -> Generator[None, None, tuple[Roster, dict[str, list[Observation]]]]:
+        """A subject's roster, and its draws by stratum."""
+        rows = list(islice(self._store.scan(entity_prefix(subject)), LISTED + 1))
+        facts = [fact_of(subject, key, stored, self._stratum_of) for key, stored in rows[:LISTED]]
+        roster, draws = Roster({fact.id: fact for fact in facts}, watched=self._watched.get(subject)), {}
+        if len(rows) > LISTED:
+            roster.depth, watched = facts[-1].key * UNIT, dict.fromkeys(sorted(roster.watched or ()), subject)
+            roster.facts.update((x.id, x) for x in facts_at(self._store, watched, self._stratum_of))
+        for stratum, (positions, order) in self._wanted.get(subject, {}).items():
+            if roster.depth < inf:
+                members = yield from self._scan(subject, stratum, order, len(positions) * self._m)
+                roster.facts.update((fact.id, fact) for fact in members)
+            else:
+                members = [fact for fact in facts if fact.stratum == stratum]
+                if order:
+                    members.sort(key=lambda fact: shuffled(fact.key, MEMBERS + order))
+            draws[stratum] = draws_of(positions, members, self._m)
+        return roster, draws
 
-    def _redraw(self, name: str, now: dict[str, Drawn]) -> None:
-        before, self._subjects[name] = self._subjects.get(name, {}), now
-        for subject in before.keys() | now.keys():
-            if before.get(subject) != now.get(subject):
-                self._drawn[subject] = updated(self._drawn[subject], {name: now.get(subject)})
-                self._stale.add(subject)
+    def _scan(self, subject: str, stratum: str, order: int, count: int) -> Generator[None, None, list[Fact]]:
+        """A large entity's first members. Later orders start at a random key, in place of a shuffle."""
+        first = xxh3_64_intdigest(subject.encode(), MEMBERS + order) if order else 0
+        prefix, start, members = entity_prefix(subject), row_key(subject, first), list[Fact]()
+        before = takewhile(lambda row: row[0] < start, self._store.scan(prefix)) if first else ()
+        for number, (key, stored) in enumerate(chain(self._store.scan(prefix, start), before), 1):
+            if self._stratum_of(decode_row(stored)) == stratum:
+                members.append(fact_of(subject, key, stored, self._stratum_of))
+                if len(members) == count:
+                    break
+            if number % CHUNK == 0:
+                yield
+        return members
 
-    def _read(self, subject: str) -> Generator[None, None, Read | None]:
-        if drawn := self._drawn.pop(subject, {}):
-            self._drawn[subject] = drawn
-        elif subject not in self._watched:
-            return None
-        known = {key: self._by_key[name][key] for key, name in self._anchored.get(subject, {}).items()}
-        read = yield from self._reader.read(subject, drawn, self._watched.get(subject), known)
-        read.roster.audit = self._activity.last_audit(subject)
-        return read
 
-    def _replace(self, reads: Mapping[str, Read | None]) -> None:
-        rosters: dict[str, Roster | None] = {}
-        redrawn: set[str] = set()
-        for subject, read in reads.items():
-            before = self._reads.pop(subject, None)
-            old, new = before.draws if before else {}, read.draws if read else {}
-            redrawn.update(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-            if read:
-                self._reads[subject] = read
-            if (roster := read.roster if read else None) != self.rosters.get(subject):
-                rosters[subject] = roster
-        if rosters:
-            self.rosters = updated(self.rosters, rosters)
-        if redrawn:
-            self.draws = updated(self.draws, {name: self._draws_in(name) or None for name in redrawn})
+class Anchors:
+    """Keeps the first-phase sample, on which changes are measured: each stratum's anchors, `by_stratum`."""
 
-    def _draws_in(self, name: str) -> list[Observation]:
-        return [draw for subject in self._subjects.get(name, ()) for draw in self._reads[subject].draws[name]]
+    def __init__(self, store: Store, reservoirs: Reservoirs, stratum_of: Callable[[Row], str]) -> None:
+        self._store, self._reservoirs, self._stratum_of = store, reservoirs, stratum_of
+        self.by_stratum: dict[str, dict[str, Fact]] = {}
+
+    def read(self, changed: Mapping[str, Set[int]], rosters: Mapping[str, Roster]) -> Iterator[None]:
+        """Catch up with the strata that have `changed` in these keys. The `rosters` spare it some rows."""
+        changes = {}
+        for name, moved in changed.items():
+            view, before = self._reservoirs.views().get(name), self.by_stratum.get(name)
+            known = {x.key: x for x in (before or {}).values() if not (x.key in moved or ANY in moved)}
+            if (now := self._find(name, view, known, rosters) if view else None) != before:
+                changes[name] = now
+            yield
+        self.by_stratum = updated(self.by_stratum, changes) if changes else self.by_stratum
+
+    def _find(
+        self, name: str, view: StratumView, known: dict[int, Fact], rosters: Mapping[str, Roster]
+    ) -> dict[str, Fact] | None:
+        reserve = list(self._reservoirs.anchors(name, last_priority(view)))
+        found = {key: s for order in view.orders for key, s in reserve if order.position(key) < view.window}
+        new = {key: found[key].decode() for key in found.keys() - known.keys()}
+        known |= {x.key: x for s in rosters.keys() & new.values() for x in rosters[s].facts.values()}
+        unknown = {key: s for key, s in new.items() if key not in known}
+        known |= {x.key: x for x in facts_at(self._store, unknown, self._stratum_of)}
+        return {fact.id: fact for fact in map(known.__getitem__, found)} or None

@@ -14,39 +14,34 @@ from ..sampling.reports import Report, Request
 from ..sampling.sketch import Cut, Sketch
 from ..settings import Settings
 from ..storage.store import Store
-from .activity import ActivityLog
-from .batches import Batches
 from .days import Days
-from .findings import Findings
 from .gold import Gold
 from .graph import Graph, sketched
 from .names import Names
 from .reservoirs import Reservoirs
 from .restratifying import restratify
-from .sampler import Sampler
+from .sampler import Anchors, Sampler
 
 
 class Shard:
+    """The shard number `index` of so many."""
+
     def __init__(self, store: Store, settings: Settings, index: int = 0, shards: int = 1) -> None:
-        self._store = store
-        self._index = index
-        self._shape, self._normalises = settings.shape, settings.normalise
         for _ in restratify(store, settings, shards):
             pass
-        self._stratum_of = settings.stratifier()
-        self._reservoirs = Reservoirs(store, settings, shards)
+        self._store, self._settings, self._index = store, settings, index
+        self._stratum_of = stratum_of = settings.stratifier()
+        self._reservoirs = reservoirs = Reservoirs(store, settings, shards)
+        self._sampler = Sampler(store, reservoirs, stratum_of, settings.draw_size)
+        self._anchors = Anchors(store, reservoirs, stratum_of)
+        self._days = Days(store, settings, shards)
+        self._graph = Graph(store, settings, reservoirs, self._days)
+        self._gold = Gold(store, settings.recall_k)
+        self._names = Names(store, settings, is_empty=not reservoirs.strata)
         self._inherited = ghosts.inherited(store, settings)
-        self._activity = ActivityLog(store)
-        self._findings = Findings(store)
+        # What the next report is to answer.
         self._confirmed: list[str] = []
         self._cut: Cut | None = None
-        self._days, self._batches = Days(store, settings, shards), Batches(store)
-        self._graph = Graph(
-            store, settings, self._reservoirs, self._activity, self._findings, self._days, self._batches
-        )
-        self._gold = Gold(store, settings.recall_k)
-        self._names = Names(store, settings, is_empty=not self._reservoirs.strata)
-        self._sampler = Sampler(store, settings, self._reservoirs, self._activity)
 
     def apply(self, deltas: Sequence[Delta], now: float) -> Iterator[int]:
         """Yields the number of deltas finished. Applying the rest again later is safe."""
@@ -61,19 +56,16 @@ class Shard:
         return self._names.apply(names)
 
     def _in_form(self, deltas: Sequence[Delta]) -> Sequence[Delta]:
-        return list(map(respelled, deltas)) if self._normalises else deltas
+        return list(map(respelled, deltas)) if self._settings.normalise else deltas
 
     def _apply(self, deltas: Sequence[Delta], now: float) -> Iterator[int]:
         subjects = {delta.s for delta in deltas}
-        if "" in subjects and any(delta.op == "drop" for delta in deltas):
-            # Any subject may lose triples.
-            self._days.touch(None)
-            self._sampler.touch_all()
-            self._gold.touch_all()
+        # With a drop, any subject may lose triples.
+        is_any = "" in subjects and any(delta.op == "drop" for delta in deltas)
+        for part in (self._sampler, self._days.sampler, self._gold):
+            part.touch(None if is_any else subjects)
+        if is_any:
             self._names.touch_all()
-        self._days.touch(subjects)
-        self._sampler.touch(deltas, subjects)
-        self._gold.touch(subjects)
         return self._graph.apply(deltas, float(now))
 
     def apply_gold(self, deltas: Sequence[Delta], _now: float) -> Iterator[int]:
@@ -90,7 +82,7 @@ class Shard:
         if request.release:
             self._inherited = ghosts.release(self._store)
         if request.findings:
-            self._findings.add(request.findings)
+            self._graph.findings.add(request.findings)
             self._confirmed += [one.id for one in request.findings]
         self._cut = request.sketch or self._cut
         self._sampler.watch(request.watch)
@@ -99,9 +91,12 @@ class Shard:
         self._days.obey(request)
 
     def report(self) -> Generator[None, None, Report]:
-        views = self._reservoirs.views()
+        """Catch up with the deltas, and return the shard's view of the sample."""
+        graph, sampler, views = self._graph, self._sampler, self._reservoirs.views()
         yield from self._reservoirs.refill(self._store, self._stratum_of)
-        yield from self._sampler.read(views)
+        changed = self._reservoirs.take_changes()
+        yield from sampler.read(changed.keys(), graph.audits.last)
+        yield from self._anchors.read(changed, sampler.rosters)
         yield from self._days.read()
         yield from self._gold.settle()
         yield from self._names.read()
@@ -110,27 +105,24 @@ class Shard:
         if cut:
             facts = yield from sketched(self._store, cut, self._stratum_of)
             triples = sum([view.triples for view in views.values()])
-            sketch = Sketch(cut, triples, self._graph.checksum, self._activity.turnover.changes, facts)
+            sketch = Sketch(cut, triples, graph.totals.checksum, graph.turnover.changes, facts)
         return Report(
             self._index,
             views,
-            self._sampler.draws,
-            self._sampler.anchors,
-            self._sampler.rosters,
-            copy(self._activity.turnover),
+            sampler.draws,
+            self._anchors.by_stratum,
+            sampler.rosters,
+            copy(graph.turnover),
             self._inherited,
-            self._graph.checksum,
-            self._graph.unmatched_deletes,
+            copy(graph.totals),
             self._gold.counts,
             self._names.asked,
             self._names.exist,
-            self._shape,
-            self._findings.returned,
+            self._settings.shape,
+            graph.findings.returned,
             confirmed,
             sketch,
             self._days.views,
             self._days.first,
-            self._batches.states,
-            self._activity.latest,
-            self._activity.unknown,
+            graph.batches.states,
         )

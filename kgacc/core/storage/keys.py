@@ -23,8 +23,6 @@ SHARD_SHAPE = b"b"
 FINDING = b"f"  # priority
 FINDING_BACK = b"e"  # triple id
 BATCH = b"x"  # name
-LAST_DELTA = b"z"
-UNKNOWN_FIELDS = b"v"
 DAYS = b"w"  # the key that a stratum's reservoir would have
 
 # The evaluator's rows.

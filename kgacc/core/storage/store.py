@@ -1,17 +1,21 @@
 """The ordered key-value interface that the core keeps its state in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from heapq import merge
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from sortedcontainers import SortedList
+
+T = TypeVar("T")
 
 # Rows handled between two chances for the runner to do other work.
 CHUNK = 10_000
 
 encode = msgspec.msgpack.Encoder().encode
+_decoder: Any = cache(msgspec.msgpack.Decoder)
 
 # A value of None deletes the row.
 Changes = dict[bytes, bytes | None]
@@ -30,6 +34,38 @@ class Store(Scannable, Protocol):
 
 def get(store: Store, key: bytes) -> bytes | None:
     return store.get_many([key])[0]
+
+
+def read(store: Store, key: bytes, kind: type[T]) -> T | None:
+    """The value in a row, if there is one."""
+    return read_many(store, key, [""], kind)[0]
+
+
+def read_many(store: Store, prefix: bytes, names: Iterable[str], kind: type[T]) -> list[T | None]:
+    """The value of each of these names under the prefix, or None."""
+    decode, rows = _decoder(kind).decode, store.get_many([prefix + name.encode() for name in names])
+    return [None if row is None else decode(row) for row in rows]
+
+
+def read_all(store: Scannable, prefix: bytes, kind: type[T]) -> dict[str, T]:
+    """The values under the prefix, by their names. Bytes of a key that are no text are escaped."""
+    decode, start = _decoder(kind).decode, len(prefix)
+    return {key[start:].decode(errors="surrogateescape"): decode(row) for key, row in store.scan(prefix)}
+
+
+def put(store: Store, key: bytes, value: object) -> None:
+    """Store a value in a row. None deletes the row."""
+    put_many(store, key, {"": value})
+
+
+def put_many(store: Store, prefix: bytes, values: Mapping[str, object]) -> None:
+    """Store values under the prefix and their names. None deletes a row."""
+    store.write({prefix + name.encode(): None if x is None else encode(x) for name, x in values.items()})
+
+
+def removal(store: Scannable, prefix: bytes) -> Changes:
+    """The changes that delete every row under the prefix."""
+    return {key: None for key, _ in store.scan(prefix)}
 
 
 def chunks(store: Scannable, prefix: bytes, start: bytes = b"") -> Iterator[list[tuple[bytes, bytes]]]:
