@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import sqrt
 from pathlib import Path
 
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Labelled, Recipe

@@ -15,7 +15,7 @@ import numpy as np
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import designs
 from kgacc.simulation.graphs import Labelled, Recipe
-from kgacc.simulation.judges import Judge, Rates, Recorded, Terms
+from kgacc.simulation.labellers import Judge, Rates, Recorded, Terms
 from kgacc.simulation.study import Study
 
 from .coverage import read_labelled

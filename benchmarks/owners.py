@@ -11,7 +11,7 @@ from typing import Any
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
-from kgacc.simulation.judges import Rates
+from kgacc.simulation.labellers import Rates
 from kgacc.simulation.study import Study
 from kgacc.simulation.summary import Summary
 

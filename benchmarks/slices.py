@@ -13,7 +13,7 @@ from statistics import fmean
 import numpy as np
 
 from kgacc.core.analysis.marks import Mark
-from kgacc.core.records import AUDIT
+from kgacc.core.records.delta import AUDIT
 from kgacc.core.settings import Settings
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Labelled, Recipe

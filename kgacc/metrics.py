@@ -12,7 +12,7 @@ from typing import Any
 from .core.errors import RecordError, SettingsError
 from .core.recall.hits import Hits, best_first, cells, f1, places
 from .core.recall.rankings import Rankings
-from .core.records import parse_all
+from .core.records.fields import parse_all
 from .core.sampling.reports import Cell
 from .core.settings import DEFAULT_KS
 

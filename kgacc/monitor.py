@@ -6,11 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
-from .core.analysis.periods import parse_period
+from .core.analysis.history import parse_period
 from .core.constants import DOUBTED
 from .core.errors import RecordError, SettingsError
 from .core.inputs import DELTAS, GOLD, JUDGEMENTS, LABELS, MARKS, NAMES, SHEETS, Input
-from .core.records import field_name, is_blank_verdict, parse_all
+from .core.records.fields import field_name, parse_all
+from .core.records.label import is_blank_verdict
 from .core.results import (
     Alert,
     Check,
@@ -25,13 +26,12 @@ from .core.results import (
     Threshold,
 )
 from .core.storage.store import encode
+from .jobs.backup import back_up
 from .jobs.frames import records_in
-from .runners.backup import back_up
+from .jobs.tasks import merge_names, put_mark, take_sheet, tasks_against
 from .runners.embedded import Embedded
-from .runners.marking import put_mark, tasks_against
 from .runners.protocol import Runner
 from .runners.sqlite import scratch_store
-from .runners.team import merge_names, take_sheet
 
 
 class Table(Protocol):

@@ -50,5 +50,5 @@ def test_on_kafka(deployment):
     start = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import tests.test_inputs as t; t.work()"
     deployment.start(launcher=[sys.executable, "-c", start], shards=2).wait_ready()
     deployment.send("notes", [msgspec.to_builtins(SOME)])
-    wait_for(lambda: deployment.estimate().offsets[f"{deployment.name}.notes"] == {"0": 1})
+    wait_for(lambda: deployment.estimate().offsets.get(f"{deployment.name}.notes") == {"0": 1})
     assert sorted(deployment.client.stored(NOTES), key=NOTES.subject) == SOME

@@ -10,33 +10,29 @@ from typing import Any
 import click
 
 from ..core.errors import KgaccError, SettingsError
-from .advice import aimed
 from .commands.alerts import alerts
-from .commands.backup import backup
+from .commands.backup import backup, restore
 from .commands.broker import broker
 from .commands.check import check
-from .commands.compare import compare
-from .commands.completion import completion
+from .commands.compare import compare, mark
 from .commands.demo import demo
 from .commands.erase import erase
 from .commands.estimate import estimate
 from .commands.export import export
-from .commands.history import history
+from .commands.history import history, log
 from .commands.judge import judge
 from .commands.label import label
 from .commands.load import load
-from .commands.log import log
-from .commands.mark import mark
 from .commands.metrics import metrics
 from .commands.report import report
-from .commands.restore import restore
 from .commands.serve import serve
 from .commands.settings import settings
 from .commands.simulate import simulate
 from .commands.tasks import tasks
 from .commands.topics import topics
 from .commands.worker import worker
-from .help import Jobs
+from .help import Jobs, completion
+from .terminal import aimed
 from .text import plain
 
 
@@ -65,7 +61,7 @@ class _Commands(Jobs):
         "Get to know kgacc": [demo, simulate, completion],
     },
     epilog="`kgacc COMMAND --help` gives examples.",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(package_name="kgacc")
 def cli() -> None:

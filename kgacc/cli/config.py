@@ -14,6 +14,7 @@ from click.core import ParameterSource
 from ..core.errors import SettingsError
 from ..core.settings import Settings
 from ..text_files import read_text_file
+from .terminal import note
 
 _PREFIX, _DEFAULT, _SETTINGS = "KGACC_", Path("kgacc.toml"), "kgacc.settings"
 _SECRETS = {
@@ -68,9 +69,7 @@ def _read(context: click.Context, _: click.Parameter, path: Path | None) -> None
     variables = {_PREFIX + name.upper() for name in (*known, "user", "complete")}
     for name in sorted(os.environ.keys() - variables):
         if name.startswith(_PREFIX) and not name.startswith("KGACC_TEST_"):
-            click.echo(
-                f"Note: {name} is ignored. The nearest known one is {_nearest(name, variables)}.", err=True
-            )
+            note(f"Note: {name} is ignored. The nearest known one is {_nearest(name, variables)}.")
     if not (path := path or (_DEFAULT if _DEFAULT.is_file() else None)):
         return
     values = _values(path, known - _SECRETS - {"config"})

@@ -9,8 +9,8 @@ from typing import Any
 import click
 from pyoxigraph import NamedNode
 
-from ..core.records import field_name
-from ..core.tags import tag_key
+from ..core.records.fields import field_name
+from ..core.records.tags import tag_key
 from ..formats.catalogue import formats_for
 from ..formats.decoding import Decoding
 from ..formats.layouts import DELTAS, JUDGEMENTS, LABELS, NAMES, RANKINGS, Layout
@@ -49,7 +49,7 @@ def read_columns(texts: Sequence[str]) -> dict[str, str]:
     return columns
 
 
-class _Whole(click.types.StringParamType):
+class _Repeated(click.types.StringParamType):
     """An option that can be repeated, whose variable is one value although it has spaces."""
 
     envvar_list_splitter = "\n"
@@ -58,7 +58,7 @@ class _Whole(click.types.StringParamType):
 def decoding_options(layout: Layout, *, worker: bool = False) -> Callable[[Command], Command]:
     """Passes the fields of a `Decoding` that were given as the dict `reading`."""
     formats = MESSAGE_FORMATS if worker else formats_for(layout)
-    flag, repeated = {"is_flag": True, "default": None}, {"multiple": True, "type": _Whole()}
+    flag, repeated = {"is_flag": True, "default": None}, {"multiple": True, "type": _Repeated()}
     default = (
         "For messages without a Content-Type.  [default: json]"
         if worker

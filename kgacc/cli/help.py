@@ -1,13 +1,15 @@
-"""The layout of `--help`: commands by job, and each command's examples and common options first."""
+"""Help at the terminal: commands by job, examples and common options first, and Tab completion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from .config import config_option
 
 _LONGEST_SUMMARY = 200
+_SHELLS = {one.name: one for one in (BashComplete, ZshComplete, FishComplete)}
 
 
 class Jobs(click.Group):
@@ -52,3 +54,23 @@ class Explained(click.Command):
             if records:
                 with formatter.section(title):
                     formatter.write_dl(records)
+
+
+def explained(examples: Mapping[str, str], takes_settings: bool = False) -> Callable[[Any], Explained]:
+    """Makes a command. `examples` has what each does, by its line."""
+    epilog = "It also takes the options of `kgacc settings`." if takes_settings else None
+    return click.command(cls=Explained, examples=examples, epilog=epilog)
+
+
+@explained(
+    {
+        "kgacc completion bash >> ~/.bashrc": "For bash. It takes effect in the next shell.",
+        "kgacc completion zsh >> ~/.zshrc": "For zsh.",
+        "kgacc completion fish > ~/.config/fish/completions/kgacc.fish": "For fish.",
+    }
+)
+@click.argument("shell", type=click.Choice(list(_SHELLS), case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print a script that lets Tab complete commands and options."""
+    click.echo(_SHELLS[shell](context.find_root().command, {}, "kgacc", "_KGACC_COMPLETE").source())

@@ -6,17 +6,16 @@ import click
 
 from ..core.errors import RecordError, SettingsError
 from ..core.inputs import JUDGEMENTS
-from ..core.judge.record import Judgement, parse_judgement
-from ..core.records import field_name
+from ..core.records.fields import field_name
+from ..core.records.judgement import Judgement, parse_judgement
+from ..core.records.spellings import MISSING_WORDS
 from ..core.settings import Settings
-from ..core.spellings import MISSING_WORDS
 from ..formats import layouts
 from ..formats.decoding import Decoding
 from ..jobs.feed import Feed
 from ..phrasing.words import count
-from .advice import aimed
 from .target import Target
-from .terminal import Terminal
+from .terminal import Terminal, aimed, note
 from .text import plain
 
 _HOW_TO_START = "run `kgacc settings --assist judge`"
@@ -51,7 +50,7 @@ def take_judgements(target: Target, files: Sequence[str], decoding: Decoding, by
                 f"{feed.refused:,} refused."
             )
         if (settings := runner.settings()) and settings.assist != "judge":
-            click.echo(f"They are not used yet: {aimed(_HOW_TO_START)}.", err=True)
+            note(f"They are not used yet: {aimed(_HOW_TO_START)}.")
         elif not target.broker:
             estimate = runner.estimate()
             click.echo(

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,15 @@ from .config import file_settings
 Command = Callable[..., Any]
 DEFAULT_NAME = "kgacc"
 DIRECTORY = click.Path(file_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _DEFAULTS = Settings()
+
+
+class Whole(click.IntRange):
+    """An option's type: a whole number in a range, which the help calls N."""
+
+    def get_metavar(self, *_: object, **__: object) -> str:
+        return "N"
 
 
 def share(value: object) -> float:
@@ -163,48 +171,23 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def layout_options(command: Command) -> Command:
-    command = option(
-        "--deltas-topic",
-        metavar="TOPIC",
-        help="Also read deltas from this topic of yours, which is never altered.",
-    )(command)
-    command = option(
-        "--partitions",
-        type=click.IntRange(1, 1024),
-        metavar="N",
-        default=1,
-        show_default=True,
-        help="Partitions of NAME.deltas, if it is new.",
-    )(command)
-    return shards_option(command)
-
-
-def period_options(command: Command) -> Command:
-    """Passes `start` and `end`."""
-    command = click.option("--to", "end", metavar="DATE", help="Up to this day or month, which is included.")(
-        command
-    )
-    return click.option("--from", "start", metavar="DATE", help="From this day or month, such as 2026-11.")(
-        command
-    )
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator for these, in their order."""
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(options), command)
 
 
 def person() -> str | None:
     """Who runs the command, for the log."""
     with suppress(OSError, KeyError):
-        return (
-            (os.environ.get("KGACC_USER", "").strip() or getpass.getuser())[:1024]
-            .encode(errors="replace")
-            .decode()
-        )
+        name = os.environ.get("KGACC_USER", "").strip() or getpass.getuser()
+        return name[:1024].encode(errors="replace").decode()
     return None
 
 
 def output_options(*formats: str) -> Callable[[Command], Command]:
     """Passes `format_`: one of `formats`, the first by default."""
     choice = click.Choice(formats, case_sensitive=False)
-    format_ = click.option("--format", "format_", type=choice, default=formats[0], show_default=True)
+    format_ = click.option("--format", "format_", type=choice, default=formats[0])
     json = click.option("--json", is_flag=True, help="The same as --format jsonl.")
 
     def decorate(command: Command) -> Command:
@@ -220,12 +203,19 @@ def output_options(*formats: str) -> Callable[[Command], Command]:
 
 shards_option = option(
     "--shards",
-    type=click.IntRange(1, 1024),
-    metavar="N",
+    type=Whole(1, 1024),
     help="Parts of the graph on Kafka, fixed at the first start.  [default: 4]",
 )
-name_option = option(
-    "--name", default=DEFAULT_NAME, show_default=True, help="The prefix of the Kafka topics."
+layout_options = together(
+    shards_option,
+    option("--partitions", type=Whole(1, 1024), default=1, help="Partitions of NAME.deltas, if it is new."),
+    option(
+        "--deltas-topic", metavar="TOPIC", help="Also read deltas from this topic, which is never altered."
+    ),
 )
+period_options = together(
+    click.option("--from", "start", metavar="DATE", help="From this day or month, such as 2026-11."),
+    click.option("--to", "end", metavar="DATE", help="Up to this day or month, which is included."),
+)
+name_option = option("--name", default=DEFAULT_NAME, help="The prefix of the Kafka topics.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one record to a line.")
-SEE_SETTINGS = "It also takes the options of `kgacc settings`."

@@ -15,9 +15,9 @@ from ..core.settings import as_options, resolve
 from ..runners.embedded import Embedded
 from ..runners.protocol import Runner
 from ..runners.sqlite import FILE_NAME
-from .advice import remember
 from .config import is_typed
 from .options import DEFAULT_NAME, Command, flag, name_option, option, person, setting_options
+from .terminal import note, remember
 
 _DEFAULT_STATE = Path("kgacc-state")
 
@@ -66,9 +66,7 @@ class Target:
                 # A variable in one producer's shell must not change a whole deployment.
                 runner.preview(self.given)
                 if (absence := runner.absence()) or (self.given and runner.settings() is None):
-                    click.echo(
-                        f"Note: {absence or 'give the settings to the first `kgacc worker`'}.", err=True
-                    )
+                    note(f"Note: {absence or 'give the settings to the first `kgacc worker`'}.")
             elif create:
                 runner.configure(self.given, person())
             yield runner
@@ -93,7 +91,6 @@ def target_options(*, show_settings: bool = False) -> Callable[[Command], Comman
             "--state",
             type=click.Path(path_type=Path),
             default=_DEFAULT_STATE,
-            show_default=True,
             help="The folder that keeps the graph and its labels.",
         )
         @option("--broker", metavar="HOST:PORT", help="Use the workers behind this Kafka broker instead.")
@@ -103,7 +100,6 @@ def target_options(*, show_settings: bool = False) -> Callable[[Command], Comman
             type=click.FloatRange(0.1, 1e6),
             default=60,
             metavar="SECONDS",
-            show_default=True,
             help="How long to wait for Kafka and the workers.",
         )
         @setting_options(hidden=not show_settings)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.evaluator.labellers import by_errors
-from ..core.records import Delta
+from ..core.records.delta import Delta
 from ..core.results import (
     MANY_UNMATCHED,
     SNAPSHOT_FIRST,

@@ -17,9 +17,9 @@ TRIPLE_DEVIATION = 0.375
 
 # The graph's changes are measured on this many times 1/ε² anchors. The error that this leaves in the
 # shares added and deleted is then a few per cent of the interval's variance.
-WINDOW_ANCHORS = 5
-# The window is also at least this many times as deep as the draws shown, so most of it is unseen.
-WINDOW_FACTOR = 3
+FIRST_PHASE_SIZE = 5
+# That first phase is also at least this many times as deep as the draws shown, so most of it is unseen.
+FIRST_PHASE_FACTOR = 3
 # A new order passes at most this many triples for each one labelled, or the least number, which bounds a
 # shard's reserve. The labelled triples that it may then meet again are one in so many.
 PASSED_PER_LABEL = 50
@@ -38,7 +38,7 @@ LEAST_ASKED = 3
 # so that it lapses after about eight findings have gone by chance.
 KNOWN_EVIDENCE = 4.6
 MOST_EVIDENCE = 7.0
-# The part of the window that a short audit would have shown, had it been made in another copy of the state.
+# The part of the first phase that a short audit in another copy of the state would have shown.
 FRONT_SHARE = 0.05
 # A group with findings in this many entities can clear itself of an alarm that others have raised.
 # With fewer, the groups that happened to look clean would be the ones that are kept.

@@ -13,8 +13,7 @@ from .errors import RecordError
 from .identity import entity_key, entity_of
 from .journal import Entry
 from .normal import normal
-from .records import Tag, Value
-from .records.fields import parse_as
+from .records.fields import Tag, Value, parse_as
 from .results import Task
 from .sampling.observations import Fact
 

@@ -10,13 +10,14 @@ from typing import Any, Generic, Self, TypeVar
 from .analysis.marks import Mark, parse_mark
 from .erasure import Erasure, parse_erasure
 from .evaluator.evaluator import Evaluator
-from .evaluator.loads import LoadState
-from .judge.record import Judgement, parse_judgement
+from .evaluator.omissions import LoadState
 from .labels.sheets import SheetRequest, parse_sheet_request
 from .normal import normal
-from .records import Delta, Label, Name, parse_delta, parse_label, parse_name
-from .records.delta import parse_sent_delta
+from .records.delta import Delta, parse_delta, parse_sent_delta
 from .records.fields import parse_as
+from .records.judgement import Judgement, parse_judgement
+from .records.label import Label, parse_label
+from .records.name import Name, parse_name
 from .results import LabelReceipt
 from .settings import Settings
 from .shard.gold import stored_gold
@@ -45,6 +46,10 @@ class Input(Generic[R]):
     is_timed: bool = False
     # A deployment that does not use it can do without its topic.
     is_optional: bool = True
+
+    def under(self, settings: Settings) -> Self:
+        """The kind as these settings have it."""
+        return self
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

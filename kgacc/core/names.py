@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .records import DESCRIPTION_LENGTH, NAME_LENGTH, shortened
+from .records.fields import shortened
+from .records.name import DESCRIPTION_LENGTH, NAME_LENGTH
 from .sampling.reports import TermName
 from .settings import Settings
 

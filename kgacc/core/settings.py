@@ -11,7 +11,9 @@ from msgspec import Meta
 
 from .errors import SettingsError, explain
 from .normal import normal
-from .records import DAY_SECONDS, WEB_LINK, Tag, Term, period_name
+from .records.fields import Tag, Term
+from .records.name import WEB_LINK
+from .records.times import DAY_SECONDS, period_name
 
 # A draw of a larger entity is not a task that one person can do.
 MAX_M = 1000

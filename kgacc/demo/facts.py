@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Iterable
 from math import isqrt
 
-from ..core.records import Delta
+from ..core.records.delta import Delta
 
 GUIDELINES = """Each fact is about a whole number. Work it out, with a calculator if you like.
 The digit sum of 472 is 4 + 7 + 2 = 13, and 472 is short of the next hundred by 28."""

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from ..core.analysis.marks import Mark
 from ..core.errors import StateError
 from ..core.inputs import DELTAS
-from ..core.records import DAY_SECONDS, Delta, Label
+from ..core.records.delta import Delta
+from ..core.records.label import Label
+from ..core.records.times import DAY_SECONDS
 from ..core.results import Estimate, window_line
+from ..jobs.tasks import put_mark
 from ..phrasing.words import change, decision
-from ..runners.marking import put_mark
 from ..runners.protocol import Runner
 from .facts import facts, is_correct
 

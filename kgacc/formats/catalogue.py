@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TextIO, cast
 from pyoxigraph import RdfFormat
 
 from ..core.errors import RecordError
-from ..core.records import exact_delta
+from ..core.records.delta import exact_delta
 from .decoding import Decoding
 from .feeds import debezium, neo4j, wikidata
 from .json.documents import read_documents

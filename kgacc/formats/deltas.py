@@ -6,9 +6,9 @@ from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 
 from ..core.errors import RecordError
-from ..core.records import BATCH_OPS, Delta, Naming, field_name, parse_delta
-from ..core.records.delta import as_naming
-from ..core.tags import merged_tags
+from ..core.records.delta import BATCH_OPS, Delta, Naming, as_naming, parse_delta
+from ..core.records.fields import field_name
+from ..core.records.tags import merged_tags
 from .decoding import Decoding
 from .feeds.wikidata import DIRECT_CLAIMS
 

@@ -5,12 +5,12 @@ from typing import Any, TextIO
 
 from msgspec.structs import replace
 
-from ..core.analysis.history import Day, Point
-from ..core.analysis.periods import Period, stretches
+from ..core.analysis.history import Day, Period, Point, stretches
 from ..core.errors import SettingsError
 from ..core.journal import Entry
 from ..core.normal import normal
-from ..core.records import AUDIT, Delta, Label
+from ..core.records.delta import AUDIT, Delta
+from ..core.records.label import Label
 from ..core.records.times import iso_time
 from .output import NOTE_COLUMNS, to_json, write_csv, write_json_lines
 
@@ -20,18 +20,8 @@ FIX_COLUMNS = ("op", "s", "p", "o", "source", "batch", "graph", "cause", "tags")
 GRAPH_COLUMNS = ("s", "p", "o", "source", "batch", "score", "evidence", "graph", "tags", "time", "weight")
 NAME_COLUMNS = ("term", "name", "description", "url", "language")
 LOG_COLUMNS = ("time", "action", "by", "text")
-_FIGURES = (
-    "version",
-    "accuracy",
-    "low",
-    "high",
-    "triples",
-    "labelled",
-    "status",
-    "floor",
-    "decision",
-    "strata_below",
-)
+_FLOORS = ("floor", "decision", "strata_below")
+_FIGURES = ("version", "accuracy", "low", "high", "triples", "labelled", "status", *_FLOORS)
 
 
 def fixes_for(wrong: Sequence[Label], graph: Iterable[Delta]) -> Iterator[Delta]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.errors import RecordError
-from ..core.records import field_name
+from ..core.records.fields import field_name
 from ..core.records.label import VERDICTS
-from ..core.spellings import (
+from ..core.records.spellings import (
     ADD_WORDS,
     DELETE_WORDS,
     LABELLER_NAMES,
@@ -20,11 +20,10 @@ from ..core.spellings import (
     squeezed,
     words_in,
 )
-from .decoding import Decoding
+from .decoding import Decoding, cell
 from .layouts import TERMS, Layout
 from .output import SHEET_COLUMNS
 from .rows import UNREAD, Notice
-from .selection import cell
 
 FEW, _MOST_COLUMNS, _MOST_SHAPES, _SHOWN = 5, 200, 1000, 8
 _OPERATIONS = ADD_WORDS | DELETE_WORDS | UPDATE_WORDS

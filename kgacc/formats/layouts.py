@@ -3,11 +3,13 @@
 from collections.abc import Callable, Set
 from typing import NamedTuple
 
-from ..core.judge.record import JUDGEMENT_FIELDS, OPINION_FIELDS
 from ..core.recall.rankings import OTHER_NAMES
-from ..core.records import DELTA_FIELDS, LABEL_FIELDS, NAME_FIELDS, READ_FIELDS
-from ..core.spellings import LABELLER_NAMES, TIME_NAMES, squeezed
-from ..core.tags import tag_key
+from ..core.records.delta import DELTA_FIELDS, READ_FIELDS
+from ..core.records.judgement import JUDGEMENT_FIELDS, OPINION_FIELDS
+from ..core.records.label import LABEL_FIELDS
+from ..core.records.name import NAME_FIELDS
+from ..core.records.spellings import LABELLER_NAMES, TIME_NAMES, squeezed
+from ..core.records.tags import tag_key
 from .tools import label_studio
 
 TERMS = frozenset("spo")

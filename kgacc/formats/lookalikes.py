@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ..core.records import field_name
-from ..core.spellings import looks_like, squeezed
+from ..core.records.fields import field_name
+from ..core.records.spellings import looks_like, squeezed
 from .decoding import Decoding
-from .json.value import opened
+from .json.values import opened
 from .layouts import TERMS, Layout
 
 _MOST_KEYS, _MOST_DEPTH = 100, 3

@@ -9,8 +9,8 @@ import orjson
 from msgspec.structs import replace
 
 from ..core.errors import RecordError
-from ..core.records import Delta, exact_delta, parse_all, parse_delta
-from ..core.records.delta import as_naming, parse_sent_delta
+from ..core.records.delta import Delta, as_naming, exact_delta, parse_delta, parse_sent_delta
+from ..core.records.fields import parse_all
 from .catalogue import FORMATS, formats_for
 from .decoding import Decoding
 from .deltas import DeltaParser
@@ -18,7 +18,7 @@ from .feeds import debezium
 from .feeds.connect import unwrapped
 from .files import read_records
 from .json.documents import read_documents
-from .json.value import load
+from .json.values import load
 from .layouts import DELTAS
 from .rows import MAX_MESSAGE_RECORDS, collect
 from .sifting import sifted
@@ -42,11 +42,10 @@ class DeltaMessages:
 
     def __init__(self, decoding: Decoding, naming: Container[str] = ()) -> None:
         self._format = decoding.format or "json"
+        # Formats without columns cannot be selected from.
+        whole = replace(decoding, keep=(), drop=(), map=())
         self._decodings = {
-            name: replace(decoding, format=name)
-            if FORMATS[name].holds != "graphs"
-            else replace(decoding, format=name, keep=(), drop=(), map=())
-            for name in MESSAGE_FORMATS
+            x: replace(decoding if FORMATS[x].has_columns else whole, format=x) for x in MESSAGE_FORMATS
         }
         self._parsers = {
             name: DeltaParser(decoding, naming=naming) for name, decoding in self._decodings.items()
@@ -97,12 +96,8 @@ class DeltaMessages:
                 if one.changes
                 else read_documents(documents, DELTAS, decoding)
             )
-            parsed = parse_all(
-                collect(
-                    sifted(rows, DELTAS, decoding, False) if one.has_columns else rows, len(value or b"")
-                ),
-                parse,
-            )
+            rows = sifted(rows, DELTAS, decoding, False) if one.has_columns else rows
+            parsed = parse_all(collect(rows, len(value or b"")), parse)
         else:
             value = _within_limit(value)
             data: io.BufferedReader = io.BufferedReader(io.BytesIO(value))

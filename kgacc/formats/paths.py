@@ -7,9 +7,9 @@ from typing import Any
 import jmespath
 
 from ..core.errors import RecordError
-from ..core.records import field_name
-from .json.spooling import Spooled
-from .json.value import opened
+from ..core.records.fields import field_name
+from .json.file import Spooled
+from .json.values import opened
 
 ABSENT: Any = object()
 _EXPRESSION = re.compile(r'\[(?!\d+])|[|({"`]|\.\*|^\*|^@(\.|\[|$)')

@@ -1,15 +1,18 @@
-"""What every reader yields."""
+"""What every reader yields, and the bounded ways in which readers take their input."""
 
 import io
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, TextIO
 
 from ..core.errors import RecordError
-from ..core.records import Delta
+from ..core.records.delta import Delta
 
 # The keys of a record under which a reader leaves the columns that it did not read, and its sheet's name.
 # No text that is read can spell them.
 UNREAD, SHEET = "?\ud800unread", "?\ud800sheet"
+_PIECE = 2**20
 
 
 class CutShortError(RecordError):
@@ -128,3 +131,17 @@ def is_text(line: str) -> bool:
         return line.isascii() or bool(line.encode())
     except UnicodeEncodeError:
         return False
+
+
+@contextmanager
+def seekable(data: IO[bytes], most: int, advice: str) -> Iterator[IO[bytes]]:
+    """Zip and Parquet files are read from their end, which a pipe does not allow."""
+    if data.seekable():
+        yield data
+        return
+    with tempfile.TemporaryFile() as file:
+        while piece := data.read(_PIECE):
+            if file.tell() > most:
+                raise RecordError(f"it is over {most:,} bytes: {advice}")
+            file.write(piece)
+        yield file

@@ -1,1 +1,1 @@
-"""What the server of the pages and a worker's port have in common."""
+"""Plumbing for calling other servers, and for being one."""

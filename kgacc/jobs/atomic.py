@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from ..core.errors import RecordError, SettingsError, explain
-from ..core.records import Delta
+from ..core.records.delta import Delta
+from ..core.records.tags import read_tags
 from ..core.results import LoadReceipt
-from ..core.tags import read_tags
 from ..formats.decoding import Decoding
 from ..runners.embedded import Embedded
 from ..runners.protocol import Runner

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from ..core.erasure import Erasure, parse_erasure
 from ..core.inputs import DELTAS, GOLD, NAMES
 from ..core.names import OWN_NAME, text_of
-from ..core.records import TERM_LENGTH, Delta, Name, Naming
+from ..core.records.delta import Delta, Naming
+from ..core.records.fields import TERM_LENGTH
+from ..core.records.name import Name
 from ..core.shard.names import stored_namings
 from ..core.storage.store import CHUNK
 from ..phrasing.terms import shown_term

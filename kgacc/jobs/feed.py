@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..core.errors import FieldError, RecordError
-from ..core.evaluator.refusals import Refusal, Refusals
-from ..core.records import field_name
+from ..core.evaluator.omissions import Refusal, Refusals
+from ..core.records.fields import field_name
 from ..formats.catalogue import FORMATS
 from ..formats.decoding import Decoding
 from ..formats.files import format_of, read_records, unpacker

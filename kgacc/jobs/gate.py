@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..core.design.design import Design
 from ..core.errors import SettingsError
-from ..core.evaluator.loads import UNFINISHED
+from ..core.evaluator.omissions import UNFINISHED
 from ..core.fieldwork.targets import Targets
 from ..core.numerals import points
 from ..core.results import (

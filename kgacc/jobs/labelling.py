@@ -6,17 +6,17 @@ from typing import Any
 
 from ..core.errors import FieldError, RecordError
 from ..core.numerals import count
-from ..core.records import Label, field_name, is_blank_verdict, labeller_in, parse_label
+from ..core.records.fields import field_name
+from ..core.records.label import Label, is_blank_verdict, labeller_in, parse_label
+from ..core.records.spellings import squeezed
 from ..core.results import LabelReceipt
-from ..core.spellings import squeezed
-from ..formats.decoding import Decoding
+from ..formats.decoding import Decoding, cell
 from ..formats.layouts import CROWD_STATUS, LABELS
 from ..formats.rows import SHEET
-from ..formats.selection import cell
 from ..formats.tools import argilla, label_studio
 from ..runners.protocol import Runner
-from ..runners.team import merge_names
 from .feed import Feed, Listener
+from .tasks import merge_names
 
 _A_YEAR = 365 * 86_400
 

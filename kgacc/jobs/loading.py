@@ -10,23 +10,23 @@ from operator import attrgetter
 from pathlib import Path
 
 from ..core.errors import RecordError, SettingsError
-from ..core.evaluator.loads import LoadState
+from ..core.evaluator.omissions import LoadState
 from ..core.inputs import DELTAS, GOLD
 from ..core.journal import Entry
 from ..core.names import naming_predicates
 from ..core.normal import normal
 from ..core.numerals import count
-from ..core.records import BATCH_OPS, Delta, Naming, parse_delta
+from ..core.records.delta import BATCH_OPS, Delta, Naming, parse_delta
 from ..core.settings import Settings
 from ..formats import layouts
 from ..formats.decoding import Decoding
 from ..formats.deltas import EXAMPLES, DeltaParser
 from ..formats.rows import Rows
 from ..runners.protocol import Runner
-from ..runners.snapshot import Snapshot, Spool
 from ..runners.sqlite import scratch_store
 from .feed import MOST_SHOWN, Feed, Listener
 from .reader import is_worth_it, read_beside
+from .snapshot import Replacement, Spool
 
 # The paths of files, or rows from elsewhere.
 Read = Sequence[str] | Rows
@@ -148,7 +148,7 @@ class Load:
             ):
                 held = runner.stored(self.kind) if runner else iter(())
                 source = choices.source if choices.keep_other_sources else None
-                snapshot = Snapshot(scratch, held, source, self._settings.form)
+                snapshot = Replacement(scratch, held, source, self._settings.form)
                 for adds in self._spool:
                     news.append(snapshot.news(adds))
                 fault = self._fault(snapshot)
@@ -163,14 +163,14 @@ class Load:
         if fault:
             raise RecordError(f"the snapshot {fault}")
 
-    def _fault(self, snapshot: Snapshot) -> str | None:
+    def _fault(self, snapshot: Replacement) -> str | None:
         """Why nothing may be deleted, if so."""
         feed = self.feed
         if feed.refused or not snapshot.taken:
             return f"{'has errors' if feed.refused else 'is empty'}, so nothing is deleted"
         return feed.doubt and f"may not have been read whole, so nothing is deleted. {feed.doubt}"
 
-    def _note_respellings(self, snapshot: Snapshot, news: Spool) -> None:
+    def _note_respellings(self, snapshot: Replacement, news: Spool) -> None:
         def key(delta: Delta) -> int:
             return hash((normal(delta.s), normal(delta.p or ""), normal(delta.o or "")))
 
@@ -181,7 +181,7 @@ class Load:
                 "an article, and their labels no longer count. A new state with --normalise true keeps them"
             )
 
-    def _check_size(self, snapshot: Snapshot) -> None:
+    def _check_size(self, snapshot: Replacement) -> None:
         """A snapshot that was cut off between two rows looks whole, so only its size gives it away."""
         if self._choices.shrink or 2 * (after := snapshot.size_after()) >= snapshot.size_before:
             return

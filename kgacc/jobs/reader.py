@@ -13,8 +13,7 @@ from typing import IO, Any
 
 from ..core.errors import StateError
 from ..core.inputs import DELTAS
-from ..core.records import Delta
-from ..core.records.delta import packed, unpacked
+from ..core.records.delta import Delta, packed, unpacked
 from ..core.settings import Settings
 from ..formats import layouts
 from ..formats.decoding import Decoding

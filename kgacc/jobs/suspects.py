@@ -13,7 +13,7 @@ from ..core.identity import triple_id
 from ..core.inputs import DELTAS
 from ..core.labels.votes import CORRECT
 from ..core.numerals import count
-from ..core.records import AUDIT, Delta
+from ..core.records.delta import AUDIT, Delta
 from ..core.storage.store import CHUNK, encode
 from ..phrasing.words import sheet_advice
 from ..runners.protocol import Runner

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from ..core.errors import RecordError, SettingsError, StateError
-from ..core.judge.record import Judgement
-from ..core.records import Delta, exact_delta
+from ..core.records.delta import Delta, exact_delta
+from ..core.records.judgement import Judgement
 from ..core.results import Task, Triple
 from ..core.storage.store import CHUNK, encode
 from ..formats import layouts

@@ -10,7 +10,7 @@ import aiohttp
 
 from ..core.errors import StateError
 from ..core.inputs import JUDGEMENTS
-from ..core.judge.record import Judgement
+from ..core.records.judgement import Judgement
 from ..core.results import Task, Triple
 from ..runners.protocol import Runner
 from .chat import CapError, Chat, Server, UnansweredError

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ..core.analysis.history import Point
-from ..core.records import DAY_SECONDS
+from ..core.records.times import DAY_SECONDS
 from .description import Event
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 690, 18, 178

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..core.errors import StateError
 from ..core.evaluator.labellers import by_errors
-from ..core.records import shortened
+from ..core.records.fields import shortened
 from ..core.results import Figures, Slice, Stratum, Threshold
 from ..phrasing import words
 from ..phrasing.terms import ShownTerm, distinct_terms, shown_term, shown_triple

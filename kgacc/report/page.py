@@ -8,13 +8,13 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..core.analysis.periods import Period, date_of, stretches
+from ..core.analysis.history import Period, date_of, stretches
 from ..core.errors import StateError
-from ..core.records import DAY_SECONDS, shortened
+from ..core.records.fields import shortened
+from ..core.records.times import DAY_SECONDS
 from ..core.results import weighted_line, window_line
 from ..phrasing import words
-from ..runners.collector import uncollected
-from ..runners.view import State
+from ..runners.view import State, uncollected
 from .chart import BOTTOM, LEFT, RIGHT, TOP, chart
 from .description import Description, stale_remark, wrong_rows
 

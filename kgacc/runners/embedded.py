@@ -15,8 +15,7 @@ from ..core.errors import StateError
 from ..core.evaluator.alerts import stored_alerts
 from ..core.evaluator.estimates import is_notable, stored_estimate
 from ..core.evaluator.evaluator import Evaluator
-from ..core.evaluator.loads import LoadState
-from ..core.evaluator.refusals import Refusals, stored_refusals
+from ..core.evaluator.omissions import LoadState, Refusals, stored_refusals
 from ..core.evaluator.tasks import Purpose, stored_tasks
 from ..core.inputs import DELTAS, ERASURES, LOADS, Input, R, ShardInput
 from ..core.journal import Entry, add_entries, stored_entries
@@ -24,18 +23,17 @@ from ..core.labels.archive import Archive
 from ..core.labels.labels import stored_standing
 from ..core.migrations.steps import is_current, migrate_some
 from ..core.pipeline import Pipeline
-from ..core.records import Label
+from ..core.records.label import Label
 from ..core.results import Alert, Estimate, LabelReceipt, Task
 from ..core.settings import Settings, differences, resolve
 from ..core.shard.shard import Shard
 from ..core.storage import keys
 from ..core.storage.store import MemoryStore, get
 from ..core.storage.versions import read_settings, settings_row
-from .collector import uncollected
 from .protocol import Preview
 from .seeding import new_settings
 from .sqlite import SqliteStore
-from .view import State, View
+from .view import State, View, uncollected
 
 _POLL_SECONDS = 0.2
 

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ..core.erasure import Erasure
-from ..core.evaluator.loads import LoadState
-from ..core.evaluator.refusals import Refusals
+from ..core.evaluator.omissions import LoadState, Refusals
 from ..core.inputs import Input, R, ShardInput
 from ..core.journal import Entry
 from ..core.labels.archive import Archive
-from ..core.records import Label
+from ..core.records.label import Label
 from ..core.results import Alert, Estimate, LabelReceipt, Task
 from ..core.settings import Settings
 from .view import State, View

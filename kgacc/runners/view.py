@@ -1,5 +1,8 @@
 """Everything that the pages show, read at one moment from either runner."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -11,7 +14,7 @@ from ..core.evaluator.alerts import open_alerts, stored_alerts
 from ..core.evaluator.comparing import stored_agenda
 from ..core.evaluator.estimates import stored_estimate
 from ..core.evaluator.glossary import stored_term_names
-from ..core.evaluator.refusals import Refusals
+from ..core.evaluator.omissions import Refusals
 from ..core.evaluator.tasks import Purpose, stored_tasks
 from ..core.labels.archive import Archive
 from ..core.labels.sheets import Sheet, is_judge, stored_sheets
@@ -120,3 +123,14 @@ def messages_behind(estimate: Estimate | None, ends: Offsets) -> int:
         for topic, partitions in ends.items()
         for partition, end in partitions.items()
     )
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

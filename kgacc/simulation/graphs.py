@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ..core.records import Delta
+from ..core.records.delta import Delta
 
 HUB_ACCURACY = 0.3
 # No user has these. They show what stratification could gain at best.

@@ -1,12 +1,18 @@
-"""The people who label in a simulation."""
+"""The people and the judges who label in a simulation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from ..core.records import ANONYMOUS
+from ..core.identity import triple_bytes
+from ..core.records.label import ANONYMOUS
 from ..core.results import Task
+
+Terms = tuple[str, str, str]
+# Also takes the run's seed.
+Judge = Callable[[Terms, bool, int], float | None]
 
 
 class Person(NamedTuple):
@@ -33,3 +39,24 @@ def whose_turn(task: Task, people: Sequence[Person], turn: int) -> Person:
     """The person for a task. People take turns, but skip a task that they have answered if they can."""
     free = [person for person in people if person.name not in task.answered] or people
     return free[turn % len(free)]
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Passes these shares of the right and of the wrong triples."""
+
+    right: float
+    wrong: float
+
+    def __call__(self, triple: Terms, correct: bool, seed: int) -> float:
+        # Under the sample's own seed, the hash would be the triple's priority.
+        chance = xxh3_64_intdigest(triple_bytes(*triple), seed + 1) / 2**64
+        return float(chance < (self.right if correct else self.wrong))
+
+
+@dataclass(frozen=True)
+class Recorded:
+    probabilities: Mapping[Terms, float | None]
+
+    def __call__(self, triple: Terms, _correct: bool, _seed: int) -> float | None:
+        return self.probabilities.get(triple)

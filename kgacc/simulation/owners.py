@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from xxhash import xxh3_64_intdigest
 
 from ..core.identity import triple_bytes
-from ..core.records import Delta
+from ..core.records.delta import Delta
 from .graphs import Labelled
-from .judges import Terms
+from .labellers import Terms
 from .trial import Trial
 
 Act = Callable[[Trial, str | None], None]

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace as replace_field
 
-from ..core.records import AUDIT
+from ..core.records.delta import AUDIT
 from .graphs import Labelled, Recipe
-from .judges import Terms
+from .labellers import Terms
 from .owners import ACTS, Act, correct, delete, delete_entities, delete_some
 from .trial import Trial
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from .designs import Design
 from .graphs import Labelled, Recipe
-from .judges import Judge
-from .labellers import FLAWLESS, Person
+from .labellers import FLAWLESS, Judge, Person
 from .scenarios import SCENARIOS, Owner
 from .summary import Summary, conclude, summarise
 from .trial import Step, Trial

@@ -12,18 +12,17 @@ from ..core.estimators.segments import Floats
 from ..core.estimators.variance import Strata, smoothed_wilson
 from ..core.evaluator.evaluator import Evaluator
 from ..core.inputs import DELTAS, MARKS
-from ..core.judge.record import Judgement
 from ..core.labels.archive import Archive
 from ..core.pipeline import Pipeline
-from ..core.records import Delta, Label
+from ..core.records.delta import Delta
+from ..core.records.judgement import Judgement
+from ..core.records.label import Label
 from ..core.results import Decision, Estimate, Task, Triple
 from ..core.shard.shard import Shard
 from ..core.storage.store import MemoryStore
-from .designs import Design
+from .designs import FEWEST_LABELS, TEXTBOOK, Design
 from .graphs import Labelled, tagged
-from .judges import Judge, Terms
-from .labellers import FLAWLESS, Person, whose_turn
-from .rules import FEWEST_LABELS, TEXTBOOK
+from .labellers import FLAWLESS, Judge, Person, Terms, whose_turn
 
 
 class Measurement(NamedTuple):

@@ -8,13 +8,13 @@ from functools import partial
 
 from aiohttp import web
 
+from ..core.analysis.history import Period, parse_period
 from ..core.analysis.marks import Mark, parse_mark
-from ..core.analysis.periods import Period, parse_period
 from ..core.errors import KgaccError, RecordError
 from ..formats.exports import WRONG_COLUMNS, history_table, write_export
 from ..formats.message import decode_message
+from ..jobs.tasks import put_mark
 from ..report.page import render
-from ..runners.marking import put_mark
 from ..runners.view import State
 from . import overview
 from .replies import json_response

@@ -6,10 +6,10 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from ..core.fieldwork.plan import BUDGET_SPENT
-from ..core.fieldwork.second_opinions import is_doubled
+from ..core.fieldwork.quorum import is_doubled
 from ..core.labels.sheets import is_first_look, is_judge, is_second_look, time_of
 from ..core.labels.votes import Votes
-from ..core.records import Label
+from ..core.records.label import Label
 from ..core.results import Triple
 from ..runners.view import State
 

@@ -7,7 +7,7 @@ from typing import get_args
 from prometheus_client.core import Metric
 
 from ..core.results import Decision, Estimate, Status, Trend
-from ..http.prometheus import metric
+from ..http.serving import metric
 
 # Each stratum is up to ten series, and a graph can have thousands of strata.
 _STRATA_EXPOSED = 200

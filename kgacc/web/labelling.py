@@ -11,10 +11,11 @@ from aiohttp import web
 from msgspec.structs import asdict
 
 from ..core.errors import RecordError, explain
-from ..core.records import Label, Tag, parse_label
+from ..core.records.fields import Tag
+from ..core.records.label import Label, parse_label
 from ..core.results import LabelReceipt, Triple
+from ..jobs.tasks import tasks_against
 from ..phrasing.terms import shown_triple
-from ..runners.marking import tasks_against
 from ..runners.view import State, View, messages_behind
 from .dispatcher import LEASE_SECONDS, Dispatcher
 from .progress import comparison_progress, progress

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from aiohttp import web
 
-from ..core.records import Label
+from ..core.records.label import Label
 from .tokens import Person, Role
 
 PERSON = web.RequestKey("person", Person)

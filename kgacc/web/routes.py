@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from ..core.errors import KgaccError, RecordError, StateError
-from ..core.evaluator.refusals import Refusal, Refusals
+from ..core.evaluator.omissions import Refusal, Refusals
 from ..core.inputs import DELTAS, JUDGEMENTS, LABELS, Input
 from ..formats.message import decode_message
-from ..http.prometheus import metric, metrics_response
+from ..http.serving import metric, metrics_response
 from . import overview
 from .analysing import AnalysisRoutes
 from .exposition import estimate_metrics

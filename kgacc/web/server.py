@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 
 from ..core.errors import KgaccError, StateError
 from ..formats.message import MAX_MESSAGE_BYTES
-from ..http.listening import listening
+from ..http.serving import listening
 from ..runners.protocol import Runner
 from .guard import DENIED, Guard, NoTokenError
 from .replies import json_response

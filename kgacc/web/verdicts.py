@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ..core.labels.votes import Vote
-from ..core.records import Label, Verdict
+from ..core.records.label import Label, Verdict
 from ..core.results import Offsets
 from ..runners.view import View, messages_behind
 

@@ -76,12 +76,7 @@ class Broker:
         with self.log.open("ab") as log:
             if not (self._directory / "data" / "meta.properties").exists():
                 cluster_id = base64.urlsafe_b64encode(self._cluster.bytes).decode().rstrip("=")
-                tool = [
-                    "kafka.tools.StorageTool",
-                    "format",
-                    f"--cluster-id={cluster_id}",
-                    f"--config={config}",
-                ]
+                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(config)]
                 if subprocess.run([*java, *tool], stdout=log, stderr=log, check=False).returncode:
                     raise self._failure("could not format its directory")
             self.process = subprocess.Popen([*java, "kafka.Kafka", config], stdout=log, stderr=log)

@@ -13,9 +13,9 @@ from kgacc.core.results import Offsets
 from kgacc.core.settings import Settings
 
 from ..kafka.cluster import SEE_ACLS
-from ..kafka.continuity import check_same
 from ..kafka.deployment import Deployment, stored_deployment
 from ..kafka.metadata import Found, describe
+from ..kafka.requirements import check_same
 from ..kafka.topics import OPTIONAL, Topics
 from .session import Session
 
@@ -42,9 +42,7 @@ class TopicCatalog:
         return TopicPartition(self.topics[kind], number)
 
     def partitions(self, kind: str) -> list[TopicPartition]:
-        return [
-            self.partition(kind, n) for n in range(self.found[kind].partitions if kind in self.found else 0)
-        ]
+        return self.topics.parts([kind], self.found)
 
     def has(self, kind: str) -> bool:
         """Raises if this user may not know."""
@@ -65,10 +63,8 @@ class TopicCatalog:
         """The record is read again only when it may have changed."""
         await self.find_topics()
         if "settings" in self.found:
-            read_to = (
-                self.found["settings"].id,
-                await self._session.consumer.end_offsets([self.partition("settings")]),
-            )
+            ends = await self._session.consumer.end_offsets([self.partition("settings")])
+            read_to = self.found["settings"].id, ends
             if read_to != self._read_to:
                 self.deployment = await stored_deployment(self._session.cluster, self.topics)
                 self._read_to = read_to
@@ -107,21 +103,15 @@ class TopicCatalog:
 
     def check(self) -> None:
         """The offsets in an estimate mean nothing for a topic that has been made again."""
-        if self.deployment:
-            seen = {
-                kind: was
-                for kind, was in self.deployment.known.items()
-                if self.topics[kind] not in self._denied
-            }
-            check_same(self.topics, seen, self.found)
+        known = self.deployment.known if self.deployment else {}
+        check_same(
+            self.topics, {x: known[x] for x in known if self.topics[x] not in self._denied}, self.found
+        )
 
     async def input_ends(self) -> Offsets:
-        inputs = [
-            partition
-            for kind in self.topics.inputs
-            if kind in OPTIONAL or self.has(kind)
-            for partition in self.partitions(kind)
-        ]
+        inputs = self.topics.parts(
+            [x for x in self.topics.inputs if x in OPTIONAL or self.has(x)], self.found
+        )
         ends: Offsets = {}
         for (topic, number), end in (await self._session.consumer.end_offsets(inputs)).items():
             ends.setdefault(topic, {})[str(number)] = end

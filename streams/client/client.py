@@ -13,20 +13,19 @@ from aiokafka.errors import TopicAuthorizationFailedError
 from kgacc.core.erasure import Erasure
 from kgacc.core.errors import SettingsError, StateError
 from kgacc.core.evaluator.estimates import stored_estimate
-from kgacc.core.evaluator.loads import LoadState
-from kgacc.core.evaluator.refusals import Refusals
+from kgacc.core.evaluator.omissions import LoadState, Refusals
 from kgacc.core.inputs import DELTAS, ERASURES, LABELS, Input, R, ShardInput
 from kgacc.core.journal import Entry, add_entries, stored_entries
 from kgacc.core.labels.archive import Archive
 from kgacc.core.labels.labels import Labels
+from kgacc.core.labels.votes import Terms
 from kgacc.core.migrations.steps import migrated
-from kgacc.core.records import Label
-from kgacc.core.records.label import identified
+from kgacc.core.records.label import Label, identified
 from kgacc.core.results import Alert, Estimate, LabelReceipt, Task
 from kgacc.core.settings import Settings, as_options, resolve
-from kgacc.core.shard.resharding import merge_shard
+from kgacc.core.shard.rebuilding import merge_shard
 from kgacc.core.storage import keys
-from kgacc.core.storage.store import Store, get
+from kgacc.core.storage.store import Store, every_row, get, read_many
 from kgacc.core.storage.versions import settings_row
 from kgacc.formats.decoding import Decoding
 from kgacc.runners.sqlite import SqliteStore, scratch_store
@@ -39,8 +38,7 @@ from ..kafka.packing import Packer
 from ..kafka.topics import JUDGE_TASKS, OPTIONAL, REBUILD, REPLACING, Topics, spare_topics
 from .catalog import TopicCatalog
 from .mirror import Mirror
-from .reading import TaskTopic, decoded
-from .records import Records
+from .records import Records, TaskTopic, decoded
 from .sending import make_topic, send
 from .session import Session
 
@@ -160,10 +158,7 @@ class Client:
         settings = self.state().settings
         rows, entries = self._mirror.rows(), self.journal()
         with closing(SqliteStore(directory)) as store, store.transaction(write=True):
-            for first in range(255):
-                store.write(
-                    {key: row for key, row in rows.scan(bytes([first])) if not key.startswith(_OF_KAFKA)}
-                )
+            store.write({key: row for key, row in every_row(rows) if not key.startswith(_OF_KAFKA)})
             store.write({keys.SETTINGS: settings_row(settings)})
             add_entries(store, entries)
             for shard in self._shards():
@@ -314,12 +309,11 @@ class Client:
     async def _never_issued(self, ids: list[str]) -> list[str]:
         if ids and "tasks" in self._catalog.found:
             await self._tasks.read(wait_for_transactions=False)
-        if (
-            ids := [id_ for id_ in ids if id_ not in self._tasks.issued]
-        ) and "evaluator-changelog" in self._catalog.found:
+        ids = [id_ for id_ in ids if id_ not in self._tasks.issued]
+        if ids and "evaluator-changelog" in self._catalog.found:
             # A closed task can be gone from its topic. A user who may not read the changelog does without.
             with suppress(TopicAuthorizationFailedError):
                 await self._mirror.catch_up()
-            terms = Labels(self._mirror.rows(), Settings()).terms(ids)
+            terms = read_many(self._mirror.rows(), keys.ISSUED, ids, Terms)
             ids = [id_ for id_, known in zip(ids, terms, strict=True) if known is None]
         return ids

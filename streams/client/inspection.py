@@ -6,11 +6,10 @@ from dataclasses import replace
 from kgacc.core.errors import StateError
 
 from ..kafka.cluster import Cluster
-from ..kafka.continuity import check_same, growth_faults
 from ..kafka.deployment import DEFAULT_SHARDS, stored_deployment
 from ..kafka.metadata import describe
 from ..kafka.provisioning import Provisioner
-from ..kafka.requirements import Fault, config_faults, partition_faults
+from ..kafka.requirements import Fault, check_same, config_faults, growth_faults, partition_faults
 from ..kafka.rights import coordinator_faults, may, topic_faults
 from ..kafka.topics import Topics, spare_topics
 from .session import Session

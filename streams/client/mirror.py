@@ -4,12 +4,11 @@ from contextlib import suppress
 
 import orjson
 
-from kgacc.core.evaluator.refusals import REFUSALS_KEPT, Refusal, Refusals
+from kgacc.core.evaluator.omissions import REFUSALS_KEPT, Refusal, Refusals
 from kgacc.core.journal import stored_entries
 from kgacc.core.migrations.steps import migrated
 from kgacc.core.storage.store import Changes, MemoryStore
-from kgacc.runners.collector import uncollected
-from kgacc.runners.view import State
+from kgacc.runners.view import State, uncollected
 
 from ..kafka.cluster import LostError
 from ..kafka.rejected import place

@@ -1,4 +1,4 @@
-"""What a client itself keeps up in compacted topics: its part of the log, and erasures."""
+"""The compacted topics as a client reads and rewrites them: the tasks, the log, and erasures."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -6,21 +6,59 @@ from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
+from aiokafka import TopicPartition
 
 from kgacc.core.erasure import Erasure
-from kgacc.core.evaluator.loads import LoadState
+from kgacc.core.errors import StateError
+from kgacc.core.evaluator.omissions import LoadState
+from kgacc.core.evaluator.tasks import RANK_ORDER
 from kgacc.core.inputs import LOADS
 from kgacc.core.journal import Entry
 from kgacc.core.results import Offsets, Task
 from kgacc.formats.output import to_json
 
 from ..kafka.deployment import settings_entries
+from ..kafka.fetching import Record
 from ..kafka.topics import JUDGE_TASKS, LOG
 from .catalog import TopicCatalog
 from .sending import make_topic, send
 from .session import Session
 
 T = TypeVar("T")
+
+
+def decoded(partition: TopicPartition, record: Record, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(record.value or b"", type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise StateError(f"{partition.topic} has a foreign record at {record.offset}: {error}") from None
+
+
+class TaskTopic:
+    def __init__(self, session: Session, catalog: TopicCatalog, kind: str) -> None:
+        self._session, self._catalog, self._kind = session, catalog, kind
+        self._open: dict[str, Task] = {}
+        # The triples of every task that has been read.
+        self.issued: set[str] = set()
+        self._read_to = "", 0
+
+    async def read(self, *, wait_for_transactions: bool) -> list[Task]:
+        """The open tasks."""
+        partition, topic_id = self._catalog.partition(self._kind), self._catalog.found[self._kind].id
+        if topic_id != self._read_to[0]:
+            self._open, self._read_to = {}, (topic_id, 0)
+        consumer = self._session.consumer
+        end = None if wait_for_transactions else (await consumer.end_offsets([partition]))[partition]
+        async for records in self._session.cluster.read(partition, self._read_to[1], end):
+            for record in records:
+                self._open.pop((record.key or b"").decode(errors="replace"), None)
+                if record.value is not None:
+                    task = decoded(partition, record, Task)
+                    self.issued.update(triple.id for triple in task.triples)
+                    if task.status == "open":
+                        self._open[task.id] = task
+            self._read_to = topic_id, records[-1].offset + 1
+        return sorted(self._open.values(), key=RANK_ORDER)
 
 
 class Records:

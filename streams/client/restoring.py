@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 
@@ -10,9 +10,9 @@ from aiokafka import TopicPartition
 
 from kgacc.core.errors import StateError
 from kgacc.core.settings import Settings
-from kgacc.core.shard.resharding import split_shard
+from kgacc.core.shard.rebuilding import split_shard
 from kgacc.core.storage import keys
-from kgacc.core.storage.store import CHUNK, Store, get
+from kgacc.core.storage.store import CHUNK, Store, every_row, get
 from kgacc.core.storage.versions import ROWS_VERSION
 from kgacc.formats.decoding import Decoding
 
@@ -46,7 +46,8 @@ def restore(
             for number in range(count):
                 earlier = session.run(_keys(cluster, TopicPartition(topics[kind], number)), patient=True)
                 write(kind, ((number, key, None) for key in earlier))
-        write(_EVALUATOR, _evaluator_rows(backup))
+        rows = every_row(backup, [byte for byte in range(255) if not bytes([byte]).islower()])
+        write(_EVALUATOR, ((0, key, row) for key, row in rows if not key.startswith(_LEFT_OUT)))
         write(_GRAPH, split_shard(backup, shards, settings.form))
         write(_GRAPH, ((number, keys.VERSION, get(backup, keys.VERSION)) for number in range(shards)))
         deployment = Deployment(uuid.uuid4().hex, shards, settings, Decoding(), ROWS_VERSION, WIRE_VERSION)
@@ -65,11 +66,6 @@ async def _prepare(cluster: Cluster, topics: Topics, shards: int) -> None:
             )
         found = await provisioner.ensure({_EVALUATOR: 1, _GRAPH: shards})
         enforce(list(partition_faults(topics, found, shards)), ())
-
-
-def _evaluator_rows(backup: Store) -> Iterator[tuple[int, bytes, bytes]]:
-    for first in [bytes([byte]) for byte in range(255) if not bytes([byte]).islower()]:
-        yield from ((0, key, row) for key, row in backup.scan(first) if not key.startswith(_LEFT_OUT))
 
 
 async def _keys(cluster: Cluster, partition: TopicPartition) -> set[bytes]:

@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.partitioner import DefaultPartitioner
 
 from kgacc.core.inputs import Input, R, ShardInput
-from kgacc.core.records import Naming
+from kgacc.core.records.delta import Naming
 from kgacc.formats.message import NAMING_TYPE, OWN_TYPE
 
 from ..kafka.cluster import RECORD_BYTES
@@ -95,11 +95,8 @@ def _messages(records: Sequence[Any]) -> Iterator[tuple[bytes | None, bytes]]:
         [{"by": x.by, **msgspec.to_builtins(x)} if getattr(x, "retract", False) else x for x in records]
     )
     if len(value) <= RECORD_BYTES or len(records) == 1:
-        yield (
-            (subject := getattr(records[0], "s", None) or getattr(records[0], "term", None))
-            and subject.encode(),
-            value,
-        )
+        subject = getattr(records[0], "s", None) or getattr(records[0], "term", None)
+        yield subject and subject.encode(), value
     else:
         yield from _messages(records[: len(records) // 2])
         yield from _messages(records[len(records) // 2 :])

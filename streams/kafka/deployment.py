@@ -1,12 +1,11 @@
 """The settings that a deployment keeps in Kafka, so that all its workers agree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from kgacc.core.errors import SettingsError
 from kgacc.core.journal import Entry
@@ -15,16 +14,20 @@ from kgacc.core.storage.versions import ROWS_VERSION, check_version, read_settin
 from kgacc.formats.decoding import Decoding
 
 from .cluster import Cluster, log
-from .continuity import Known
 from .migrations import current_deployment
+from .requirements import Known
 from .topics import REBUILD, Topics
 
 DEFAULT_SHARDS = 4
 _FORMAT = 2
 
 
-class _Envelope(msgspec.Struct):
+class _Head(msgspec.Struct):
+    """What a record holds beside the deployment, and its settings with their version."""
+
     format: int
+    by: str | None = None
+    settings: dict[str, Any] = {}
 
 
 class Wiring(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,31 +38,20 @@ class Wiring(msgspec.Struct, frozen=True, omit_defaults=True):
     tombstones: bool = False
 
 
-class _Record(_Envelope):
-    id: str
-    shards: int
-    settings: dict[str, Any]
-    decoding: Decoding = Decoding()
-    rows_version: int = 1
-    wire_version: int = 1
-    wiring: Wiring = Wiring()
-    known: dict[str, Known] = {}
-    by: str | None = None
+class Deployment(msgspec.Struct, frozen=True):
+    """A record of NAME.settings."""
 
-
-@dataclass(frozen=True)
-class Deployment:
     # Names the workers' directories, so that a disk cannot be mistaken for another deployment's.
     id: str
     shards: int
     settings: Settings
-    decoding: Decoding
+    decoding: Decoding = Decoding()
     # The newest that any of its workers has written.
     rows_version: int = 1
     wire_version: int = 1
-    wiring: Wiring = field(default_factory=Wiring)
+    wiring: Wiring = Wiring()
     # By kind of topic.
-    known: dict[str, Known] = field(default_factory=dict)
+    known: dict[str, Known] = {}
 
     def with_settings(self, given: Mapping[str, Any], *, is_empty: bool) -> "Deployment":
         """Lay the given settings over its own. Raises `SettingsError` if they cannot change."""
@@ -75,49 +67,44 @@ class Deployment:
 
     def encode(self, by: str | None = None) -> bytes:
         """Its record. `by` is the person who changes it."""
-        settings = settings_record(self.settings)
-        rest = self.rows_version, self.wire_version, self.wiring, self.known, by
-        return msgspec.json.encode(_Record(_FORMAT, self.id, self.shards, settings, self.decoding, *rest))
+        head = _Head(_FORMAT, by, settings_record(self.settings))
+        return msgspec.json.encode(asdict(self) | asdict(head))
 
 
 async def stored_deployment(cluster: Cluster, topics: Topics) -> Deployment | None:
     """The first record fixes the id; the last one with that id has the current settings."""
     own = await _records(cluster, topics["settings"])
-    return _deployment(own[-1][1], topics["settings"]) if own else None
+    return own[-1][0] if own else None
 
 
 async def settings_entries(cluster: Cluster, topics: Topics) -> list[Entry]:
     """Each change of the settings, for the log."""
     entries, before = [], None
-    for seconds, record in await _records(cluster, topics["settings"]):
-        after = _deployment(record, topics["settings"]).settings
+    for deployment, seconds, by in await _records(cluster, topics["settings"]):
+        after = deployment.settings
         if changed := differences(asdict(before or Settings(seed=after.seed)), asdict(after)):
-            entries.append(Entry(seconds, "settings", changed, record.by))
+            entries.append(Entry(seconds, "settings", changed, by))
         before = after
     return entries
 
 
-async def _records(cluster: Cluster, topic: str) -> list[tuple[float, _Record]]:
-    own: list[tuple[float, _Record]] = []
+async def _records(cluster: Cluster, topic: str) -> list[tuple[Deployment, float, str | None]]:
+    """Each state of the deployment, with when and by whom it was written."""
+    own, last = list[tuple[Deployment, float, str | None]](), dict[str, Any]()
     async for messages in cluster.read(TopicPartition(topic, 0), 0, if_lost=REBUILD):
         for message in messages:
             try:
-                value = message.value or b""
-                format_ = msgspec.json.decode(value, type=_Envelope).format
-                check_version(format_, _FORMAT, topic)
-                if format_ < _FORMAT:
-                    value = current_deployment(value, msgspec.to_builtins(own[-1][1]) if own else {})
-                record = msgspec.json.decode(value, type=_Record)
+                record = msgspec.json.decode(message.value or b"", type=dict[str, Any])
+                check_version(format_ := msgspec.convert(record.get("format"), int), _FORMAT, topic)
+                record = current_deployment(record, last) if format_ < _FORMAT else record
+                head, bare = (
+                    msgspec.convert(record, _Head),
+                    msgspec.convert(record | {"settings": {}}, Deployment),
+                )
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 log.warning("passed over a foreign record at %d of %s: %s", message.offset, topic, error)
                 continue
-            if not own or record.id == own[0][1].id:
-                own.append((message.timestamp / 1000, record))
+            if not own or bare.id == own[0][0].id:
+                last, settings = record, read_settings(head.settings, topic)
+                own.append((replace(bare, settings=settings), message.timestamp / 1000, head.by))
     return own
-
-
-def _deployment(record: _Record, topic: str) -> Deployment:
-    settings, versions = read_settings(record.settings, topic), (record.rows_version, record.wire_version)
-    return Deployment(
-        record.id, record.shards, settings, record.decoding, *versions, record.wiring, record.known
-    )

@@ -39,12 +39,11 @@ def current_progress(first_row: bytes | None, main_input: str) -> bytes:
     return encode({"next_offset": first.next_offset, "marks": positions, "versions": first.versions})
 
 
-def current_deployment(value: bytes, before: dict[str, Any]) -> bytes:
+def current_deployment(record: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
     """A record of NAME.settings in format 1, laid over the one before it.
 
     That format held the settings in three parts, and each release wrote only what it knew.
     """
-    record = msgspec.json.decode(value, type=dict[str, Any])
     parts = (record.get(name, {}) for name in ("settings", "later_settings", "added_settings"))
     settings = dict(before.get("settings", {}))
     for part in parts:
@@ -53,4 +52,4 @@ def current_deployment(value: bytes, before: dict[str, Any]) -> bytes:
         name: max(before.get(name, 1), msgspec.convert(record.get(name, 1), int))
         for name in ("rows_version", "wire_version")
     }
-    return msgspec.json.encode(before | record | newest | {"settings": settings})
+    return before | record | newest | {"settings": settings}

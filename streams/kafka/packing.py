@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from kgacc.core.errors import RecordError
 from kgacc.core.identity import shards_of
 from kgacc.core.inputs import Input, ShardInput
-from kgacc.core.records import Delta, exact_deltas
+from kgacc.core.records.delta import Delta, exact_deltas
 from kgacc.core.records.label import dated
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import MAX_MESSAGE_BYTES, OWN_TYPE, DeltaMessages, decode_message

@@ -1,8 +1,11 @@
 """The topics of one deployment: their names, and the configuration that each is made with."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from aiokafka import TopicPartition
 
 from kgacc.core.errors import SettingsError
 from kgacc.core.inputs import DELTAS, INPUTS, JUDGEMENTS, EvaluatorInput, ShardInput
@@ -95,6 +98,10 @@ class Topics:
     def kinds(self) -> dict[str, str]:
         """The kind of each topic, by its name."""
         return {self[kind]: kind for kind in (*self.inputs, *PLANS)}
+
+    def parts(self, kinds: Iterable[str], known: Mapping[str, Any]) -> list[TopicPartition]:
+        """Every partition of those of these topics whose number of `partitions` is known."""
+        return [TopicPartition(self[x], n) for x in kinds if x in known for n in range(known[x].partitions)]
 
     def group(self, kind: str) -> str:
         return f"{self.name}.{kind}.intake"

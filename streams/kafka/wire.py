@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from kgacc.core.errors import RecordError
-from kgacc.core.evaluator.refusals import Refusal
+from kgacc.core.evaluator.omissions import Refusal
 from kgacc.core.inputs import Input
-from kgacc.core.records import Delta
-from kgacc.core.records.delta import packed, unpacked
+from kgacc.core.records.delta import Delta, packed, unpacked
 from kgacc.core.sampling.reports import Request
 from kgacc.core.storage.versions import check_version
 

@@ -18,7 +18,7 @@ from google.protobuf.message import DecodeError
 from google.type import date_pb2
 
 from kgacc.core.errors import RecordError
-from kgacc.core.records import field_name
+from kgacc.core.records.fields import field_name
 
 _ROOT = "kgacc-root.proto"
 _COMPILE_SECONDS = 30

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import msgspec
 
 from kgacc.core.errors import StateError
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 
 from ..kafka.cluster import log
 from ..kafka.wire import INDEX_BITS, Pack, Positions, Rejections

@@ -8,7 +8,7 @@ import rocksdict
 from .context import Context
 from .evaluator_stage import EvaluatorStage
 from .shard_stage import ShardStage
-from .stages import Stages
+from .stage import Stages
 
 
 def declare(app: faust.App, context: Context, cache: rocksdict.Cache) -> list[Stages]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kgacc.core.evaluator.estimates import is_notable
 from kgacc.core.evaluator.evaluator import Evaluator, Outcome
-from kgacc.core.evaluator.refusals import Refusals
+from kgacc.core.evaluator.omissions import Refusals
 from kgacc.core.inputs import DELTAS, EvaluatorInput
 from kgacc.core.results import MANY_UNMATCHED, SNAPSHOT_FIRST, Estimate, Offsets, Task
 from kgacc.core.sampling.reports import Request
@@ -18,7 +18,7 @@ from ..kafka import wire
 from ..kafka.cluster import log
 from ..kafka.reporting import MissedError, Receiver
 from ..kafka.topics import FEED, JUDGE_TASKS, OPTIONAL
-from ..state.changelog import Output
+from ..state.table import Output
 from .stage import Stage
 
 _ASK_AGAIN_SECONDS = 3
@@ -73,16 +73,11 @@ class EvaluatorStage(Stage):
             log.warning("%d deletes have matched nothing. %s", unmatched, SNAPSHOT_FIRST)
         asked, self._asked = self._asked, {}
         for shard, request in outcome.requests.items():
-            if (
-                shard in asked
-                and asked[shard][0] == request
-                and started - asked[shard][1] < _ASK_AGAIN_SECONDS
-            ):
-                self._asked[shard] = asked[shard]
-            else:
-                self._asked[shard] = request, started
-                value = wire.encode(wire.ShardRequest(request))
-                await self.send("packs", value, shard)
+            before, when = asked.get(shard, (None, 0.0))
+            if before != request or started - when >= _ASK_AGAIN_SECONDS:
+                when = started
+                await self.send("packs", wire.encode(wire.ShardRequest(request)), shard)
+            self._asked[shard] = request, when
 
     def _take_part(self, part: wire.ReportPart) -> bool:
         if part.version < self.progress.versions.get(part.shard, 0) or part.shard not in range(
@@ -102,23 +97,16 @@ class EvaluatorStage(Stage):
 
     def _offsets(self) -> Offsets:
         """What every stage that takes an input has reflected of it."""
-        offsets = {}
-        for name, kind in self.context.topics.inputs.items():
-            stages = (
-                [self.progress.offsets()]
-                if isinstance(kind, EvaluatorInput)
-                else self._shard_offsets.values()
-            )
-            each = [stage.get(name, {}) for stage in stages]
-            offsets[self.context.topics[name]] = {
-                str(partition): min(at.get(partition, 0) for at in each)
-                for partition in sorted(set().union(*each))
-            }
-        return {
-            topic: at
-            for topic, at in offsets.items()
-            if at or self.context.topics.kinds[topic] not in OPTIONAL
-        }
+        topics, offsets = self.context.topics, {}
+        for name, kind in topics.inputs.items():
+            is_own = isinstance(kind, EvaluatorInput)
+            each = [
+                x.get(name, {})
+                for x in ([self.progress.offsets()] if is_own else self._shard_offsets.values())
+            ]
+            if (partitions := sorted(set().union(*each))) or name not in OPTIONAL:
+                offsets[topics[name]] = {str(n): min(at.get(n, 0) for at in each) for n in partitions}
+        return offsets
 
     def _outputs(self, outcome: Outcome, last: Estimate | None) -> list[Output]:
         topics, deployment, evaluator = self.context.topics, self.context.deployment, self._evaluator

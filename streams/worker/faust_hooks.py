@@ -85,8 +85,3 @@ def _credentials(security: Security) -> Any:
             mechanism=security.mechanism,
         )
     return security.tls and faust.SSLCredentials(security.tls)
-
-
-def has_crashed(app: Any) -> BaseException | None:
-    reason: BaseException | None = app.crash_reason
-    return reason

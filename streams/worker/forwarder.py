@@ -1,6 +1,7 @@
 """Sends the messages that an intake has fetched on their way: as packs, or as rejections."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from operator import attrgetter
@@ -8,17 +9,18 @@ from typing import Any
 
 from aiokafka import TopicPartition
 
+from kgacc.core.evaluator.omissions import Refusal
 from kgacc.core.inputs import Input, ShardInput
 from kgacc.core.names import naming_predicates
 
 from ..kafka import wire
+from ..kafka.cluster import log
 from ..kafka.fetching import TOO_LARGE, Fetched, Record
 from ..kafka.packing import Packer, Sorted
-from ..kafka.rejected import Rejected
+from ..kafka.rejected import Rejected, place, rejection
 from ..kafka.requirements import Fault, enforce
 from ..registry import Registry
 from .context import Context
-from .rejecting import reject
 
 _LONG_MESSAGE_BYTES = 2**18
 
@@ -93,16 +95,32 @@ class Forwarder:
             self._packs_as = deployment
             self._registry = Registry(url, self._context.topics[self._kind.name]) if url else None
             to_json = self._registry.to_json if self._registry else None
-            self._packer = Packer(
-                self._kind.under(deployment.settings) if isinstance(self._kind, ShardInput) else self._kind,
-                deployment.decoding,
-                deployment.shards,
-                to_json,
-                naming_predicates(deployment.settings),
-            )
+            kind, naming = self._kind.under(deployment.settings), naming_predicates(deployment.settings)
+            self._packer = Packer(kind, deployment.decoding, deployment.shards, to_json, naming)
         if self._registry:
             await self._registry.learn(messages)
         # A long message can take longer to parse than the group waits for a heartbeat.
         if max(map(len, filter(None, map(attrgetter("value"), messages))), default=0) > _LONG_MESSAGE_BYTES:
             return await asyncio.to_thread(self._packer.sort, messages)
         return self._packer.sort(messages)
+
+
+async def reject(
+    context: Context, producer: Any, source: TopicPartition, sender: str, rejected: Sequence[Rejected]
+) -> None:
+    """One `sender` rejects in the order of the offsets, apart from replays."""
+    if not rejected:
+        return
+    topics, ordered = context.topics, sorted(rejected, key=lambda one: one.offsets.start)
+    sent = [
+        await producer.send(topics["rejected"], *rejection(source, one, context.rejected_bytes), partition=0)
+        for one in ordered
+    ]
+    last = ordered[-1]
+    latest = Refusal(time.time(), place(source.topic, source.partition, last.offsets.start), last.reason)
+    spans = [(one.offsets.start, one.offsets.stop) for one in ordered]
+    notice = wire.Rejections(f"{sender}/{source.partition}", spans, latest)
+    sent.append(await producer.send(topics["inbox"], wire.encode(notice), partition=0))
+    await asyncio.gather(*sent)
+    count = sum(len(one.offsets) for one in ordered)
+    log.warning("rejected %d in %s, first at %d: %s", count, source.topic, spans[0][0], ordered[0].reason)

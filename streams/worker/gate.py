@@ -19,8 +19,8 @@ import msgspec
 from aiokafka import TopicPartition
 
 from ..kafka.cluster import Cluster
-from ..kafka.continuity import Known
 from ..kafka.fetching import Record
+from ..kafka.requirements import Known
 from ..kafka.wire import BARRIER
 
 # Producers learn of new partitions within five minutes, and until then they write to the parents.

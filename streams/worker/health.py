@@ -1,37 +1,24 @@
 """A worker's HTTP port: its health and its metrics."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from aiohttp import web
-from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from kgacc.core.errors import StateError
 from kgacc.core.inputs import DELTAS
-from kgacc.http.prometheus import metric, metrics_response
+from kgacc.http.serving import metric, metrics_response
 
 from ..kafka.topics import FEED
 from .context import Context
-from .intake import Intake
 from .stage import Stage
+from .worker import Worker
 
 _LAG_SECONDS = 3
 
 
-class Watched(Protocol):
-    @property
-    def intakes(self) -> Sequence[Intake]: ...
-
-    @property
-    def stages(self) -> list[Stage]: ...
-
-    def health(self) -> dict[str, bool]: ...
-
-
-def health_app(context: Context, worker: Watched) -> web.Application:
+def health_app(context: Context, worker: Worker) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         parts = worker.health()
         return web.json_response(parts, status=200 if all(parts.values()) else 503)
@@ -45,37 +32,25 @@ def health_app(context: Context, worker: Watched) -> web.Application:
             "rejected": "Input messages rejected",
             "unkeyed_deletes": "Deletes without a key on a topic of several partitions",
         }
-        return metrics_response(
-            context.topics.name,
-            [
-                metric(
-                    "worker_ready", "1 if every part of the worker is ready", all(worker.health().values())
-                ),
-                metric("worker_lag_messages", "Input messages that a stage has yet to apply", lags, "stage"),
-                *(
-                    metric(
-                        f"worker_{name}_total",
-                        help_,
-                        {i.kind.name: getattr(i.forwarder, name) for i in worker.intakes},
-                        "topic",
-                    )
-                    for name, help_ in counters.items()
-                ),
-            ],
-        )
+        families = [
+            metric("worker_ready", "1 if every part of the worker is ready", all(worker.health().values())),
+            metric("worker_lag_messages", "Input messages that a stage has yet to apply", lags, "stage"),
+        ]
+        for name, help_ in counters.items():
+            counts = {one.kind.name: getattr(one.forwarder, name) for one in worker.intakes}
+            families.append(metric(f"worker_{name}_total", help_, counts, "topic"))
+        return metrics_response(context.topics.name, families)
 
     app = web.Application()
     app.add_routes([web.get("/healthz", healthz), web.get("/metrics", metrics)])
     return app
 
 
-async def _lags(context: Context, worker: Watched) -> dict[str, float]:
+async def _lags(context: Context, worker: Worker) -> dict[str, float]:
     topics, known = context.topics, context.deployment.known
     kinds = {stage.input for stage in worker.stages} | ({FEED.name} & topics.inputs.keys())
     async with context.cluster.consumer() as consumer:
-        partitions = [
-            TopicPartition(topics[kind], n) for kind in kinds for n in range(known[kind].partitions)
-        ]
+        partitions = topics.parts(kinds, known)
         ends = await consumer.end_offsets(partitions) if partitions else {}
 
     def lag(stage: Stage) -> int:

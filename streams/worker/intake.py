@@ -12,9 +12,9 @@ from kgacc.core.errors import StateError
 from kgacc.core.inputs import DELTAS, Input
 
 from ..kafka.cluster import STUCK_SECONDS, keep_running
-from ..kafka.continuity import check_same, growth_faults
 from ..kafka.fetching import Fetched, fetch
 from ..kafka.metadata import describe
+from ..kafka.requirements import check_same, growth_faults
 from ..kafka.topics import FEED, REBUILD
 from .context import Context
 from .forwarder import Forwarder
@@ -89,9 +89,9 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _await_snapshot(self) -> None:
         """What was loaded into NAME.deltas is older than the changes that are waiting in the feed."""
-        topics, count = self._context.topics, self._context.deployment.known[DELTAS.name].partitions
+        topics, known = self._context.topics, self._context.deployment.known
         async with self._context.cluster.consumer(group_id=topics.group(DELTAS.name)) as consumer:
-            ends = await consumer.end_offsets([TopicPartition(topics[DELTAS.name], n) for n in range(count)])
+            ends = await consumer.end_offsets(topics.parts([DELTAS.name], known))
             while not await forwarded_to(consumer, ends):  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
 
@@ -116,13 +116,10 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 part = fetched.get(partition) or Fetched()
                 part.unread = [offsets for offsets in part.unread if offsets.stop <= end]
                 start = (
-                    forwarded[partition]
-                    if partition in forwarded
-                    else await consumer.committed(partition) or 0
+                    forwarded[partition] if partition in forwarded else await consumer.committed(partition)
                 )
-                start = await self._past_any_loss(
-                    partition, start, part.records[0].offset if part.records else end
-                )
+                first = part.records[0].offset if part.records else end
+                start = await self._past_any_loss(partition, start or 0, first)
                 self._deadline.reschedule(None)
                 result = await self.forwarder.sort(part.records)
                 self._deadline.reschedule(asyncio.get_running_loop().time() + STUCK_SECONDS)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,19 +15,20 @@ from kgacc.core.errors import SettingsError, StateError
 from kgacc.core.inputs import DELTAS
 from kgacc.core.settings import differences
 from kgacc.core.storage import versions
-from kgacc.formats.decoding import Decoding
 from kgacc.runners.seeding import new_settings
 
 from ..kafka import wire
 from ..kafka.cluster import Cluster, log
-from ..kafka.continuity import Known, check_same, growth_faults
 from ..kafka.deployment import DEFAULT_SHARDS, Deployment, stored_deployment
 from ..kafka.metadata import Found
 from ..kafka.provisioning import Provisioner
 from ..kafka.requirements import (
     LEAST_MESSAGE_BYTES,
+    Known,
+    check_same,
     config_faults,
     enforce,
+    growth_faults,
     most_idle_seconds,
     partition_faults,
 )
@@ -55,7 +56,11 @@ async def join(context: Context, wishes: Wishes) -> None:
         # Workers that start together may each write a record. Reading again settles who won.
         while True:
             stored = await _stored(cluster, provisioner)
-            is_empty = bool(stored and wishes.settings) and await _is_unfed(cluster, provisioner, stored)
+            is_empty = not stored
+            if stored and wishes.settings and not stored.wiring.deltas_topic:
+                is_empty = not await _used(
+                    cluster, provisioner.topics, await provisioner.find(), [DELTAS.name]
+                )
             joined = _joined(stored, context.topics, wishes, is_empty)
             provisioner = replace(provisioner, topics=(topics := joined.topics(name)))
             found = await _find_same(provisioner, joined.known)
@@ -74,17 +79,14 @@ async def join(context: Context, wishes: Wishes) -> None:
                 configs = await provisioner.configure(found)
                 faults = [*config_faults(topics, configs), *growth_faults(topics, joined.known, found)]
                 enforce([*faults, *partition_faults(topics, found, joined.shards)], context.accepted)
-                joined = replace(joined, known=await _known(cluster, topics, joined.known, found))
+                joined = structs.replace(joined, known=await _known(cluster, topics, joined.known, found))
                 if joined == stored:
                     break
             async with cluster.producer() as producer:
                 await producer.send_and_wait(topics["settings"], joined.encode(), partition=0)
             if stored and (changed := changes(stored, joined)):
                 log.warning("this worker changes %s, for every worker of %s", changed, name)
-    ends = await _offsets(cluster, topics, found, OPTIONAL_INPUTS, "end_offsets")
-    context.unused = set(OPTIONAL_INPUTS) - {
-        topics.kinds[partition.topic] for partition, end in ends.items() if end
-    }
+    context.unused = set(OPTIONAL_INPUTS - await _used(cluster, topics, found, OPTIONAL_INPUTS))
     limit = configs["rejected"] and configs["rejected"].values.get("max.message.bytes")
     context.deployment, context.topics = joined, topics
     context.most_idle_seconds = most_idle_seconds(configs)
@@ -115,7 +117,7 @@ async def _stored(cluster: Cluster, provisioner: Provisioner) -> Deployment | No
     topics = provisioner.topics
     found = await provisioner.ensure({"settings": 1})
     # Asked first, because a worker writes the record before any state.
-    has_state = any((await _offsets(cluster, topics, found, ["evaluator-changelog"], "end_offsets")).values())
+    has_state = await _used(cluster, topics, found, ["evaluator-changelog"])
     if (stored := await stored_deployment(cluster, topics)) is None and has_state:
         raise StateError(
             f"{topics['settings']} is empty, but {topics['evaluator-changelog']} is not: if `kgacc restore` "
@@ -124,18 +126,9 @@ async def _stored(cluster: Cluster, provisioner: Provisioner) -> Deployment | No
     return stored
 
 
-async def _is_unfed(cluster: Cluster, provisioner: Provisioner, stored: Deployment | None) -> bool:
-    """Has no delta ever come?"""
-    ends = await _offsets(cluster, provisioner.topics, await provisioner.find(), [DELTAS.name], "end_offsets")
-    return not (any(ends.values()) or (stored and stored.wiring.deltas_topic))
-
-
 def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes, is_empty: bool) -> Deployment:
     """The deployment as this worker would have it."""
-    is_empty = is_empty or not stored
-    stored = stored or Deployment(
-        uuid.uuid4().hex, wishes.shards or DEFAULT_SHARDS, new_settings(), Decoding()
-    )
+    stored = stored or Deployment(uuid.uuid4().hex, wishes.shards or DEFAULT_SHARDS, new_settings())
     versions.check_version(stored.rows_version, versions.ROWS_VERSION, f"the state of {topics.name}")
     versions.check_version(stored.wire_version, wire.WIRE_VERSION, topics["packs"])
     wiring = structs.replace(stored.wiring, **wishes.wiring)
@@ -148,7 +141,7 @@ def _joined(stored: Deployment | None, topics: Topics, wishes: Wishes, is_empty:
                 f"{name} is {was} in the stored state, not {wanted}. "
                 "It shapes the state: leave it out, or start under a new --name."
             )
-    return replace(
+    return structs.replace(
         stored.with_settings(wishes.settings, is_empty=is_empty),
         decoding=structs.replace(stored.decoding, **wishes.reading),
         rows_version=versions.ROWS_VERSION,
@@ -161,9 +154,8 @@ async def _known(
     cluster: Cluster, topics: Topics, known: Mapping[str, Known], found: Mapping[str, Found]
 ) -> dict[str, Known]:
     new = [kind for kind in topics.inputs if kind not in known and kind in found]
-    used = {p.topic for p, end in (await _offsets(cluster, topics, found, new, "end_offsets")).items() if end}
-    starts = await _offsets(cluster, topics, found, set(new) - PLANS.keys(), "beginning_offsets")
-    starts = {partition: start for partition, start in starts.items() if start}
+    used = await _used(cluster, topics, found, new)
+    starts = await _offsets(cluster, topics.parts(set(new) - PLANS.keys(), found), "beginning_offsets")
     if starts:
         log.warning(
             "retention has removed the start of %s: `kgacc load` a snapshot for that part", topics.feed
@@ -177,23 +169,21 @@ async def _known(
         else:
             own = {p.partition: start for p, start in starts.items() if p.topic == topics[kind]}
             # How a topic that is already in use has grown is not known.
-            result[kind] = Known(
-                topic.id, topic.partitions, 1 if topics[kind] in used else topic.partitions, 0, own
-            )
+            result[kind] = Known(topic.id, topic.partitions, 1 if kind in used else topic.partitions, 0, own)
     return result
 
 
+async def _used(
+    cluster: Cluster, topics: Topics, found: Mapping[str, Found], kinds: Iterable[str]
+) -> set[str]:
+    """Those of these topics that have ever had a message."""
+    return {topics.kinds[x.topic] for x in await _offsets(cluster, topics.parts(kinds, found), "end_offsets")}
+
+
 async def _offsets(
-    cluster: Cluster, topics: Topics, found: Mapping[str, Found], kinds: Collection[str], which: str
+    cluster: Cluster, partitions: list[TopicPartition], which: str
 ) -> dict[TopicPartition, int]:
-    partitions = [
-        TopicPartition(topics[kind], n)
-        for kind in kinds
-        if kind in found
-        for n in range(found[kind].partitions)
-    ]
-    if not partitions:
-        return {}
+    """The offsets at one end of these partitions, where they are not 0."""
     async with cluster.consumer(isolation_level="read_uncommitted") as consumer:
-        offsets: dict[TopicPartition, int] = await getattr(consumer, which)(partitions)
-    return offsets
+        offsets = await getattr(consumer, which)(partitions) if partitions else {}
+    return {partition: offset for partition, offset in offsets.items() if offset}

@@ -8,17 +8,17 @@ import msgspec
 from aiokafka import TopicPartition
 
 from kgacc.core.inputs import ShardInput
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 from kgacc.core.sampling.reports import Request
 from kgacc.core.shard.graph import TOO_MANY_STRATA
-from kgacc.core.shard.restratifying import restratify
+from kgacc.core.shard.rebuilding import restratify
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage.store import Store
 
 from ..kafka import wire
 from ..kafka.rejected import Rejected
 from ..kafka.reporting import Placed, Sender
-from .rejecting import reject
+from .forwarder import reject
 from .stage import Stage
 
 _ROWS_PER_COMMIT = 10_000

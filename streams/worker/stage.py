@@ -4,12 +4,13 @@ import asyncio
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
 import msgspec
 from aiokafka import TopicPartition
+from faust.types import EventT
 
 from kgacc.core.errors import RecordError
 from kgacc.core.migrations.steps import is_current, migrate_some
@@ -17,10 +18,9 @@ from kgacc.core.storage import keys
 from kgacc.core.storage.store import Store, encode
 
 from ..kafka import migrations, wire
-from ..kafka.cluster import STUCK_SECONDS, keep_running, log
-from ..state.changelog import Output
+from ..kafka.cluster import STUCK_SECONDS, cancel, keep_running, log
 from ..state.progress import Progress
-from ..state.table import Table
+from ..state.table import Output, Table
 from .context import Context
 
 _QUEUED_RECORDS = 8
@@ -33,6 +33,7 @@ _IDLE_COMMIT_SECONDS = 60
 # Reporting and evaluating take at most this share of the time.
 _PUBLISHING_SHARE = 0.1
 _LONGEST_PAUSE_SECONDS = 5
+Spawn = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 
 
 class Stage(ABC):
@@ -166,14 +167,9 @@ class Stage(ABC):
     async def _read_up_to(self, end: int | None) -> None:
         source = TopicPartition(self.context.topics[self.source], self.partition)
         async for records in self.context.cluster.read(source, self.progress.next_offset, end):
-            log.log(
-                logging.DEBUG if self._is_unaided else logging.INFO,
-                "%s: reading %s again from %d to %d",
-                self.name,
-                source.topic,
-                records[0].offset,
-                records[-1].offset + 1,
-            )
+            level = logging.DEBUG if self._is_unaided else logging.INFO
+            span = records[0].offset, records[-1].offset + 1
+            log.log(level, "%s: reading %s again from %d to %d", self.name, source.topic, *span)
             for record in records:
                 await self._fold(record.offset, record.value)
                 await self._publish_if_due()
@@ -197,3 +193,29 @@ class Stage(ABC):
             self._publish_at = time.monotonic() + max(self.publish_seconds, pause)
         elif time.monotonic() - self._committed_at > _IDLE_COMMIT_SECONDS:
             await self.commit()
+
+
+class Stages:
+    """Faust acks an event whose agent raises, so each stage runs in a task whose failure ends the worker."""
+
+    def __init__(self, kind: type[Stage], table: Table, context: Context) -> None:
+        self._kind, self._table, self._context = kind, table, context
+        self.owned: dict[int, Stage] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def process(self, event: EventT[Any]) -> None:
+        message = event.message
+        if stage := self.owned.get(message.partition):
+            await stage.offer(message.offset, message.value or b"")
+
+    def take_over(self, assigned: Iterable[tuple[str, int]], spawn: Spawn) -> None:
+        for topic, partition in sorted(assigned):
+            if topic == self._context.topics[self._kind.source]:
+                stage = self.owned[partition] = self._kind(self._context, self._table, partition)
+                self._tasks.append(spawn(stage.run()))
+
+    async def release(self) -> None:
+        """Uncommitted work is dropped: the next owner starts from the state row."""
+        self.owned = {}
+        await cancel(self._tasks)
+        self._tasks = []

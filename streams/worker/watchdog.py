@@ -4,8 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from aiokafka import TopicPartition
-
 from ..kafka.cluster import keep_running, log
 from ..kafka.metadata import pulse
 from ..kafka.provisioning import Provisioner
@@ -51,11 +49,7 @@ class Watchdog:
             while one.topics == context.topics:
                 await asyncio.sleep(_LOOK_SECONDS)
                 found = await one.find()
-                followed = [
-                    TopicPartition(context.topics[kind], n)
-                    for kind in found.keys() & {"settings", *context.unused}
-                    for n in range(found[kind].partitions)
-                ]
+                followed = context.topics.parts(["settings", *sorted(context.unused)], found)
                 seen = found, await one.configs(found), followed and await consumer.end_offsets(followed)
                 if seen != self._seen:
                     before = context.deployment

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.records import parse_delta
+from kgacc.core.records.delta import parse_delta
 
 from ..helpers import answer_all, deletes, graph, run, wait_for
 

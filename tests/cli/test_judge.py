@@ -13,7 +13,7 @@ from math import log
 
 import pytest
 
-from kgacc.core.judge.record import parse_judgement
+from kgacc.core.records.judgement import parse_judgement
 from kgacc.llm.chat import completions_url
 from kgacc.llm.reply import NonsenseError, probability
 

@@ -11,7 +11,7 @@ import pytest
 
 from kgacc import Monitor, RecordError, StateError
 from kgacc.core.inputs import DELTAS
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 from streams.client import Client
 from streams.kafka.cluster import Cluster
 from streams.kafka.topics import Topics

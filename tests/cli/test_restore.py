@@ -16,7 +16,7 @@ ADDS = graph(800, 0.8, source="a") + graph(400, 0.9, "b", source="b")
 def original(tmp_path):
     """A state after fixes, with gold, names, a mark, a finding that has come back, and open tasks."""
     with Monitor(seed=7, epsilon=0.08, stratify_by="source") as monitor:
-        monitor.apply(ADDS)
+        monitor.apply([{**ADDS[0], "trace": 1}, *ADDS[1:]])
         monitor.apply_gold(ADDS[::40])
         monitor.apply_names({"term": add["s"], "name": add["s"].upper()} for add in ADDS)
         answer_all(monitor)
@@ -36,6 +36,7 @@ def assert_same(original, flags):
     )
     assert run("history", "--json", *flags).stdout.count("\n") >= len(original.history())
     assert "restored from" in run("log", *flags).stdout
+    assert json.loads(run("estimate", "--json", *flags).stdout)["unknown_fields"] == {"trace": 1}
 
 
 def test_into_a_folder(original, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from kgacc import Monitor
 from kgacc.core.shard import activity
-from kgacc.core.storage import keys, table
+from kgacc.core.storage import keys
 from kgacc.runners.sqlite import SqliteStore
 
 from ..helpers import answer_all, deletes, figures, graph
@@ -183,7 +183,7 @@ def test_a_ghost_whose_verdict_is_retracted_is_asked_about_again():
 
 @CAUSES
 def test_fixes_in_a_hub_whose_row_takes_several_pieces(cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "PIECE_BYTES", 1000)
+    monkeypatch.setattr("kgacc.core.storage.store.PIECE_BYTES", 1000)
     hub = [{**d, "s": "hub", "p": d["s"] + d["p"]} for d in graph(3000, 0.6, seed=1)]
     _, wrong, before = audited(ADDS + hub, state=tmp_path)
     Monitor(state=tmp_path).apply(deletes(wrong, cause=cause))

@@ -8,7 +8,7 @@ from kgacc import Monitor
 from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.identity import triple_id
 from kgacc.core.pipeline import Pipeline, finished
-from kgacc.core.records import parse_delta
+from kgacc.core.records.delta import parse_delta
 from kgacc.core.settings import Settings
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage.store import MemoryStore

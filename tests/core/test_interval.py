@@ -7,7 +7,7 @@ from scipy import stats
 
 from kgacc import Monitor
 from kgacc.core.estimators.variance import wilson
-from kgacc.core.records import parse_delta
+from kgacc.core.records.delta import parse_delta
 from kgacc.core.settings import Settings
 
 from ..helpers import answer_all, graph, verdicts

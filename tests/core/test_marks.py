@@ -1,7 +1,6 @@
 import pytest
 
 from kgacc import Monitor, RecordError, StateError
-from kgacc.core.storage import table
 
 from ..helpers import answer_all, deletes, graph
 
@@ -83,7 +82,7 @@ def test_a_mark_can_be_moved_and_mistakes_are_named(monitor, monkeypatch):
 
 
 def test_a_large_mark_is_stored_in_pieces(monitor, monkeypatch):
-    monkeypatch.setattr(table, "PIECE_BYTES", 1000)
+    monkeypatch.setattr("kgacc.core.storage.store.PIECE_BYTES", 1000)
     monitor.mark("pieces")
     monitor.apply(graph(300, prefix="new"))
     assert figures(monitor.compare("pieces")) == figures(monitor.compare("before"))

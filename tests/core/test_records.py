@@ -2,7 +2,8 @@ import pytest
 
 from kgacc import RecordError
 from kgacc.core.identity import triple_id
-from kgacc.core.records import Delta, parse_delta, parse_label
+from kgacc.core.records.delta import Delta, parse_delta
+from kgacc.core.records.label import parse_label
 
 from ..helpers import schema
 

@@ -6,9 +6,10 @@ from kgacc import Monitor, SettingsError
 from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.inputs import DELTAS
 from kgacc.core.pipeline import Pipeline
-from kgacc.core.records import parse_delta, parse_label
+from kgacc.core.records.delta import parse_delta
+from kgacc.core.records.label import parse_label
 from kgacc.core.settings import Settings
-from kgacc.core.shard import restratifying
+from kgacc.core.shard import rebuilding
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage import store as store_module
 from kgacc.core.storage.store import MemoryStore
@@ -80,7 +81,7 @@ def test_it_goes_on_from_any_step_even_towards_other_strata(monkeypatch):
 
     settled(store := MemoryStore(), Settings(), deltas)
     crashes = []
-    for _ in restratifying.restratify(store, by_source, 1):
+    for _ in rebuilding.restratify(store, by_source, 1):
         crashes.append(dict(store.changes))
     assert len(crashes) > 8
     for settings in (by_source, Settings()):
@@ -92,7 +93,7 @@ def test_it_goes_on_from_any_step_even_towards_other_strata(monkeypatch):
 
 def test_too_many_strata_change_nothing(tmp_path, monkeypatch):
     _, before = audited(tmp_path)
-    monkeypatch.setattr(restratifying, "MAX_STRATA", 3)
+    monkeypatch.setattr(rebuilding, "MAX_STRATA", 3)
     with pytest.raises(SettingsError, match="choose another"):
         Monitor(state=tmp_path, stratify_by="predicate")
     assert Monitor(state=tmp_path).estimate() == before

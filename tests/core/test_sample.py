@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from kgacc.core.evaluator.evaluator import Evaluator
 from kgacc.core.inputs import DELTAS
 from kgacc.core.pipeline import Pipeline
-from kgacc.core.records import Delta, parse_label
-from kgacc.core.sampling.order import window_anchors
+from kgacc.core.records.delta import Delta
+from kgacc.core.records.label import parse_label
+from kgacc.core.sampling.order import first_phase_size
 from kgacc.core.settings import Settings
 from kgacc.core.shard import graph as graph_module
 from kgacc.core.shard import reservoirs
@@ -146,7 +147,7 @@ def test_deleting_nine_tenths_and_then_lowering_epsilon(monkeypatch):
     adds = [Delta(f"e{rng.randrange(9000)}", "p", str(i)) for i in range(40_000)]
     step(reference, systems, adds)
     assert keys.TRIPLE not in scans
-    window = window_anchors(settings.epsilon)
+    window = first_phase_size(settings.epsilon)
     assert sum(1 for _ in systems[0].stores[0].scan(keys.ANCHOR)) < 2.5 * reservoirs.RESERVE_FACTOR * window
 
     estimate, tasks = step(reference, systems, [replace(d, op="delete") for d in rng.sample(adds, 36_000)])

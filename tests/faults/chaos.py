@@ -30,7 +30,7 @@ from kgacc.core.evaluator.tasks import RANK_ORDER
 from kgacc.core.pipeline import Pipeline
 from kgacc.core.sampling.groups import merged_draws
 from kgacc.core.sampling.reports import Request
-from kgacc.core.shard.activity import ActivityLog
+from kgacc.core.shard.activity import Audits
 from kgacc.core.shard.shard import Shard
 from kgacc.core.storage import keys
 from streams.kafka import wire
@@ -188,7 +188,7 @@ class Chaos:
             shard = Shard(rows := rows_of(monitor), settings)
             evaluator = Evaluator(deployment.client._mirror.rows(), settings)
             # Each shard numbers its own audits, so the Monitor's numbers would pass for new ones.
-            with mock.patch.object(ActivityLog, "last_audit", return_value=0):
+            with mock.patch.object(Audits, "last", return_value=0):
                 settled = Pipeline([shard], evaluator).settle(time.time())
             got, fresh = asdict(_timeless(estimate)), asdict(_timeless(settled))
             assert got == fresh, {name: (got[name], fresh[name]) for name in got if got[name] != fresh[name]}
@@ -206,7 +206,7 @@ class Chaos:
             for look in evaluator.looks:
                 views = [x.strata[name] for x in reports for name in look.group.triples if name in x.strata]
                 parts = [x.draws.get(name) for x in reports for name in look.group.triples]
-                ours = merged_draws(parts, min(view.frontier for view in views))
+                ours = merged_draws(parts, min(view.threshold for view in views))
                 compared += (depth := min(len(ours), len(look.draws)))
                 assert _undated(ours[:depth]) == _undated(look.draws[:depth])
             assert compared > 100

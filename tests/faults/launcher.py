@@ -8,8 +8,8 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from streams.state.changelog import Changelog
 from streams.state.rocks import RocksStore
+from streams.state.table import Changelog
 from streams.worker.stage import Stage
 
 STEPS = ("before the transaction", "inside the transaction", "before the disk", "after the disk")

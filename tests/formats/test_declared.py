@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.analysis.periods import parse_period
+from kgacc.core.analysis.history import parse_period
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import DeltaMessages
 from streams.registry import avro

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core.records import parse_delta, parse_label
+from kgacc.core.records.delta import parse_delta
+from kgacc.core.records.label import parse_label
 
 from .reading import GRAPH, workbook
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kgacc import RecordError
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import OWN_TYPE, DeltaMessages
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 
 from ..helpers import data_path
 from .reading import applied, live, read

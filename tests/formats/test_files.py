@@ -5,8 +5,9 @@ import openpyxl
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core.records import Delta
-from kgacc.formats.json import spooling, window
+from kgacc.core.records.delta import Delta
+from kgacc.formats.json import file as json_file
+from kgacc.formats.json import values
 from kgacc.formats.tables import xlsx
 
 from .reading import read
@@ -75,7 +76,7 @@ def test_bad_json_lines_are_named_and_the_rest_kept(name):
 
 @pytest.mark.parametrize("block", [7, 64, 2**20])
 def test_an_array_streams_with_line_numbers(block, monkeypatch):
-    monkeypatch.setattr(window, "_BLOCK", block)
+    monkeypatch.setattr(values, "_BLOCK", block)
     records = [{**record, "extra": [{"nested": 1}]} for record in OBJECTS * 20]
     text = json.dumps([*records, {"s": "x"}, *records], indent=1)
     good, bad = read(text, "a.json")
@@ -86,10 +87,10 @@ def test_an_array_streams_with_line_numbers(block, monkeypatch):
 @pytest.fixture
 def short_limits(monkeypatch):
     for module, name, limit in [
-        (window, "MAX_LINE", 2000),
-        (window, "_BLOCK", 7),
-        (spooling, "MAX_LINE", 2000),
-        (spooling, "_SHORT_LIST_BYTES", 100),
+        (values, "MAX_LINE", 2000),
+        (values, "_BLOCK", 7),
+        (json_file, "MAX_LINE", 2000),
+        (json_file, "_SHORT_LIST_BYTES", 100),
     ]:
         monkeypatch.setattr(module, name, limit)
 
@@ -127,7 +128,7 @@ def test_a_document_too_long_to_hold_gives_its_list_and_what_follows_it(document
     ids=range(5),
 )
 def test_a_long_document_with_a_fault_gives_nothing(end, cause, monkeypatch):
-    monkeypatch.setattr(spooling, "MAX_LINE", 20_000)
+    monkeypatch.setattr(json_file, "MAX_LINE", 20_000)
     good, bad = read(json.dumps({"triples": FOUND})[:-2] + end, "a.json")
     assert (good, cause in bad[1]) == ([], True), bad
 

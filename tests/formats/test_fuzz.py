@@ -16,10 +16,11 @@ import pytest
 from pyoxigraph import RdfFormat, parse, serialize
 
 from kgacc import RecordError, StateError
-from kgacc.core.evaluator.refusals import Refusal
+from kgacc.core.evaluator.omissions import Refusal
 from kgacc.core.inputs import DELTAS, LABELS
 from kgacc.core.names import naming_predicates
-from kgacc.core.records import Delta, Label, parse_label
+from kgacc.core.records.delta import Delta
+from kgacc.core.records.label import Label, parse_label
 from kgacc.core.sampling.reports import Request
 from kgacc.core.settings import Settings
 from kgacc.formats import layouts

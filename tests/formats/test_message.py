@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from kgacc import Monitor, RecordError
 from kgacc.core.inputs import DELTAS, INPUTS
-from kgacc.core.records import DELTA_FIELDS, LABEL_FIELDS, exact_delta, parse_delta
+from kgacc.core.records.delta import DELTA_FIELDS, exact_delta, parse_delta
+from kgacc.core.records.label import LABEL_FIELDS
 from kgacc.formats.catalogue import FORMATS
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import MESSAGE_FORMATS, DeltaMessages, decode_message

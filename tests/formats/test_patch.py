@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgacc.core.records import Delta
+from kgacc.core.records.delta import Delta
 from kgacc.formats.rdf import patch
 
 from ..helpers import data_path

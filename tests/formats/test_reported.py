@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from kgacc import Monitor, RecordError
-from kgacc.core.records import parse_time
+from kgacc.core.records.times import parse_time
 from kgacc.formats.decoding import Decoding
 from kgacc.formats.message import DeltaMessages
 

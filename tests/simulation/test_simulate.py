@@ -8,7 +8,7 @@ from scipy import stats
 
 from kgacc import Monitor
 from kgacc.core.settings import Settings
-from kgacc.simulation import rules
+from kgacc.simulation import designs
 from kgacc.simulation.designs import Design
 from kgacc.simulation.graphs import Recipe
 from kgacc.simulation.trial import Trial
@@ -40,10 +40,10 @@ def test_the_textbook_intervals_match_scipy():
         return np.array(rule(one_stratum(values), confidence))[:, 0, 0]
 
     spread = values.mean(), stats.sem(values)
-    assert bounds(rules.normal, values, 0.9) == pytest.approx(stats.norm.interval(0.9, *spread))
-    assert bounds(rules.with_t, values, 0.9) == pytest.approx(stats.t.interval(0.9, 6, *spread))
+    assert bounds(designs.normal, values, 0.9) == pytest.approx(stats.norm.interval(0.9, *spread))
+    assert bounds(designs.with_t, values, 0.9) == pytest.approx(stats.t.interval(0.9, 6, *spread))
     wilson = stats.binomtest(30, 30).proportion_ci(method="wilson")
-    assert bounds(rules.plain_wilson, np.ones(30), 0.95) == pytest.approx(tuple(wilson))
+    assert bounds(designs.plain_wilson, np.ones(30), 0.95) == pytest.approx(tuple(wilson))
 
 
 def test_a_trial_ends_where_a_monitor_does():

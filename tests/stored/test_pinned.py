@@ -12,11 +12,12 @@ import pytest
 
 from kgacc import Monitor
 from kgacc.core import identity
-from kgacc.core.evaluator.refusals import Refusal
+from kgacc.core.evaluator.omissions import Refusal
 from kgacc.core.inputs import INPUTS
-from kgacc.core.judge.record import Judgement
 from kgacc.core.normal import normal
-from kgacc.core.records import Delta, Label
+from kgacc.core.records.delta import Delta
+from kgacc.core.records.judgement import Judgement
+from kgacc.core.records.label import Label
 from kgacc.core.sampling.order import Order
 from kgacc.core.sampling.reports import Request
 from kgacc.core.storage import keys

@@ -86,9 +86,9 @@ async def run_slow_agent(address, name, directory, hooked):
                 await producer.send_and_wait(f"{name}.{kind}", b"value", b"key")
         await own.app.start()
         await until(lambda: len(seen) == 60 or (paused and recovered))
-        before = faust_hooks.has_crashed(own.app)
+        before = own.app.crash_reason
         await own.app.crash(failure := RuntimeError("on purpose"))
-        crash_shows = (before, faust_hooks.has_crashed(own.app)) == (None, failure)
+        crash_shows = (before, own.app.crash_reason) == (None, failure)
         print(json.dumps([seen, bool(recovered), bool(paused), crash_shows]), flush=True)
         os._exit(0)
 

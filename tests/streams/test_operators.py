@@ -12,7 +12,7 @@ import pytest
 from confluent_kafka import Producer
 
 from streams.broker import free_port
-from streams.kafka.continuity import Known
+from streams.kafka.requirements import Known
 from streams.worker.gate import parents
 
 from ..helpers import KGACC, answer_all, deletes, graph, run, verdicts, wait_for

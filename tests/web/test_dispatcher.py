@@ -1,7 +1,7 @@
 import pytest
 
 from kgacc import Monitor
-from kgacc.core.records import Label
+from kgacc.core.records.label import Label
 from kgacc.web.dispatcher import LEASE_SECONDS, Dispatcher
 
 from ..helpers import graph

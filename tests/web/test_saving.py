@@ -247,7 +247,12 @@ def test_a_lease_runs_out_after_five_idle_minutes(target, serve, visit):
         return [t["id"] for t in server.call("/ui/next", {"by": by})["triples"]]
 
     assert take("b") != held
-    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 299_000 }")
+    # The page's clock stands just short of five minutes until it has said so, however slow the machine is.
+    with page.expect_response(lambda reply: '"idle_seconds":29' in (reply.request.post_data or "")):
+        page.evaluate(
+            "() => { dispatchEvent(new Event('wheel')); const t = Date.now(); Date.now = () => t + 298_000 }"
+        )
+    page.evaluate("() => { const t = Date.now(); Date.now = () => t + 3000 }")
     # It is the first that is free, and whoever skips all else keeps nothing.
     others = [t["id"] for task in server.call("/api/tasks") for t in task["triples"] if t["id"] not in held]
     wait_for(

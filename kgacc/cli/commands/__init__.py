@@ -1,1 +1,1 @@
-"""One module for each command, under its name."""
+"""One module for each command, or for two that go together."""

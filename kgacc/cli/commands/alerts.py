@@ -7,16 +7,16 @@ from contextlib import suppress
 import click
 
 from ...formats.output import write_json_lines
-from ..advice import aimed
-from ..help import Explained
+from ..help import explained
 from ..options import json_option
 from ..target import Target, target_options
+from ..terminal import aimed
 from ..text import plain
 
 _POLL_SECONDS = 0.5
 
 
-@click.command(cls=Explained, examples={"kgacc alerts --follow": "Print the alerts, and wait for more."})
+@explained({"kgacc alerts --follow": "Print the alerts, and wait for more."})
 @json_option
 @click.option("--follow", is_flag=True, help="Keep printing alerts as they come.")
 @target_options()

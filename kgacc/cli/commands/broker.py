@@ -5,31 +5,15 @@ from pathlib import Path
 
 import click
 
-from ..help import Explained
-from ..options import DIRECTORY
+from ..help import explained
+from ..options import DIRECTORY, Whole
+from ..terminal import note
 
 
-@click.command(
-    cls=Explained,
-    examples={
-        "kgacc broker --port 9092": "Run Kafka until Ctrl-C.",
-    },
-)
+@explained({"kgacc broker --port 9092": "Run Kafka until Ctrl-C."})
+@click.option("--port", type=Whole(0, 65535), default=9092, help="0 takes any free port.")
 @click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="N",
-    default=9092,
-    show_default=True,
-    help="0 takes any free port.",
-)
-@click.option(
-    "--dir",
-    "directory",
-    type=DIRECTORY,
-    default="kgacc-broker",
-    show_default=True,
-    help="Where topics and the log are kept.",
+    "--dir", "directory", type=DIRECTORY, default="kgacc-broker", help="Where topics and the log are kept."
 )
 def broker(port: int, directory: Path) -> None:
     """Run Apache Kafka on loopback, for trials and tests.
@@ -39,7 +23,7 @@ def broker(port: int, directory: Path) -> None:
     from streams.broker import KAFKA_VERSION, Broker
 
     node = Broker(directory, port)
-    click.echo(f"Starting Kafka {KAFKA_VERSION} in {directory}", err=True)
+    note(f"Starting Kafka {KAFKA_VERSION} in {directory}")
     with suppress(KeyboardInterrupt), node:
         click.echo(f"Kafka is ready at {node.address}. Stop it with Ctrl-C.")
         node.wait()

@@ -1,28 +1,27 @@
 """The check command."""
 
 import sys
+from typing import Any
 
 import click
 
 from ...core.errors import KgaccError, SettingsError
 from ...formats.output import write_json_lines
 from ...jobs import gate
-from ..advice import aimed
-from ..help import Explained
-from ..options import SEE_SETTINGS, json_option, share
+from ..help import explained
+from ..options import json_option, share
 from ..target import Target, target_options
-from ..text import plain
+from ..terminal import aimed, say
 
 _STATUSES = {"pass": 0, "fail": 1, "undecided": 3}
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc check --min 0.9": "Pass only if the accuracy is shown to be at least 90%.",
         "kgacc check --against v1": "Fail if the graph is worse than at the mark v1.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @click.option("--min", "least", type=share, help="The accuracy for the whole interval to reach, such as 0.9.")
 @click.option("--stratum", metavar="NAME", help="Judge this stratum, not the whole graph.")
@@ -33,15 +32,7 @@ _STATUSES = {"pass": 0, "fail": 1, "undecided": 3}
 )
 @json_option
 @target_options()
-def check(
-    target: Target,
-    least: float | None,
-    stratum: str | None,
-    batch: str | None,
-    against: str | None,
-    max_drop: float | None,
-    as_json: bool,
-) -> None:
+def check(target: Target, as_json: bool, **bars: Any) -> None:
     """Pass or fail a pipeline on the accuracy.
 
     It exits with 0 if the whole interval is at or above --min, 1 if it is below, and 3 if undecided.
@@ -50,12 +41,12 @@ def check(
     Any error gives 2, so that it cannot pass for a verdict.
     """
     try:
-        with target.open() if against is None else target.open_as_stored() as runner:
-            found = gate.check(runner, least, stratum, batch, against, max_drop, target.given)
+        with target.open() if bars["against"] is None else target.open_as_stored() as runner:
+            found = gate.check(runner, **bars, given=target.given)
     except (KgaccError, OSError) as error:
         raise SettingsError(str(error)) from error
     if as_json:
         write_json_lines([{"outcome": found.outcome, "reason": aimed(found.reason)}], sys.stdout)
     else:
-        click.echo(aimed(plain(f"{found.outcome}: {found.reason}")))
+        say(f"{found.outcome}: {found.reason}")
     raise SystemExit(_STATUSES[found.outcome])

@@ -1,25 +1,58 @@
-"""The compare command."""
+"""The mark and compare commands."""
 
 import sys
 
 import click
 
+from ...core.analysis.marks import parse_mark
 from ...formats.output import write_json_lines
-from ...phrasing.words import change, change_details, share, sheet_advice
-from ..advice import aimed
-from ..help import Explained
-from ..options import json_option
-from ..slice_tables import change_table
+from ...jobs.tasks import put_mark
+from ...phrasing.words import change, change_details, count, share, sheet_advice
+from ..help import explained
+from ..options import json_option, person
+from ..tables import change_table
 from ..target import Target, target_options
-from ..text import plain
+from ..terminal import aimed, note
+from ..text import columns, plain
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
+        "kgacc mark v1": "Keep this version before you change the graph.",
+        "kgacc mark v1 --remove": "Drop that mark.",
+    }
+)
+@click.argument("name_", metavar="[NAME]", required=False)
+@click.option("--remove", is_flag=True, help="Drop the mark.")
+@target_options()
+def mark(target: Target, name_: str | None, remove: bool) -> None:
+    """Keep this version of the graph, to compare with later.
+
+    Without NAME, it lists the marks.
+    """
+    with target.open_as_stored() as runner:
+        if name_ is None:
+            if remove:
+                raise click.UsageError("--remove needs a NAME")
+            rows = [[plain(one.name), f"{one.time[:19]}Z"] for one in runner.state().analysis.marks.values()]
+            click.echo("\n".join(columns(rows)) or "There are no marks.")
+            return
+        earlier = put_mark(runner, given := parse_mark({"name": name_, "remove": remove, "by": person()}))
+        estimate = runner.estimate()
+    if remove:
+        click.echo(f"Removed the mark {given.name}.")
+        return
+    replaced = f" It replaces that of {earlier.time[:19]}Z." if earlier else ""
+    click.echo(f"Marked {count(estimate.triples, 'triple')} as {given.name}.{replaced}")
+    if estimate.status == "sampling":
+        note(f"To compare after the change, {sheet_advice(given.name)}.")
+
+
+@explained(
+    {
         "kgacc compare v1": "Compare the graph with the mark v1.",
         "kgacc compare v1 --by predicate": "See where the change lies.",
-    },
+    }
 )
 @click.argument("name_", metavar="NAME")
 @click.option(
@@ -41,17 +74,11 @@ def compare(target: Target, name_: str, by: str | None, as_json: bool) -> None:
     else:
         click.echo(f"{change(found)} since {found.name} ({found.time[:19]}Z).")
         if found.changed:
-            click.echo(
-                " ".join(
-                    [
-                        *change_details(found),
-                        f"Intervals hold at {share(state.settings.confidence)}, however often read.",
-                    ]
-                )
-            )
+            holds = f"Intervals hold at {share(state.settings.confidence)}, however often read."
+            click.echo(" ".join([*change_details(found), holds]))
         for warning in found.warnings:
             click.echo(f"Warning: {aimed(plain(warning))}")
         if by is not None:
             click.echo("\n".join(["", *change_table(by, slices, state.term_names)]))
     if found.hours_needed:
-        click.echo(aimed(f"To decide it, {sheet_advice(found.name)}."), err=True)
+        note(f"To decide it, {sheet_advice(found.name)}.")

@@ -16,8 +16,8 @@ from ...core.results import STATUS_WORDS
 from ...demo.facts import GUIDELINES
 from ...demo.story import Scene, Sighting, tell
 from ...phrasing.words import interval, percent
-from ..help import Explained
-from ..options import flag, name_option
+from ..help import explained
+from ..options import Whole, flag, name_option
 from ..target import Target
 
 _BAR = 30
@@ -25,13 +25,12 @@ _LEFTMOST = 0.4
 _TIMEOUT_SECONDS = 120
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc demo": "Watch the story.",
         "kgacc demo --label-yourself": "Do the labelling yourself, in a browser.",
         "kgacc demo --kafka": "Run it on a local Kafka.",
-    },
+    }
 )
 @click.option("--kafka", is_flag=True, help="Start a broker and a worker for it, and stop them afterwards.")
 @click.option("--broker", metavar="HOST:PORT", help="Feed workers that are already running, under --name.")
@@ -43,17 +42,8 @@ _TIMEOUT_SECONDS = 120
     help="End after about this long. Without it, in a terminal, the pages stay up until Ctrl-C.",
 )
 @click.option("--label-yourself", is_flag=True, help="Leave the labelling to you, at a margin of 0.1.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", default=0, help="By default, any free one."
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**63 - 1),
-    metavar="N",
-    default=0,
-    show_default=True,
-    help="Picks the graph and the sample.",
-)
+@click.option("--port", type=Whole(0, 65535), default=0, help="By default, any free one.")
+@click.option("--seed", type=Whole(0, 2**63 - 1), default=0, help="Picks the graph and the sample.")
 def demo(
     kafka: bool,
     broker: str | None,

@@ -6,18 +6,18 @@ import click
 
 from ...jobs.erasing import Plan
 from ...phrasing.words import count
-from ..help import Explained
+from ..help import explained
 from ..options import person
 from ..target import Target, target_options
-from ..text import plain, triple_line
+from ..terminal import note, say
+from ..text import triple_line
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc erase --term http://example.org/ada": "Erase all that is about this entity.",
         "kgacc erase --labeller 'desk 1'": "Make this person's verdicts anonymous.",
-    },
+    }
 )
 @click.option("--term", metavar="TERM", help="Remove all that has this as its subject or object.")
 @click.option(
@@ -35,7 +35,7 @@ def erase(target: Target, term: str | None, labeller: str | None, yes: bool) -> 
         plan = Plan(runner, term or None, labeller, person())
         _show(plan)
         if not (yes or sys.stdin.isatty()):
-            click.echo("Nobody may be there to answer: --yes goes on without asking.", err=True)
+            note("Nobody may be there to answer: --yes goes on without asking.")
         if not yes:
             click.confirm("This cannot be undone. Erase it?", abort=True)
         plan.carry_out()
@@ -52,7 +52,7 @@ def _show(plan: Plan) -> None:
         verdicts = count(counts.pop("verdict", 0), "verdict")
         click.echo(f"The name on {verdicts} becomes {erasure.alias!r}. Its retracted verdicts go.")
     if erasure.names:
-        click.echo(plain(f"It is also sought as {', '.join([f'{x!r:.100}' for x in erasure.names[:5]])}."))
+        say(f"It is also sought as {', '.join([f'{x!r:.100}' for x in erasure.names[:5]])}.")
     if others := counts.pop("other text", 0):
         click.echo(f"It is mentioned in {count(others, 'other text')}, such as evidence, which will go too.")
     if counts:
@@ -65,6 +65,4 @@ def _show(plan: Plan) -> None:
         click.echo(f"  {triple_line(delta)}")
     if plan.remains:
         listed = ", ".join([f"{text!r:.200}" for text in sorted(plan.remains)])
-        click.echo(
-            plain(f"It stays where it is only part of a term or word, or names a source, as in {listed}.")
-        )
+        say(f"It stays where it is only part of a term or word, or names a source, as in {listed}.")

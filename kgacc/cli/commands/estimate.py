@@ -8,22 +8,21 @@ import click
 from ...core.analysis.slices import KIND
 from ...core.errors import SettingsError
 from ...formats.output import write_json_lines
-from ..advice import aimed
-from ..help import Explained
-from ..options import SEE_SETTINGS, json_option
-from ..slice_tables import kind_table, slice_table, threshold_table
+from ..help import explained
+from ..options import json_option
+from ..tables import kind_table, slice_table, threshold_table
 from ..target import Target, target_options
+from ..terminal import aimed, note
 from ..text import EMPTY, UNFINISHED, describe, one_line
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc estimate": "Print the accuracy, and what to do next.",
         "kgacc estimate --by predicate": "See where the errors are.",
         "kgacc estimate --json": "Print the record, for a program.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @json_option
 @click.option("--follow", is_flag=True, help="Keep printing estimates as they change.")
@@ -70,8 +69,8 @@ def _show_slices(target: Target, by: str | None, as_json: bool) -> None:
         tables += [threshold_table(thresholds)] if thresholds else []
         click.echo("\n\n".join(map("\n".join, tables)), nl=bool(tables))
     if state.estimate and state.estimate.status == "empty":
-        click.echo(aimed(EMPTY), err=True)
+        note(EMPTY)
     elif by is None and not thresholds:
-        click.echo("No sampled triple has a score.", err=True)
+        note("No sampled triple has a score.")
     elif state.tasks:
-        click.echo(aimed(UNFINISHED), err=True)
+        note(UNFINISHED)

@@ -20,19 +20,18 @@ from ...formats.exports import (
 from ...jobs.suspects import SHEET_COLUMNS, Ranking
 from ...phrasing.words import count
 from ...runners.sqlite import scratch_store
-from ..advice import aimed
-from ..help import Explained
+from ..help import explained
 from ..options import output_options
 from ..target import Target, target_options
+from ..terminal import note
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc export > labels.jsonl": "Save every verdict.",
         "kgacc export --wrong --format csv > wrong.csv": "List the triples that were found wrong.",
         "kgacc export --fixes | kgacc load -": "Delete or correct them.",
-    },
+    }
 )
 @click.option("--wrong", is_flag=True, help="Only the triples whose verdict is wrong, deleted or not.")
 @click.option(
@@ -81,12 +80,12 @@ def export(
             return write_export(LABEL_COLUMNS, labels, format_, sys.stdout)
         found = labels.named_wrong
         if unknown := len(labels.found_wrong) - len(found):
-            click.echo(f"Left out {count(unknown, 'id')} whose triple kgacc has not seen.", err=True)
+            note(f"Left out {count(unknown, 'id')} whose triple kgacc has not seen.")
         if wrong:
             return write_export(WRONG_COLUMNS, found, format_, sys.stdout)
         deltas = list(fixes_for(found, runner.stored(DELTAS)))
     if not deltas:
-        click.echo("There is nothing to fix: no triple in the graph has the verdict wrong.", err=True)
+        note("There is nothing to fix: no triple in the graph has the verdict wrong.")
     return write_export(FIX_COLUMNS, deltas, format_, sys.stdout)
 
 
@@ -94,7 +93,7 @@ def _suspects(target: Target, below: float, deletes: bool, format_: str) -> None
     with scratch_store() as scratch:
         with target.open_as_stored() as runner:
             ranking = Ranking(runner, below, scratch)
-        click.echo(aimed(str(ranking)), err=True)
+        note(str(ranking))
         if deletes:
             write_export(FIX_COLUMNS, ranking.deletes(), format_, sys.stdout)
         else:

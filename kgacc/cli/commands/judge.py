@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from ...formats import layouts
@@ -17,11 +16,11 @@ from ...llm.prompt import DEFAULT, Prompt
 from ...phrasing.words import count
 from ...text_files import read_text_file
 from ..file_options import FILE, decoding_options
-from ..help import Explained
+from ..help import explained
 from ..judgements import require_judge
-from ..options import SEE_SETTINGS
+from ..options import EXISTING_FILE
 from ..target import Target, target_options
-from ..terminal import Terminal
+from ..terminal import Terminal, note, progress_bar
 from ..text import plain
 
 if TYPE_CHECKING:
@@ -37,9 +36,8 @@ def _print_prompt(context: click.Context, _: object, given: bool) -> None:
         context.exit()
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc judge --url http://127.0.0.1:8080/v1 --model NAME": (
             "Judge the sample, after `kgacc settings --assist judge`."
         ),
@@ -47,7 +45,7 @@ def _print_prompt(context: click.Context, _: object, given: bool) -> None:
             "Score every triple of a file."
         ),
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @click.argument("files", nargs=-1, type=FILE)
 @click.option(
@@ -57,11 +55,7 @@ def _print_prompt(context: click.Context, _: object, given: bool) -> None:
 )
 @click.option("--url", required=True, envvar="KGACC_JUDGE_URL", help="Such as http://127.0.0.1:8080/v1.")
 @click.option("--model", required=True, envvar="KGACC_JUDGE_MODEL", metavar="NAME", help="The model to ask.")
-@click.option(
-    "--prompt",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A prompt of your own, with $triple in it.",
-)
+@click.option("--prompt", type=EXISTING_FILE, help="A prompt of your own, with $triple in it.")
 @click.option(
     "--print-prompt",
     is_flag=True,
@@ -70,9 +64,7 @@ def _print_prompt(context: click.Context, _: object, given: bool) -> None:
     callback=_print_prompt,
     help="Print the default prompt, and stop.",
 )
-@click.option(
-    "--parallel", type=click.IntRange(1, 256), default=4, show_default=True, help="Requests at once."
-)
+@click.option("--parallel", type=click.IntRange(1, 256), default=4, help="Requests at once.")
 @click.option("--max-requests", type=click.IntRange(1), help="Stop after this many, counting retries.")
 @click.option(
     "--max-tokens", type=click.IntRange(1), help="For each answer.  [default: 8, or 4096 with thoughts]"
@@ -88,7 +80,6 @@ def _print_prompt(context: click.Context, _: object, given: bool) -> None:
     type=click.FloatRange(0.01, 1e5),
     default=60,
     metavar="SECONDS",
-    show_default=True,
     help="How long to wait for an answer.",
 )
 @decoding_options(layouts.DELTAS)
@@ -124,7 +115,7 @@ def judge(
         raise click.UsageError("--model takes the model's name")
     key = os.environ.get("KGACC_JUDGE_KEY", os.environ.get("OPENAI_API_KEY", "")).strip()
     server = Server(completions_url(url), model, key, request_timeout, max_tokens, key_header)
-    asking = _prompt(prompt)
+    asking = Prompt(read_text_file(prompt), str(prompt)) if prompt else Prompt()
     with ExitStack() as stack:
         docket: Docket
         if out:
@@ -149,30 +140,25 @@ def judge(
             if any(run.tokens):
                 click.echo("Tokens: {:,} in the prompts, and {:,} in the answers.".format(*run.tokens))
     if run.last_trouble:
-        click.echo(f"The last trouble: {plain(run.last_trouble)}.", err=True)
+        note(f"The last trouble: {run.last_trouble}.")
     if run.is_capped or run.failed:
-        click.echo(f"{'Stopped at --max-requests. ' * run.is_capped}Run it again to go on.", err=True)
+        note(f"{'Stopped at --max-requests. ' * run.is_capped}Run it again to go on.")
     if run.failed or (out and scored.refused):
         raise SystemExit(1)
-
-
-def _prompt(path: Path | None) -> Prompt:
-    return Prompt(read_text_file(path), str(path)) if path else Prompt()
 
 
 @contextmanager
 def _progress(run: "JudgeRun") -> Iterator[Callable[[], None]]:
     """A bar on a terminal, and otherwise a line now and then."""
-    console, logged_at = Console(stderr=True), time.monotonic()
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    logged_at = time.monotonic()
+    with progress_bar(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
         bar = progress.add_task("Judging", total=None)
 
         def show() -> None:
             nonlocal logged_at
             progress.update(bar, completed=(done := run.judged + run.skipped + run.failed), total=run.total)
-            if not console.is_terminal and time.monotonic() - logged_at >= _LOG_SECONDS:
+            if progress.disable and time.monotonic() - logged_at >= _LOG_SECONDS:
                 logged_at = time.monotonic()
-                click.echo(f"{done:,} of {count(run.total, 'triple')}", err=True)
+                note(f"{done:,} of {count(run.total, 'triple')}")
 
         yield show

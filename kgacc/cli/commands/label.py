@@ -4,29 +4,26 @@ from typing import Any
 
 import click
 
-from ...core.records import Label
+from ...core.records.label import Label
 from ...formats import layouts
 from ...formats.decoding import Decoding
 from ...jobs.labelling import LabelFeed
+from ...jobs.tasks import merge_names, verdicts_of
 from ...phrasing.words import count
-from ...runners.team import merge_names, verdicts_of
 from ..file_options import FILE, decoding_options
-from ..help import Explained
+from ..help import explained
 from ..judgements import retract_judge, take_judgements
-from ..options import SEE_SETTINGS, person
+from ..options import person
 from ..target import Target, target_options
-from ..terminal import Terminal
+from ..terminal import Terminal, note
 from ..text import plain
 
 _UNMATCHED_SHOWN = 5
 
 
-@click.command(
-    cls=Explained,
-    examples={
-        "kgacc label sheet.csv --by 'desk 1'": "Take a filled sheet, and say who filled it in.",
-    },
-    epilog=SEE_SETTINGS,
+@explained(
+    {"kgacc label sheet.csv --by 'desk 1'": "Take a filled sheet, and say who filled it in."},
+    takes_settings=True,
 )
 @click.argument("files", nargs=-1, type=FILE)
 @decoding_options(layouts.LABELS)
@@ -78,10 +75,9 @@ def label(
     if outdated := sum(x.outdated for x in receipts):
         click.echo(f"Left out {count(outdated, 'verdict')} dated before the same labeller's stored one.")
     if unmatched := [id_ for x in receipts for id_ in x.unmatched]:
-        click.echo(
+        note(
             f"Unmatched: {count(len(unmatched), 'id')} that this kgacc never issued, stored all the same. "
-            f"Is this the right state? {', '.join(unmatched[:_UNMATCHED_SHOWN])}",
-            err=True,
+            f"Is this the right state? {', '.join(unmatched[:_UNMATCHED_SHOWN])}"
         )
     if feed.refused:
         raise SystemExit(1)

@@ -8,38 +8,38 @@ from typing import Any
 
 import click
 
+from ...core.evaluator.estimates import reopened_warning
 from ...core.inputs import NAMES
 from ...core.journal import Entry
-from ...core.records import Delta, Name, parse_name
+from ...core.records.delta import Delta
+from ...core.records.name import Name, parse_name
+from ...core.records.tags import read_tags
 from ...core.results import SNAPSHOT_FIRST, Estimate
-from ...core.tags import read_tags
 from ...formats import layouts
 from ...formats.decoding import Decoding
 from ...jobs.feed import Feed
 from ...jobs.loading import Choices, Load, Read
 from ...phrasing.words import count
-from ..advice import aimed
 from ..file_options import FILE, decoding_options
-from ..help import Explained
-from ..options import SEE_SETTINGS, person
+from ..help import explained
+from ..options import person
 from ..target import Target, target_options
-from ..terminal import Terminal
+from ..terminal import Terminal, note
 from ..text import plain, triple_line
 
 _MANY_UNMATCHED = 0.1
 _EXAMPLE_LENGTH = 200
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc load triples.csv": "Add the triples of a table, or of JSON, a workbook, Parquet or RDF.",
         "kgacc load found.csv --columns s=head,p=relation,o=tail --dry-run": (
             "See how a file with other column names would be read."
         ),
         "kgacc load release.nt --replace --batch v2": "Make this file the whole graph.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @click.argument("files", nargs=-1, type=FILE)
 @decoding_options(layouts.DELTAS)
@@ -62,59 +62,38 @@ _EXAMPLE_LENGTH = 200
 @click.option(
     "--where", metavar="PATTERN", help="With --sparql, what binds ?s, ?p and ?o.  [default: ?s ?p ?o]"
 )
-@click.option(
-    "--page-size", type=click.IntRange(1, 10**6), default=10_000, show_default=True, help="With --sparql."
-)
+@click.option("--page-size", type=click.IntRange(1, 10**6), default=10_000, help="With --sparql.")
 @click.option("--dry-run", is_flag=True, help="Show what would be applied, filtered and refused.")
 @target_options()
 def load(
     target: Target,
     files: tuple[str, ...],
     reading: dict[str, Any],
-    close: bool,
-    delete: bool,
-    replace: bool,
-    keep_other_sources: bool,
-    shrink: bool,
-    gold: bool,
     names: bool,
-    dry_run: bool,
     tag: tuple[str, ...],
     sparql: str | None,
     where: str | None,
     page_size: int,
-    **fields: str | None,
+    **chosen: Any,
 ) -> None:
     """Add triples from files, or delete them.
 
     `-` is standard input. Good rows are kept. Bad rows are named by line, and make the exit status 1.
     """
-    if (bool(files) == bool(sparql) and (files or not close)) or (where and not sparql) or (sparql and names):
-        raise click.UsageError(
-            "give FILES, or else --sparql and perhaps --where"
-            if files or sparql
-            else "Missing argument 'FILES...'."
-        )
-    if names:
-        if delete or replace or gold or tag or any(fields.values()):
-            raise click.UsageError(
-                "--names takes none of --delete, --replace, --gold, --source, --batch, --tag and --cause"
-            )
-        _load_names(target, files, Decoding(**reading), dry_run)
-        return
-    choices = Choices(
-        **fields,
-        tags=_tags(tag),
-        delete=delete,
-        replace=replace,
-        keep_other_sources=keep_other_sources,
-        shrink=shrink,
-        gold=gold,
-        dry_run=dry_run,
-        close=close,
-    )
+    if not (files or sparql or chosen["close"]):
+        raise click.UsageError("Missing argument 'FILES...'.")
+    if (files or names) if sparql else where:
+        raise click.UsageError("give FILES, or else --sparql and perhaps --where")
     decoding = Decoding(**reading)
-    _load(target, choices, decoding, *_reader(files, sparql, where, page_size, decoding))
+    if not names:
+        read = _reader(files, sparql, where, page_size, decoding)
+        _load(target, Choices(**chosen, tags=_tags(tag)), decoding, *read)
+    elif tag or any(chosen[x] for x in ("delete", "replace", "gold", "source", "batch", "cause")):
+        raise click.UsageError(
+            "--names takes none of --delete, --replace, --gold, --source, --batch, --tag and --cause"
+        )
+    else:
+        _load_names(target, files, decoding, chosen["dry_run"])
 
 
 def _load(target: Target, choices: Choices, decoding: Decoding, read: Read, name: str) -> None:
@@ -138,7 +117,7 @@ def _load(target: Target, choices: Choices, decoding: Decoding, read: Read, name
                 f"{f'Would apply {sent}' if dry_run else done}; {filtered}{job.feed.refused:,} refused."
             )
         if choices.close and job.feed.refused:
-            click.echo("The batch is left open, since rows were refused.", err=True)
+            note("The batch is left open, since rows were refused.")
         if kept := job.counts["kept"]:
             click.echo(f"Kept {count(kept, 'triple')} that another source still asserts.")
         if dry_run:
@@ -208,17 +187,16 @@ def _show_change(before: Estimate, after: Estimate, deletes: int, gold: bool) ->
     if unmatched := after.unmatched_deletes - before.unmatched_deletes:
         click.echo(f"{count(unmatched, 'delete')} found nothing to delete.")
         if unmatched > max(1, _MANY_UNMATCHED * deletes):
-            click.echo(f"Warning: many deletes match nothing. {SNAPSHOT_FIRST}", err=True)
+            note(f"Warning: many deletes match nothing. {SNAPSHOT_FIRST}")
     name, was, now = (
         ("gold set", before.gold, after.gold) if gold else ("graph", before.triples, after.triples)
     )
     click.echo(f"The {name} has {count(now, 'triple')} ({now - was:+,}).")
-    for text in [text for text in after.warnings if text not in before.warnings and "was closed" in text]:
-        click.echo(f"Warning: {plain(text)}", err=True)
+    reopened = {reopened_warning(x.name) for x in before.strata if x.closed}
+    for text in [text for text in after.warnings if text in reopened]:
+        note(f"Warning: {text}")
     if (returned := after.returned - before.returned) > 0:
-        advice = aimed("run `kgacc export --fixes | kgacc load -`")
-        click.echo(
+        note(
             f"Warning: this brought back {count(returned, 'triple')} found wrong before. To remove "
-            f"{'it' if returned == 1 else 'them'} again, {advice}.",
-            err=True,
+            f"{'it' if returned == 1 else 'them'} again, run `kgacc export --fixes | kgacc load -`."
         )

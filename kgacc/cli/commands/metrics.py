@@ -17,9 +17,9 @@ from ...jobs.feed import Feed
 from ...metrics import Metrics, evaluate
 from ...phrasing.words import count
 from ..file_options import FILE, decoding_options, read_columns
-from ..help import Explained
+from ..help import explained
 from ..options import Command, json_option
-from ..terminal import Terminal
+from ..terminal import Terminal, note
 from ..text import columns, plain
 
 _PREDICATES_SHOWN = 30
@@ -49,13 +49,12 @@ def _decoding(side: str, reading: dict[str, Any], given: dict[str, str | None]) 
     return Decoding(**reading | own)
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc metrics --gold gold.csv --predicted found.csv -k 10": (
             "Score an extractor's output, and its ten best for each subject."
-        ),
-    },
+        )
+    }
 )
 @click.option("--gold", type=FILE, required=True, help="What should have been found.")
 @click.option("--predicted", type=FILE, required=True, help="What was found, with a score or best first.")
@@ -66,18 +65,13 @@ def _decoding(side: str, reading: dict[str, Any], given: dict[str, str | None]) 
     metavar="K",
     multiple=True,
     default=DEFAULT_KS,
-    show_default=True,
     help="Where to cut each query's list. Can be repeated.",
 )
 @click.option(
     "--graph-constraint", is_flag=True, help="Keep only the best predicate for a subject and object."
 )
 @click.option(
-    "--min-grade",
-    type=click.IntRange(1),
-    default=1,
-    show_default=True,
-    help="The least grade that makes an item gold.",
+    "--min-grade", type=click.IntRange(1), default=1, help="The least grade that makes an item gold."
 )
 @decoding_options(layouts.RANKINGS)
 @_for_one_file("gold")
@@ -104,13 +98,9 @@ def metrics(
     if absent := wanted.absent & found.absent:
         raise RecordError(f"neither file has a column {min(absent)}, which --columns names")
     if dropped := wanted.rankings.drop_irrelevant():
-        click.echo(
-            f"Note: {count(dropped, 'row')} with a grade under {min_grade} left out of the gold.", err=True
-        )
+        note(f"Note: {count(dropped, 'row')} with a grade under {min_grade} left out of the gold.")
     if (by := found.rankings.ranked_by) != "score":
-        click.echo(
-            f"Note: predictions are ranked by {plain(by) if by else 'their order in the file'}.", err=True
-        )
+        note(f"Note: predictions are ranked by {plain(by) if by else 'their order in the file'}.")
     gold_sets = {query: set(items) for query, items in wanted.rankings.scores().items()}
     results = evaluate(gold_sets, found.ranked(), ks, graph_constraint=graph_constraint)
     if as_json:
@@ -118,9 +108,7 @@ def metrics(
     else:
         click.echo("\n".join(_table(results)))
     if results[0].skipped_queries and results[0].recall == 0:
-        click.echo(
-            "Note: nothing matches. Do both files name their queries and terms in the same way?", err=True
-        )
+        note("Note: nothing matches. Do both files name their queries and terms in the same way?")
 
 
 class _Side:

@@ -4,21 +4,20 @@ from pathlib import Path
 
 import click
 
-from ...core.analysis.periods import parse_period
-from ..help import Explained
+from ...core.analysis.history import parse_period
+from ..help import explained
 from ..options import period_options
 from ..target import Target, target_options
 from ..text import plain
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc report report.html": "Write the report as of now.",
         "kgacc report november.html --from 2026-11 --to 2026-11 --public": (
             "Write one month's report for a customer."
         ),
-    },
+    }
 )
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @click.option("--title", help="What to call the graph.  [default: its name, unless --public]")

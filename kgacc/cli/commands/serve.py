@@ -11,35 +11,30 @@ from pathlib import Path
 import click
 
 from ...text_files import read_text_file
-from ..advice import aimed
-from ..help import Explained
-from ..options import SEE_SETTINGS, option
+from ..help import explained
+from ..options import EXISTING_FILE, Whole, option
 from ..target import Target, target_options
+from ..terminal import aimed, say
 from ..text import plain
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc serve --port 8080": "Serve the pages on this machine.",
         "kgacc serve --host 0.0.0.0 --token-file tokens.txt": "Serve them to a team.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
-@option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", default=8080, show_default=True, help="0 takes any."
-)
-@option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs a token.")
-@option("--token-file", type=_FILE, help="Lines of TOKEN NAME ROLE, or one token, as in KGACC_TOKEN.")
+@option("--port", type=Whole(0, 65535), default=8080, help="0 takes any.")
+@option("--host", default="127.0.0.1", help="Any other than loopback needs a token.")
+@option("--token-file", type=EXISTING_FILE, help="Lines of TOKEN NAME ROLE, or one token, as in KGACC_TOKEN.")
 @option(
     "--allow-host",
     multiple=True,
     metavar="NAME",
     help="Answer only to this name and loopback. Can be repeated.",
 )
-@option("--guidelines", type=_FILE, help="A text file to show to labellers.")
+@option("--guidelines", type=EXISTING_FILE, help="A text file to show to labellers.")
 @option("--webhook", metavar="URL", help="Post the alerts here, as Slack, Teams and Discord take them.")
 @target_options()
 def serve(
@@ -60,9 +55,6 @@ def serve(
     from ...web.server import serving
     from ...web.tokens import Person, TokenFile, bare_token
     from ...web.webhook import Webhook, webhook_url
-
-    def say(text: str) -> None:
-        click.echo(plain(text))
 
     alerts = partial(Webhook, webhook_url(webhook), title=target.title, say=say) if webhook else None
     people: Callable[[], Sequence[Person]] | None = None

@@ -10,22 +10,22 @@ from ...core.errors import StateError
 from ...core.settings import Settings, setting_text
 from ...formats.output import write_json_lines
 from ..config import as_toml
-from ..help import Explained
+from ..help import explained
 from ..options import json_option, person
 from ..target import Target, target_options
+from ..terminal import note
 from ..text import plain
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc settings --epsilon 0.03": "Ask for a margin of 3 points.",
         "kgacc settings --floor 0.9": "Only find out whether the accuracy is at least 90%.",
         "kgacc settings --stratify-by source": "Give each source a figure of its own.",
         "kgacc settings --stratify-by batch --stratum-floor 0.8": "Give each batch a floor.",
         "kgacc settings --window-days 7": "Also watch what has arrived in the last week.",
         "kgacc settings --budget-hours 10": "Ask for no more than ten hours of labelling.",
-    },
+    }
 )
 @json_option
 @click.option("--toml", is_flag=True, help="Print a kgacc.toml with what is not the default.")
@@ -53,4 +53,4 @@ def settings(target: Target, as_json: bool, toml: bool) -> None:
         for name, value in values.items():
             click.echo(f"{name:<20}{plain(setting_text(name, value))}")
         if now := [f"{name} {setting_text(name, values[name])}" for name in target.given]:
-            click.echo(plain(f"Now in force: {'; '.join(now)}."), err=True)
+            note(f"Now in force: {'; '.join(now)}.")

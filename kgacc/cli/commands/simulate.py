@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 from msgspec.structs import replace
-from rich.console import Console
-from rich.progress import Progress
 
 from ...core.errors import RecordError, StateError
-from ...core.judge.record import parse_judgement
-from ...core.records import Delta, field_name, parse_delta, parse_label
+from ...core.records.delta import Delta, parse_delta
+from ...core.records.fields import field_name
+from ...core.records.judgement import parse_judgement
+from ...core.records.label import parse_label
 from ...core.settings import resolve
 from ...formats import layouts
 from ...formats.decoding import Decoding
@@ -22,15 +22,14 @@ from ...jobs.feed import Feed
 from ...phrasing.words import count
 from ...simulation.designs import COMPARISONS, designs
 from ...simulation.graphs import Labelled, Recipe
-from ...simulation.judges import Judge, Rates, Recorded, Terms
-from ...simulation.labellers import FLAWLESS, Person, team
+from ...simulation.labellers import FLAWLESS, Judge, Person, Rates, Recorded, Terms, team
 from ...simulation.scenarios import SCENARIOS
 from ...simulation.study import Study
 from ..file_options import FILE, decoding_options
-from ..help import Explained
-from ..options import SEE_SETTINGS, json_option, setting_options, share
-from ..study_table import show
-from ..terminal import Terminal
+from ..help import explained
+from ..options import Whole, json_option, setting_options, share
+from ..tables import show
+from ..terminal import Terminal, progress_bar
 from ..text import plain
 
 _MAX_TRIPLES = 20_000_000
@@ -56,25 +55,21 @@ def _people(_context: object, _parameter: object, text: str | None) -> tuple[Per
     return team([(own[0], own[-1]) for own in rates])
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc simulate --accuracy 0.8 --runs 50": "Try a generated graph.",
         "kgacc simulate labelled.csv --runs 200": "Try a graph whose labels you have.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @click.argument("file", required=False, type=FILE)
 @decoding_options(layouts.LABELLED_TRIPLES)
-@click.option(
-    "--runs", type=click.IntRange(1, 10**6), metavar="N", default=200, show_default=True, help="Seeds to try."
-)
+@click.option("--runs", type=Whole(1, 10**6), default=200, help="Seeds to try.")
 @click.option(
     "--scenario",
     type=click.Choice(list(SCENARIOS)),
     metavar="NAME",
     default="static",
-    show_default=True,
     help=f"How the graph changes: {', '.join(SCENARIOS)}.",
 )
 @click.option(
@@ -86,9 +81,7 @@ def _people(_context: object, _parameter: object, text: str | None) -> tuple[Per
 @click.option(
     "--accuracy", type=click.FloatRange(0, 1), help=f"Of the generated graph.  [default: {_USUAL.accuracy}]"
 )
-@click.option(
-    "--entities", type=click.IntRange(1), metavar="N", help=f"Its entities.  [default: {_USUAL.entities}]"
-)
+@click.option("--entities", type=Whole(1), help=f"Its entities.  [default: {_USUAL.entities}]")
 @click.option(
     "--sizes", callback=_sizes, metavar="N|N-N", help="Its triples for each entity.  [default: 1-18]"
 )
@@ -98,14 +91,11 @@ def _people(_context: object, _parameter: object, text: str | None) -> tuple[Per
     help=f"Of its errors within an entity.  [default: {_USUAL.correlation}]",
 )
 @click.option("--hub", type=click.FloatRange(0, 0.9), help="The share of its triples in one poor entity.")
-@click.option(
-    "--strata", type=click.IntRange(1, 10**5), metavar="N", help="Deal its entities at random to N sources."
-)
+@click.option("--strata", type=Whole(1, 10**5), help="Deal its entities at random to N sources.")
 @click.option(
     "--answered",
     type=click.FloatRange(0.001, 1),
     default=0.2,
-    show_default=True,
     help="The share of open tasks done between looks.",
 )
 @click.option(
@@ -119,7 +109,7 @@ def _people(_context: object, _parameter: object, text: str | None) -> tuple[Per
     metavar="SHARE,SHARE,...",
     help="How often each person errs. 0.02/0.3 is on right triples, and on wrong ones.  [default: 0]",
 )
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: every core]")
+@click.option("--jobs", type=Whole(1, 1024), help="Processes.  [default: every core]")
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the result to a PNG, SVG or PDF."
 )
@@ -173,8 +163,7 @@ def simulate(
     compare = compare or ("designs",) + ("intervals",) * (not evolving)
     rows = designs(settings, compare, graph, evolving)
     study = Study(graph, rows, scenario, answered, rates or recorded, labellers or FLAWLESS)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar() as progress:
         bar = progress.add_task("Simulating", total=runs)
         summaries = study.run(runs, jobs, lambda: progress.advance(bar))
     title = f"{_describe(graph, file)}; {scenario}; {count(runs, 'run')}"

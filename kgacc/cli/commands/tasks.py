@@ -7,31 +7,28 @@ import click
 
 from ...core.evaluator.labellers import lookalikes
 from ...core.labels.sheets import parse_sheet_request
-from ...core.records import Verdict
+from ...core.records.label import Verdict
 from ...core.results import Task
 from ...core.settings import Settings, resolve
 from ...formats.output import task_table, write_csv, write_json_lines
 from ...formats.tools import label_studio
+from ...jobs.tasks import take_sheet, tasks_against
 from ...phrasing.words import change, cost_to_decide, count
-from ...runners.marking import tasks_against
-from ...runners.team import take_sheet
-from ..advice import aimed
-from ..help import Explained
+from ..help import explained
 from ..judgements import require_judge
-from ..options import SEE_SETTINGS, output_options
+from ..options import output_options
 from ..target import Target, target_options
-from ..text import plain
+from ..terminal import note
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc tasks --format csv > sheet.csv": (
             "Write a sheet. Fill in its verdicts, and give it to `kgacc label`."
         ),
         "kgacc tasks --format xlsx --for 'desk 1' > desk1.xlsx": "Write one person's share as a workbook.",
     },
-    epilog=SEE_SETTINGS,
+    takes_settings=True,
 )
 @output_options("jsonl", "csv", "xlsx", "label-studio")
 @click.option("--notes", is_flag=True, help="Give a table columns for notes, and for why a task is open.")
@@ -70,7 +67,7 @@ def tasks(
     else:
         (write_json_lines if format_ == "jsonl" else label_studio.write_tasks)(found, sys.stdout)
     if not (found or person or against):
-        click.echo("There are no open tasks.", err=True)
+        note("There are no open tasks.")
 
 
 def _all_tasks(target: Target, judge: bool) -> tuple[list[Task], str]:
@@ -90,15 +87,16 @@ def _tasks_against(target: Target, name: str) -> list[Task]:
     with target.open_as_stored() as runner:
         found, result = tasks_against(runner, name), runner.state().analysis.compare(name)
         if found:
-            click.echo(cost_to_decide(result), err=True)
+            note(cost_to_decide(result))
         else:
-            is_spent = (
-                result.decision == "undecided" and (runner.settings() or Settings()).budget_hours is not None
+            has_budget = (runner.settings() or Settings()).budget_hours is not None
+            why = ["To go on, run `kgacc settings --budget-hours HOURS`."] * (
+                has_budget and result.decision == "undecided"
             )
-            why = [*result.warnings, *["To go on, run `kgacc settings --budget-hours HOURS`."] * is_spent]
-            click.echo(
-                aimed(plain(" ".join([f"There are no tasks. {change(result)} since {result.name}.", *why]))),
-                err=True,
+            note(
+                " ".join(
+                    [f"There are no tasks. {change(result)} since {result.name}.", *result.warnings, *why]
+                )
             )
     return found
 
@@ -108,16 +106,15 @@ def _own_tasks(target: Target, person: str) -> list[Task]:
     with target.open_as_stored() as runner:
         found, state = take_sheet(runner, request), runner.state()
     known = [x.name for x in (state.estimate.labellers if state.estimate else ())]
-    for note in lookalikes([*known, *state.settings.reviewer_names, *state.sheets]):
-        click.echo(f"Note: {aimed(plain(note))}", err=True)
+    for text in lookalikes([*known, *state.settings.reviewer_names, *state.sheets]):
+        note(f"Note: {text}")
     if again := sum([person in task.answered for task in found]):
-        click.echo(
+        note(
             f"Note: this sheet asks again about {count(again, 'task')}, since verdicts there differ or are "
-            '"unsure", and nobody else is left to ask. A reviewer could settle them.',
-            err=True,
+            '"unsure", and nobody else is left to ask. A reviewer could settle them.'
         )
     if not found:
         others = len(state.tasks_for(person))
         why = f" Others have, or must answer, the {count(others, 'open task')}." if others else ""
-        click.echo(f"There are no tasks for {plain(person)}.{why}", err=True)
+        note(f"There are no tasks for {person}.{why}")
     return found

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ...formats.output import to_json
-from ..help import Explained
+from ..help import explained
 from ..options import json_option, layout_options, name_option, option
 
 _ROLES = {
@@ -17,12 +17,11 @@ _ROLES = {
 }
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc topics --name graph > setup.sh": "Write the commands for an administrator.",
         "kgacc topics --name graph --check --broker 127.0.0.1:9092": "Check what they made.",
-    },
+    }
 )
 @name_option
 @layout_options

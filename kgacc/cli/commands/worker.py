@@ -11,20 +11,19 @@ from ...core.settings import FIXED, Settings, resolve
 from ...formats import layouts
 from ...formats.decoding import Decoding
 from ..file_options import decoding_options
-from ..help import Explained
-from ..options import DIRECTORY, layout_options, name_option, option, setting_options
+from ..help import explained
+from ..options import DIRECTORY, Whole, layout_options, name_option, option, setting_options
 
 _WIRING = ("deltas_topic", "schema_registry", "tombstones")
 
 
-@click.command(
-    cls=Explained,
-    examples={
+@explained(
+    {
         "kgacc worker --broker 127.0.0.1:9092 --port 8081": "Start a worker with a health check.",
         "kgacc worker --broker 127.0.0.1:9092 --name graph --deltas-topic facts": (
             "Also read a topic that you already have."
         ),
-    },
+    }
 )
 @option(
     "--broker", required=True, metavar="HOST:PORT", help="One or more Kafka brokers, with commas between."
@@ -36,25 +35,14 @@ _WIRING = ("deltas_topic", "schema_registry", "tombstones")
     type=DIRECTORY,
     help="This worker's own cache of the tables.  [default: NAME-worker]",
 )
-@option(
-    "--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /healthz and /metrics on this port."
-)
-@option("--host", default="127.0.0.1", show_default=True, help="The address that --port listens on.")
+@option("--port", type=Whole(1, 65535), help="Serve /healthz and /metrics on this port.")
+@option("--host", default="127.0.0.1", help="The address that --port listens on.")
 @layout_options
-@option(
-    "--cache-mib",
-    type=click.IntRange(8),
-    metavar="N",
-    default=128,
-    show_default=True,
-    help="RocksDB's cache, for all partitions together.",
-)
+@option("--cache-mib", type=Whole(8), default=128, help="RocksDB's cache, for all partitions together.")
 @option(
     "--session-seconds",
-    type=click.IntRange(3, 30),
-    metavar="N",
+    type=Whole(3, 30),
     default=10,
-    show_default=True,
     help="How long a silent worker keeps its partitions. Brokers usually require 6 or more.",
 )
 @option("--skip-lost", is_flag=True, help="Go on although retention removed input that was never processed.")

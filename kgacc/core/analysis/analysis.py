@@ -9,17 +9,17 @@ from ..errors import RecordError, StateError
 from ..estimators.domains import StateOf
 from ..labels.archive import Archive
 from ..labels.votes import UNSURE, WRONG
-from ..records import DAY_SECONDS
+from ..records.times import DAY_SECONDS
 from ..results import Comparison, Estimate, Slice, SliceChange, Threshold
 from ..sampling.sketch import Sketch
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Scannable, Store, read_all
+from .change_sample import ChangeSample
 from .comparison import Versions, with_renames
-from .contrast import Contrast
 from .marks import MOST_MARKS, Mark, read_part, stored_marks
 from .slices import Slicing
-from .version import StoredDraws, Version, Weighed
+from .snapshot import Snapshot, StoredDraws, Weighting
 
 _NAMES_SHOWN = 10
 
@@ -39,15 +39,15 @@ class Analysis:
         self._later, self._state_of = later or store, dict[float, StateOf]()
         self._estimate, self._labels, self._settings = estimate, labels, settings
         self._draws: StoredDraws = StoredDraws(store, earlier._draws if earlier else None)
-        self._version = Version.read(store, estimate.time, estimate.checksum, self._draws)
+        self._version = Snapshot.read(store, estimate.time, estimate.checksum, self._draws)
         # Slices and comparisons share one, unless labels age.
-        self._weighed = cache(partial(Weighed, self._version, settings=settings))
+        self._weighed = cache(partial(Weighting, self._version, settings=settings))
         # For each finding that has left the graph, the count of deletes at the time.
         self.departures = read_all(store, keys.GONE, int)
         self.marks = stored_marks(store)
 
     @property
-    def weighed(self) -> Weighed | None:
+    def weighed(self) -> Weighting | None:
         """The sample of the last estimate, or None for an empty graph."""
         return self._weighed(self._fresh_states) if self._version.groups else None
 
@@ -96,17 +96,17 @@ class Analysis:
 
     def _versions(self, name: str) -> Versions:
         self.check(Mark(name := name.strip(), remove=True))
-        then, now = read_part(self._later, name, Version), self._version
+        then, now = read_part(self._later, name, Snapshot), self._version
         if not (then and then.triples and now.triples):
             raise StateError("the graph is empty, or was at the mark: there is nothing to compare")
         state_of, settings = self._states(-inf), self._settings
-        old, new = Weighed(then, state_of, settings), self._weighed(state_of)
+        old, new = Weighting(then, state_of, settings), self._weighed(state_of)
         versions = Versions(self.marks[name], old, new, state_of, self.departures, settings)
-        if contrast := read_part(self._later, name, Contrast):
+        if contrast := read_part(self._later, name, ChangeSample):
             versions.consult(contrast, self._fresh_states)
         return versions
 
-    def _renamed(self, old: Weighed) -> float:
+    def _renamed(self, old: Weighting) -> float:
         """The share of a mark's triples whose verdicts have lapsed since."""
         since = datetime.fromisoformat(old.version.time).timestamp()
         lapsed = {id_ for id_, terms in self._labels.terms.items() if terms.renamed > since}

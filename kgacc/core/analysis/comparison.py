@@ -14,9 +14,9 @@ from ..numerals import percent
 from ..results import Comparison, SliceChange
 from ..sampling.observations import Fact
 from ..settings import Settings
-from .contrast import Contrast
+from .change_sample import ChangeSample
 from .marks import StoredMark
-from .version import Weighed
+from .snapshot import Weighting
 
 
 class Versions:
@@ -25,8 +25,8 @@ class Versions:
     def __init__(
         self,
         mark: StoredMark,
-        old: Weighed,
-        new: Weighed,
+        old: Weighting,
+        new: Weighting,
         state_of: StateOf,
         departures: Mapping[str, int],
         settings: Settings,
@@ -48,9 +48,9 @@ class Versions:
         self.comparison = (
             self._in_hand() if self._changed else self._bounded(Range(0, 0, 0), Range(0, 0, 0), 0, 0)
         )
-        self._contrast: Contrast | None = None
+        self._contrast: ChangeSample | None = None
 
-    def consult(self, contrast: Contrast, state_of: StateOf) -> None:
+    def consult(self, contrast: ChangeSample, state_of: StateOf) -> None:
         """Go by the labels that were asked for, unless those in hand say more or the graph has moved on."""
         held, moment = self.comparison, (int(self._now.checksum, 16), self._now.turnover.changes)
         if not (self._changed and contrast.stands(*moment, self._settings.epsilon)):

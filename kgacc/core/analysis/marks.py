@@ -10,20 +10,18 @@ import msgspec
 
 from ..errors import RecordError
 from ..identity import name_key
-from ..records import Tag
-from ..records.fields import parse_as
+from ..records.fields import Tag, parse_as
 from ..sampling.sketch import Sketch
 from ..storage import keys
-from ..storage.store import Scannable, Store, encode, put, read_all, removal
-from ..storage.table import pieces_of
-from .contrast import Contrast
-from .version import Version
+from ..storage.store import Scannable, Store, encode, pieces_of, put, read_all, removal
+from .change_sample import ChangeSample
+from .snapshot import Snapshot
 
 T = TypeVar("T")
 
 MOST_MARKS = 200
 NAME_LENGTH = 200
-PARTS: dict[type, bytes] = {Version: b"v", Sketch: b"s", Contrast: b"c"}
+PARTS: dict[type, bytes] = {Snapshot: b"v", Sketch: b"s", ChangeSample: b"c"}
 
 
 class Mark(msgspec.Struct, omit_defaults=True):
@@ -56,7 +54,7 @@ def stored_marks(store: Store) -> dict[str, StoredMark]:
     return {mark.name: mark for mark in sorted(marks, key=lambda mark: mark.time)}
 
 
-def add_mark(store: Store, mark: StoredMark, version: Version) -> bool:
+def add_mark(store: Store, mark: StoredMark, version: Snapshot) -> bool:
     """Store a mark, and return whether there was room for it. Clients check the limit first."""
     if has_room := len(stored_marks(store)) < MOST_MARKS:
         put(store, keys.MARK + name_key(mark.name), mark)
@@ -68,7 +66,7 @@ def drop_mark(store: Store, name: str) -> None:
     store.write(removal(store, keys.MARK_PART + name_key(name)) | {keys.MARK + name_key(name): None})
 
 
-def put_part(store: Store, name: str, part: Version | Sketch | Contrast) -> None:
+def put_part(store: Store, name: str, part: Snapshot | Sketch | ChangeSample) -> None:
     prefix = keys.MARK_PART + name_key(name) + PARTS[type(part)]
     store.write(removal(store, prefix) | pieces_of(prefix, zlib.compress(encode(part))))
 

@@ -15,12 +15,12 @@ from ..estimators.domains import by as by_domain
 from ..estimators.mean import Interval
 from ..labels.archive import Archive
 from ..labels.votes import CORRECT, PENDING, WRONG
+from ..records.tags import tag_key
 from ..records.times import PERIODS
 from ..results import Estimate, Slice, Threshold
 from ..sampling.observations import Fact, Observation, facts_in
 from ..settings import UNTAGGED, Settings, period_of
-from ..tags import tag_key
-from .version import Weighed
+from .snapshot import Weighting
 
 BUILT_IN = ("predicate", "source", "batch", "score", *PERIODS)
 KIND = "kind"
@@ -32,7 +32,7 @@ class Slicing:
     """The figures of parts of the graph, from its weighted sample. An empty graph has none."""
 
     def __init__(
-        self, weighed: Weighed | None, labels: Archive, state_of: StateOf, settings: Settings
+        self, weighed: Weighting | None, labels: Archive, state_of: StateOf, settings: Settings
     ) -> None:
         self._labels, self._state_of, self._settings = labels, state_of, settings
         self._draws, self._changes = list[Observation](), list[Observation]()

@@ -11,8 +11,7 @@ from ..estimators.domains import StateOf
 from ..estimators.segments import Floats, Ints, Segments, quotient
 from ..labels.votes import CORRECT, PENDING
 from ..sampling.groups import Group
-from ..sampling.observations import Fact, Observation, Opinions, facts_in
-from ..sampling.waves import Wave
+from ..sampling.observations import Auxiliary, Fact, Observation, Wave, facts_in
 
 # The state of a triple that has no verdict and cannot get one, because it has left the graph.
 LOST = 4
@@ -29,7 +28,7 @@ class Block(NamedTuple):
     observations: Sequence[Observation]
     # The ids of its triples that have left the graph.
     gone: Set[str] = frozenset()
-    opinions: Opinions | None = None
+    opinions: Auxiliary | None = None
 
 
 class Rows:
@@ -45,7 +44,7 @@ class Rows:
         fates: Mapping[str, Fact | None],
         state_of: StateOf,
         ask_deleted: bool,
-        opinions: Opinions | None = None,
+        opinions: Auxiliary | None = None,
     ) -> None:
         self.draws, self.waves, self.fates = draws, waves, fates
         gone = {id_ for id_, fact in fates.items() if fact is None}

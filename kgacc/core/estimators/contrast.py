@@ -1,7 +1,7 @@
-"""The difference of two correlated means: how accuracy has changed between two versions of the graph.
+"""The difference of two means: between two versions of the graph, and between a window and its baseline.
 
-The versions share most observations, whose errors then cancel. It is approximate; docs/method.md gives the
-formula.
+Versions share most observations, whose errors then cancel. Both tests are approximate; docs/method.md gives
+the formulas.
 """
 
 from collections import defaultdict
@@ -9,8 +9,13 @@ from collections.abc import Iterable
 from math import sqrt
 from typing import NamedTuple
 
+import numpy as np
+
+from ..constants import ENOUGH_DRAWS, TREND_CUTOFF
 from ..labels.votes import CORRECT, WRONG
+from ..results import Trend
 from .domains import StateOf, Weighted, value_range
+from .segments import Floats
 from .variance import student
 
 
@@ -95,3 +100,24 @@ def _margins(old: Side, new: Side, divisors: tuple[float, float], t: float) -> t
     leans = max(0, -lean), max(0, lean), max(-lean, t**2 * one_draw * (new.mean or 0) / 2)
     down, up, furthest = (x + sqrt(t**2 * variance + x**2) for x in leans)
     return down, up, furthest
+
+
+def effective_draws(weights: Floats) -> float:
+    """Kish's (1965) effective number of rows with these weights."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+
+
+def trend(values: Floats, baseline: Floats, weights: Floats, before: Trend | None) -> Trend | None:
+    """The trend of these draws' values against the weighted baseline's. None if either has too few.
+
+    It assumes independent draws with one variance, which is pooled. Once it has turned, it stays so until
+    the difference is back within one standard error.
+    """
+    if min(n := len(values), others := effective_draws(weights)) < ENOUGH_DRAWS:
+        return None
+    mean = np.average(baseline, weights=weights)
+    spread = n * values.var() + others * np.average((baseline - mean) ** 2, weights=weights)
+    # Half a correct and half a wrong draw, as in the interval, so that the variance is never 0.
+    z = (values.mean() - mean) / np.sqrt((spread + 0.5) / (n + others - 1) * (1 / n + 1 / others))
+    side: Trend = "worse" if z < 0 else "better"
+    return side if abs(z) >= (1 if side == before else TREND_CUTOFF) else "steady"

@@ -8,13 +8,11 @@ from msgspec.structs import replace
 
 from ..identity import name_key
 from ..numerals import count, percent
-from ..records import DAY_SECONDS
-from ..records.times import iso_time
+from ..records.times import DAY_SECONDS, iso_time
 from ..results import Alert, AlertKind, Estimate, Figures, Stratum, Window, decision, interval, trend_words
 from ..storage import keys
-from ..storage.store import Scannable, Store, put, read_all
-from ..storage.table import StoredDict
-from .strata import OTHER
+from ..storage.store import Scannable, Store, StoredDict, put, read_all
+from .estimates import OTHER
 
 MOST_ALERTS = 10_000
 _PATIENCE_SECONDS = 3 * DAY_SECONDS

@@ -6,11 +6,11 @@ from functools import cache
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from ..analysis.contrast import Contrast
+from ..analysis.change_sample import ChangeSample
 from ..analysis.marks import Mark, StoredMark, add_mark, drop_mark, put_part, read_part, stored_marks
-from ..analysis.version import Version, without_text
+from ..analysis.snapshot import Snapshot, without_text
 from ..constants import SKETCH_GROWTH
-from ..fieldwork.asks import MAX_OPEN_TASKS, Ask
+from ..fieldwork.asks import MAX_OPEN_TASKS, Question
 from ..identity import entity_of
 from ..journal import Entry, add_entries
 from ..labels.labels import Labels
@@ -49,7 +49,7 @@ class Comparing:
     def take(self, marks: Sequence[Mark], last: Estimate, now: float) -> None:
         """Set or remove these marks at the `last` estimate, or begin to compare with them."""
         store, agenda = self._store, self._agenda
-        version = cache(lambda: without_text(Version.read(store, last.time, last.checksum)))
+        version = cache(lambda: without_text(Snapshot.read(store, last.time, last.checksum)))
         for mark in marks:
             if not mark.against:
                 drop_mark(store, name := mark.name)
@@ -85,31 +85,35 @@ class Comparing:
             put(self._store, keys.AGENDA, self._agenda)
         return {}
 
-    def asks(self) -> list[Ask]:
+    def asks(self) -> list[Question]:
         """The triples of the present look that lack a verdict, with the three kinds mixed."""
         if not (contrast := self.contrast):
             return []
         self._labels.hold(self.entities)
-        labels, result, asks = self._labels, contrast.test(self._labels.state, self._settings), list[Ask]()
+        labels, result, asks = (
+            self._labels,
+            contrast.test(self._labels.state, self._settings),
+            list[Question](),
+        )
         for own, count in zip(contrast.kinds, result.wanted, strict=True):
             as_of = contrast.as_of if own is contrast.removed else None
             for at, x in enumerate(own[:count] if result.decision == "undecided" else ()):
                 if labels.state(x.id) == PENDING:
                     why, is_known = labels.why(x.id), labels.is_identified(x.id)
                     asks.append(
-                        Ask([x], (at + 0.5) / count, why, is_known, as_of, people=labels.missing(x.id))
+                        Question([x], (at + 0.5) / count, why, is_known, as_of, people=labels.missing(x.id))
                     )
         # Within each stretch by the triple's hash, so that a task's place does not give its version away.
         asks.sort(key=lambda ask: (int(10 * ask.position), ask.facts[0].id[::-1]))
         return asks[:MAX_OPEN_TASKS]
 
-    def removed(self, asks: list[Ask]) -> set[str]:
+    def removed(self, asks: list[Question]) -> set[str]:
         """The ids of those of these triples that have left the graph."""
         removed = {x.id for x in self.contrast.removed} if self.contrast and asks else set()
         return removed.intersection([x.id for ask in asks for x in ask.facts])
 
     def _follow(self, name: str | None) -> None:
-        self.contrast = read_part(self._store, name, Contrast) if name else None
+        self.contrast = read_part(self._store, name, ChangeSample) if name else None
         self._agenda.against = name if self.contrast else None
         kinds = self.contrast.kinds if self.contrast else ()
         self.entities = frozenset([entity_of(x.id) for own in kinds for x in own])
@@ -119,7 +123,10 @@ class Comparing:
         rate = sketch_size(self._settings.epsilon) / max(1, merged.triples)
         if not mark.against:
             return Cut(xxh3_64_intdigest(mark.name.encode(), merged.totals.checksum), min(1.0, rate))
-        then, earlier = read_part(self._store, mark.name, Sketch), read_part(self._store, mark.name, Contrast)
+        then, earlier = (
+            read_part(self._store, mark.name, Sketch),
+            read_part(self._store, mark.name, ChangeSample),
+        )
         if not then or (
             earlier
             and earlier.stands(merged.totals.checksum, merged.turnover.changes, self._settings.epsilon)
@@ -127,9 +134,9 @@ class Comparing:
             return None
         return Cut(then.cut.salt, min(then.cut.rate, SKETCH_GROWTH * rate))
 
-    def _contrast(self, name: str, now: Sketch, today: str) -> Contrast:
-        then, earlier = read_part(self._store, name, Sketch), read_part(self._store, name, Contrast)
+    def _contrast(self, name: str, now: Sketch, today: str) -> ChangeSample:
+        then, earlier = read_part(self._store, name, Sketch), read_part(self._store, name, ChangeSample)
         assert then
         order = earlier.next_order(now, self._labels.verdict, self._settings) if earlier else Order()
         date = stored_marks(self._store)[name].time[:10]
-        return Contrast.between(then, now, order, date if date < today else None, self._settings.epsilon)
+        return ChangeSample.between(then, now, order, date if date < today else None, self._settings.epsilon)

@@ -9,25 +9,23 @@ from collections.abc import Callable, Iterable
 import msgspec
 from msgspec.structs import replace
 
-from ..analysis.contrast import Contrast
+from ..analysis.change_sample import ChangeSample
 from ..analysis.marks import put_part, read_part, stored_marks
-from ..analysis.version import Version
+from ..analysis.snapshot import Snapshot
 from ..erasure import ERASED, Erasure
 from ..identity import entity_of, name_key, triple_id
 from ..journal import Entry, add_entries, stored_entries
 from ..labels.labels import Labels
 from ..labels.sheets import stored_sheets
-from ..labels.trail import extend_trail
-from ..labels.votes import ERASED_STATES, Terms, Vote, stored_votes
-from ..sampling.observations import Fact, Observation
+from ..labels.votes import ERASED_STATES, Terms, Vote, extend_trail, stored_votes
+from ..sampling.observations import Fact, Observation, Wave
 from ..sampling.panel import Checkpoint, Panel
 from ..sampling.sketch import Sketch
-from ..sampling.waves import Wave
 from ..storage import keys
 from ..storage.store import Changes, Store, encode, read_all, removal
 from .glossary import stored_term_names
+from .omissions import stored_refusals
 from .panel_store import PanelStore
-from .refusals import stored_refusals
 
 # A fact as it may be kept, or None.
 Clean = Callable[[Fact], Fact | None]
@@ -163,12 +161,12 @@ def _mark(store: Store, name: str, clean: Clean, counted: Clean) -> None:
     # The version comes last: it has no text, so it knows the erased triples only by the ids found so far.
     if (sketch := read_part(store, name, Sketch)) and (facts := _facts(sketch.facts, clean)) != sketch.facts:
         put_part(store, name, replace(sketch, facts=facts))
-    if contrast := read_part(store, name, Contrast):
+    if contrast := read_part(store, name, ChangeSample):
         added, removed, kept = (_facts(own, clean) for own in contrast.kinds)
         were = _by_id(contrast.were.values(), clean)
         if (cleaned := replace(contrast, added=added, removed=removed, kept=kept, were=were)) != contrast:
             put_part(store, name, cleaned)
-    if version := read_part(store, name, Version):
+    if version := read_part(store, name, Snapshot):
         groups = []
         for group in version.groups:
             used, spare = (

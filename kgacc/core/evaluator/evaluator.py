@@ -6,21 +6,20 @@ from itertools import chain
 from operator import attrgetter
 
 from ..analysis.marks import Mark
-from ..analysis.version import VersionWriter
+from ..analysis.snapshot import SnapshotWriter
 from ..design.design import Design
 from ..erasure import Erasure
 from ..estimators.variance import Rule, smoothed_wilson
 from ..fieldwork.plan import Plan, joint_work
-from ..judge.judgements import Judgements
-from ..judge.record import Judgement
+from ..judge import Judgements
 from ..labels.labels import Labels
 from ..labels.sheets import SheetRequest
 from ..migrations import ghosts
-from ..records import Label
-from ..records.label import identified
+from ..records.judgement import Judgement
+from ..records.label import Label, identified
 from ..records.times import iso_time
 from ..results import Alert, Estimate, LabelReceipt, Offsets, Task
-from ..sampling.checkpoints import Look
+from ..sampling.checkpoints import GroupView
 from ..sampling.groups import Group, Merged, TooShallowError, lay_out
 from ..sampling.reports import Report, Request
 from ..settings import Settings
@@ -34,7 +33,7 @@ from .findings import Findings
 from .glossary import Glossary
 from .inheritance import Inheritance
 from .judging import Judging
-from .loads import LoadState
+from .omissions import LoadState
 from .panel_store import PanelStore
 from .panels import Panels
 from .requests import to_deepen, to_watch
@@ -87,7 +86,7 @@ class Evaluator:
         self._queue = TaskQueue(store, settings, self.labels, self._glossary, self._judgements, self._name)
         self._comparing = Comparing(store, settings, self.labels)
         self._findings = Findings(store, self.labels, settings)
-        self._version = VersionWriter(store)
+        self._version = SnapshotWriter(store)
         self.estimates = Estimates(store, settings, self.labels, self._name)
         self._window = Windowing(store, settings, self.labels)
         self._alerts = Alerts(store, self._name)
@@ -110,7 +109,7 @@ class Evaluator:
         return self._queue.open(Purpose.JUDGE)
 
     @property
-    def looks(self) -> list[Look]:
+    def looks(self) -> list[GroupView]:
         """The groups and draws behind the last evaluation."""
         return [one.look for one in self._sampling.groups.values()]
 
@@ -212,10 +211,10 @@ class Evaluator:
         """The requests for what the panels need and the reports lack. The window follows `recent` triples."""
         panels, rosters = self._panels, merged.rosters
         if not self._has_begun:
-            bequest = ghosts.Bequest(self._store, merged, self.labels, self.settings)
-            if requests := bequest.unlisted and to_watch(bequest.unlisted, rosters, self._shards):
+            old = ghosts.OldFixes(self._store, merged, self.labels, self.settings)
+            if requests := old.unlisted and to_watch(old.unlisted, rosters, self._shards):
                 return requests
-            for group, panel in bequest.take(groups):
+            for group, panel in old.take(groups):
                 self._stored_panels.put(group.name, panel)
                 if panel.waves:
                     panels.renew(group, panel, 1)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import astuple, replace
 
 from ..design.design import Design
-from ..fieldwork.asks import Ask
+from ..fieldwork.asks import Question
 from ..identity import name_key, shards_of
 from ..names import link
-from ..records import TERM_LENGTH
+from ..records.fields import TERM_LENGTH
 from ..results import Offsets
 from ..sampling.observations import Fact
 from ..sampling.reports import Report, Request, TermName
@@ -45,7 +45,9 @@ class Glossary:
         # The terms that are being waited for, and the offsets at which that began.
         self._awaited: tuple[set[str], Offsets | None] | None = None
 
-    def follow(self, asks: Iterable[Ask], designs: Sequence[Design], reports: Sequence[Report]) -> set[str]:
+    def follow(
+        self, asks: Iterable[Question], designs: Sequence[Design], reports: Sequence[Report]
+    ) -> set[str]:
         """Take the names of these asks' terms and of the labelled draws' from the reports.
 
         Returns the terms whose name has been replaced by a different one.

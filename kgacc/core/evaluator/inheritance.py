@@ -13,14 +13,13 @@ from ..identity import entity_of
 from ..labels.labels import Labels
 from ..labels.votes import Terms
 from ..sampling.alarm import are_findings_left_out
-from ..sampling.checkpoints import Look
-from ..sampling.order import Order, window_anchors
+from ..sampling.checkpoints import GroupView
+from ..sampling.order import Order, first_phase_size
 from ..sampling.panel import Panel
 from ..sampling.reports import Roster
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store
-from ..storage.table import StoredDict
+from ..storage.store import Store, StoredDict
 from .sampling import Sampling
 
 
@@ -40,7 +39,7 @@ class Inheritance:
 
     def note(self, labelled: Mapping[str, Terms | None]) -> None:
         """Take note of those that were never in the sample here. The best priorities are enough."""
-        most = round(window_anchors(self._settings.epsilon))
+        most = round(first_phase_size(self._settings.epsilon))
         new = {id_: x.key(self._settings) for id_, x in labelled.items() if x and x.stratum is None}
         if new:
             self._rows.put({b"": dict(nsmallest(most, (self._unasked | new).items(), key=itemgetter(1)))})
@@ -74,24 +73,24 @@ class Inheritance:
         """Each triple's key, by its id."""
         return self._rows.items.get(b"", {})
 
-    def _labelled(self, look: Look) -> set[str]:
+    def _labelled(self, look: GroupView) -> set[str]:
         return {x.id for draw in look.draws for x in draw.facts if x.id in self._labels.states}
 
-    def _has_arrivals(self, look: Look) -> bool:
+    def _has_arrivals(self, look: GroupView) -> bool:
         is_open = not look.changes or bool(look.changes.adds)
         return is_open and bool(self._labelled(look).difference([x.id for x, _ in look.panel.all_shown()]))
 
-    def _lost(self, looks: Sequence[Look], rosters: Mapping[str, Roster]) -> list[str]:
+    def _lost(self, looks: Sequence[GroupView], rosters: Mapping[str, Roster]) -> list[str]:
         """The unasked triples that are not in the graph, and would otherwise be among the labelled draws."""
         ends: dict[Order, float] = {}
         # For each entity, the last key that its draw would take.
         last_keys: dict[str, float] = {}
-        window = min([look.group.window for look in looks])
+        first_phase = min([look.group.first_phase for look in looks])
         live = {id_ for look in looks for part in look.anchors for id_ in part or ()}
         for look in looks:
             count = sum([any(x.id in self._labels.states for x in draw.facts) for draw in look.draws])
             for draw in look.draws[:count]:
-                ends[look.panel.order] = min(window, max(draw.position, ends.get(look.panel.order, 0)))
+                ends[look.panel.order] = min(first_phase, max(draw.position, ends.get(look.panel.order, 0)))
                 roster, is_full = rosters[draw.facts[0].s], len(draw.facts) == self._settings.draw_size
                 last_keys[entity_of(draw.facts[0].id)] = max([x.key for x in draw.facts]) if is_full else inf
                 live.update(roster.facts)

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..constants import DOUBTED
-from ..fieldwork.asks import Ask, pieces
+from ..fieldwork.asks import Question, pieces
 from ..fieldwork.plan import Plan
-from ..judge.judgements import Judgements
-from ..judge.opinions import Judged
+from ..judge import Judged, Judgements
 from ..labels.labels import Labels
 from ..labels.votes import CORRECT, WRONG
 from ..results import Estimate, JudgeAgreement
@@ -28,7 +27,7 @@ class Judging:
             for one in self._sampling.groups.values():
                 self._judgements.freeze(one.judged.fresh_scores if one.judged else {})
 
-    def asks(self, plan: Plan) -> dict[str, list[Ask]]:
+    def asks(self, plan: Plan) -> dict[str, list[Question]]:
         """The asks of each group that the judge works on. After an alarm, it waits until people need it."""
         if not self._settings.has_judge_tasks:
             return {}
@@ -42,7 +41,7 @@ class Judging:
             if not design.is_carried[at] or sample.panel[at] in asked
         }
 
-    def describe(self, estimate: Estimate, plan: Plan | None, asks: Sequence[Ask]) -> Estimate:
+    def describe(self, estimate: Estimate, plan: Plan | None, asks: Sequence[Question]) -> Estimate:
         """The estimate with the judge's fields and warnings."""
         judged = sum([x.opinions.judged for x in plan.design.sample.blocks if x.opinions]) if plan else 0
         is_known = plan and judged and estimate.accuracy is not None
@@ -81,10 +80,10 @@ class Judging:
             )
 
 
-def _asks(judged: Judged) -> list[Ask]:
+def _asks(judged: Judged) -> list[Question]:
     waiting, asks = set(judged.unjudged), []
     for draw in judged.draws if waiting else ():
         facts = [fact for fact in draw.facts if fact.id in waiting]
         waiting.difference_update([fact.id for fact in facts])
-        asks += [Ask(own, draw.position) for own in pieces(facts)]
+        asks += [Question(own, draw.position) for own in pieces(facts)]
     return asks

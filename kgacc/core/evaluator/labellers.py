@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
-from ..analysis.periods import date_of
+from ..analysis.history import date_of
 from ..constants import LEAST_DISAGREEMENTS, WORRYING_SHIFT
 from ..estimators.variance import quantile, wilson
 from ..labels.labels import Labels

@@ -8,12 +8,10 @@ from msgspec.structs import replace
 
 from ..identity import name_key
 from ..sampling.alarm import Evidence
-from ..sampling.observations import Fact
+from ..sampling.observations import Fact, Wave
 from ..sampling.panel import Checkpoint, Panel
-from ..sampling.waves import Wave
 from ..storage import keys
-from ..storage.store import Store
-from ..storage.table import StoredDict
+from ..storage.store import Store, StoredDict
 
 
 class Alarms(Struct):

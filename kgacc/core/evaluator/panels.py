@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..constants import FINDINGS_LEVEL, LEAST_PASSED, MOST_CHANGED, ODD_RATIO, PASSED_PER_LABEL
-from ..fieldwork.asks import Ask
+from ..fieldwork.asks import Question
 from ..fieldwork.plan import Plan
 from ..identity import name_key
 from ..labels.labels import Labels
@@ -20,7 +20,7 @@ from ..sampling.alarm import (
     pooled_counts,
     signs_of,
 )
-from ..sampling.checkpoints import Showing, with_checkpoint, with_shown
+from ..sampling.checkpoints import Exposure, with_checkpoint, with_shown
 from ..sampling.groups import POOL, Group, Merged, TooShallowError
 from ..sampling.observations import Fact
 from ..sampling.order import Order
@@ -83,7 +83,7 @@ class Panels:
         for group, panel, *_ in looks:
             if is_cleaned:
                 # How far the other copy's audit went is not known, so all that is reported is passed.
-                panel = replace(panel, line=max(panel.line, panel.order.priority(group.window)))
+                panel = replace(panel, line=max(panel.line, panel.order.priority(group.first_phase)))
             if group.name in reborn or (group.name in names and signs[group.name].has("arrived")):
                 self.renew(group, replace(panel, line=max(line, panel.line)), alarms.number + 1)
             elif is_cleaned or group.name in names or group.name in outgrown:
@@ -96,7 +96,7 @@ class Panels:
         number = self._stored.alarms.number + 1 + self._labels.totals.sums.triples
         for name in sorted(names):
             group, panel, *_ = self._sampling.groups[name].look
-            self.renew(group, Panel(panel.order, line=panel.order.priority(group.window)), number)
+            self.renew(group, Panel(panel.order, line=panel.order.priority(group.first_phase)), number)
 
     def renew(self, group: Group, panel: Panel, number: int) -> None:
         """Freeze the group's panel, and begin a new one in the order of this number."""
@@ -119,7 +119,9 @@ class Panels:
                 self._stored.put(name, replace(self._stored[name], asked=self._stored[name].asked | facts))
         return any(new.values())
 
-    def remember(self, plan: Plan, for_judge: Mapping[str, list[Ask]], merged: Merged, as_of: str) -> bool:
+    def remember(
+        self, plan: Plan, for_judge: Mapping[str, list[Question]], merged: Merged, as_of: str
+    ) -> bool:
         """Note what is being shown, and move the checkpoints that are due. Changes nothing if it raises.
 
         Returns whether a wave has been dropped, on which the plan rests.
@@ -130,7 +132,7 @@ class Panels:
         showings, due = dict(zip(groups, self._showings(plan, for_judge), strict=True)), {}
         for name, one in groups.items():
             if _is_due(one, showing := showings[name], verdicts != alarms.verdicts):
-                due[name] = self._sampling.window(showing.needed, one.look.group, merged)
+                due[name] = self._sampling.first_phase(showing.needed, one.look.group, merged)
                 if len(one.look.draws) < min(showing.needed, one.look.group.size):
                     raise TooShallowError({name: showing.needed})
         for name, one in groups.items():
@@ -174,7 +176,7 @@ class Panels:
                 signs[name].counts[FINDINGS_GONE] = before
         return alarmed(signs, evidence, has_verdicts), signs
 
-    def _showings(self, plan: Plan, for_judge: Mapping[str, list[Ask]]) -> list[Showing]:
+    def _showings(self, plan: Plan, for_judge: Mapping[str, list[Question]]) -> list[Exposure]:
         """What people and the judge have before them of each group."""
         design, sample = plan.design, plan.design.sample
         people = design.used[sample.panel].tolist()
@@ -192,7 +194,7 @@ class Panels:
             elif is_add:
                 adds[group] += ask.facts
         return [
-            Showing(
+            Exposure(
                 people[at],
                 one.judged.wanted if one.judged and name in for_judge else 0,
                 facts[at] + [fact for ask in for_judge.get(name, ()) for fact in ask.facts],
@@ -231,7 +233,7 @@ class Panels:
             )
 
 
-def _is_due(one: GroupSample, showing: Showing, has_new_verdicts: bool) -> bool:
+def _is_due(one: GroupSample, showing: Exposure, has_new_verdicts: bool) -> bool:
     """Whether to take a new checkpoint. Not while shown triples change at twice the expected rate.
 
     Otherwise it moves when verdicts come, or when more is shown, if nothing shown has gone or the graph

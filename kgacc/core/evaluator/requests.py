@@ -47,7 +47,7 @@ def to_deepen(draws: Mapping[str, float], groups: Sequence[Group], shards: int) 
     """Ask for more draws of some groups. It names a depth for all, so that one's cannot undo another's."""
     request = Request()
     for group in groups:
-        wanted = min(group.frontier, 1) * group.size
+        wanted = min(group.threshold, 1) * group.size
         if group.name in draws:
             wanted = 1.25 * max(draws[group.name] + group.gap / 4, wanted)
         depth = Depth(wanted / group.size if wanted < group.size else inf, wanted)

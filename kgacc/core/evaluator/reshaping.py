@@ -5,17 +5,16 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from ..analysis.version import StoredGroup, Version, Weighed
+from ..analysis.snapshot import Snapshot, StoredGroup, Weighting
 from ..constants import FINDINGS_LEVEL
 from ..estimators.domains import split
 from ..labels.labels import Labels
 from ..labels.votes import WRONG
 from ..sampling.alarm import Count
 from ..sampling.groups import POOL, Merged, knowing
-from ..sampling.observations import Fact, Observation, by_subject, unknown_change
+from ..sampling.observations import Fact, Observation, Wave, by_subject, in_order, unknown_change
 from ..sampling.order import CHANGES, Order, shuffled
 from ..sampling.panel import Panel
-from ..sampling.waves import Wave, in_order
 from ..settings import Settings, Shape
 from ..storage import keys
 from ..storage.store import Store, put, read
@@ -26,7 +25,7 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     """The drawn triples by subject, if `reshape` will need to know their fates and the reports do not."""
     if _stored_shape(store, settings) == settings.shape:
         return {}
-    version = Version.read(store, "", "")
+    version = Snapshot.read(store, "", "")
     subjects = by_subject(_drawn(version) if version.turnover != merged.turnover else ())
     return {} if knowing(merged.rosters, subjects) is not None else subjects
 
@@ -41,7 +40,7 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
     if before == shape:
         keep_shape(store, settings)
         return True
-    alarms, version = panels.alarms, Version.read(store, "", "")
+    alarms, version = panels.alarms, Snapshot.read(store, "", "")
     line = max([alarms.line, *(panel.last_priority for panel in panels.values())])
     panels.clear()
     # On Kafka, changes can come between the last estimate and the first report of the new strata.
@@ -71,7 +70,7 @@ def _stored_shape(store: Store, settings: Settings) -> Shape:
     return read(store, keys.SHAPE, Shape) or settings.shape
 
 
-def _drawn(version: Version) -> list[Fact]:
+def _drawn(version: Snapshot) -> list[Fact]:
     """The triples of the draws in use that were in the graph at the last estimate."""
     facts = {
         fact.id: fact
@@ -84,7 +83,7 @@ def _drawn(version: Version) -> list[Fact]:
 
 
 def _as_one_wave(
-    version: Version, gone: list[Fact], merged: Merged, labels: Labels, settings: Settings
+    version: Snapshot, gone: list[Fact], merged: Merged, labels: Labels, settings: Settings
 ) -> Wave:
     stratum_of = settings.stratifier()
     deletes = [Observation(shuffled(x.key, CHANGES), [x], seen=True) for x in gone]
@@ -92,7 +91,7 @@ def _as_one_wave(
     # The other changes since the last estimate were not sampled.
     then, now = version.turnover, merged.turnover
     missed = now.added - then.added, max(0, now.left - then.left - len(gone))
-    design = Weighed(version, labels.verdict, settings).design if version.groups else None
+    design = Weighting(version, labels.verdict, settings).design if version.groups else None
     for at, group in enumerate(version.groups):
         assert design
         weighted = design.weighted(at, used=None if group.waves else group.used)

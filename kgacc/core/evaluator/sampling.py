@@ -6,21 +6,19 @@ from math import inf
 
 from msgspec.structs import replace
 
-from ..constants import DOUBTED, OTHERS_LEVEL, WINDOW_FACTOR
+from ..constants import DOUBTED, FIRST_PHASE_FACTOR, OTHERS_LEVEL
 from ..design.sample import Rows, Sample
 from ..identity import entity_key, entity_of
-from ..judge.judgements import Judgements
-from ..judge.opinions import Judged, judge_draws
+from ..judge import Judged, Judgements, judge_draws
 from ..labels.labels import Labels
 from ..labels.votes import CORRECT, PENDING, WRONG
 from ..sampling.alarm import Count, Kind, Signs, altered_counts, signs_of
-from ..sampling.changes import Changes, window_for
-from ..sampling.checkpoints import Look, draws_kept
+from ..sampling.changes import Changes, first_phase_end
+from ..sampling.checkpoints import GroupView, draws_kept
 from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
-from ..sampling.observations import Fact
+from ..sampling.observations import Fact, Wave
 from ..sampling.panel import Panel
 from ..sampling.reports import Roster
-from ..sampling.waves import Wave
 from ..settings import Settings
 
 Followed = Mapping[str, list[Fact]]
@@ -30,7 +28,7 @@ Followed = Mapping[str, list[Fact]]
 class GroupSample:
     """One group as the reports and the verdicts show it. It stands until one of them touches the group."""
 
-    look: Look
+    look: GroupView
     # What it was made from, beside its panel, its rosters and the verdicts on its `entities`.
     source: object
     followed: Followed
@@ -100,16 +98,16 @@ class Sampling:
             anchors = [report.anchors.get(stratum) for stratum in group.triples for report in merged.reports]
             panel = self._panels[group.name]
             then = panel.checkpoint
-            window = min(then.window, self.window(then.needed, group, merged)) if then else 0
-            source = draws, anchors, group.triples.keys(), group.frontier, window, wanted, revision
+            first_phase = min(then.first_phase, self.first_phase(then.needed, group, merged)) if then else 0
+            source = draws, anchors, group.triples.keys(), group.threshold, first_phase, wanted, revision
             if (known := self.groups.get(group.name)) and known.source == source:
                 # With the new objects, the next comparison ends at their identity.
                 known.look, known.source = known.look._replace(group=group), source
                 continue
             followed = known.followed if known else panel.followed()
             rosters = knowing(merged.rosters, followed) or {}
-            changes = Changes(then, group.triples.keys(), anchors, rosters, window) if then else None
-            look = Look(group, panel, merged_draws(draws, group.frontier), anchors, rosters, changes)
+            changes = Changes(then, group.triples.keys(), anchors, rosters, first_phase) if then else None
+            look = GroupView(group, panel, merged_draws(draws, group.threshold), anchors, rosters, changes)
             stale.append((look, source, followed, _entities(look, followed), wanted))
         if short := {look.group.name: wanted for look, *_, wanted in stale if len(look.draws) < wanted}:
             raise TooShallowError(short)
@@ -119,15 +117,15 @@ class Sampling:
         self.entities = sum([len(one.entities) for one in self.groups.values()])
         return Sample(groups, [one.rows for one in self.groups.values()])
 
-    def window(self, draws: int, group: Group, merged: Merged) -> float:
+    def first_phase(self, draws: int, group: Group, merged: Merged) -> float:
         """The position down to which a group with so many draws is followed. Raises if that is too deep."""
-        window = window_for(draws, group.size, merged.triples, self._settings.epsilon)
-        if min(1, window) > group.window:
-            raise TooShallowError({group.name: min(1, window) * group.size / WINDOW_FACTOR})
-        return window
+        first_phase = first_phase_end(draws, group.size, merged.triples, self._settings.epsilon)
+        if min(1, first_phase) > group.first_phase:
+            raise TooShallowError({group.name: min(1, first_phase) * group.size / FIRST_PHASE_FACTOR})
+        return first_phase
 
     def _sampled(
-        self, look: Look, source: object, followed: Followed, entities: Set[str], wanted: int
+        self, look: GroupView, source: object, followed: Followed, entities: Set[str], wanted: int
     ) -> GroupSample:
         labels, settings, waves = self._labels, self._settings, self._waves_now(look)
         judged = None
@@ -141,7 +139,7 @@ class Sampling:
             look, source, followed, entities, rows, signs, judged, kept, self._fixes(waves), span
         )
 
-    def _waves_now(self, look: Look) -> list[Wave]:
+    def _waves_now(self, look: GroupView) -> list[Wave]:
         """The group's waves, with the changes up to now."""
         panel, changes, waves = look.panel, look.changes, look.panel.waves
         if not (changes and waves):
@@ -192,7 +190,7 @@ class Sampling:
         return ghosts * are_fixes, repairs * (are_fixes or is_odd(repairs, beside))
 
 
-def _entities(look: Look, followed: Followed) -> set[str]:
+def _entities(look: GroupView, followed: Followed) -> set[str]:
     """All those whose verdicts bear on a group."""
     lists = [look.draws, *(own for x in look.panel.waves for own in (x.draws, x.adds, x.deletes))]
     lists += [look.changes.adds, look.changes.deletes] if look.changes else []

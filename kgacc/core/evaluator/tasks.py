@@ -5,10 +5,10 @@ from dataclasses import replace
 from enum import Enum
 from operator import attrgetter
 
-from ..fieldwork.asks import Ask, within_budget
+from ..fieldwork.asks import Question, within_budget
 from ..fieldwork.quorum import unechoed
 from ..identity import task_id
-from ..judge.judgements import Judgements
+from ..judge import Judgements
 from ..labels.labels import Labels
 from ..results import Task, Triple
 from ..settings import Settings
@@ -31,7 +31,7 @@ class Purpose(Enum):
     COMPARISON = keys.COMPARISON_TASK
 
 
-Asks = Mapping[Purpose, list[Ask]]
+Asks = Mapping[Purpose, list[Question]]
 
 
 def stored_tasks(store: Store, purpose: Purpose = Purpose.ESTIMATE) -> list[Task]:
@@ -69,7 +69,7 @@ class TaskQueue:
 
         A model's cost nothing.
         """
-        paid, found = list[Ask](), dict(asks)
+        paid, found = list[Question](), dict(asks)
         for purpose in filter(self._is_for_people, Purpose):
             found[purpose] = within_budget(
                 paid + unechoed(asks[purpose], self._labels), self._labels, self._settings
@@ -90,7 +90,9 @@ class TaskQueue:
         }
         return {purpose: self._replace(purpose, own, ranks[purpose], time) for purpose, own in asks.items()}
 
-    def _replace(self, purpose: Purpose, asks: Sequence[Ask], ranks: Iterable[int], time: str) -> list[Task]:
+    def _replace(
+        self, purpose: Purpose, asks: Sequence[Question], ranks: Iterable[int], time: str
+    ) -> list[Task]:
         before = self._open[purpose]
         tasks = [self._task(ask, rank, before, time) for ask, rank in zip(asks, ranks, strict=False)]
         self._open[purpose] = now = {task.id: task for task in tasks}
@@ -113,7 +115,7 @@ class TaskQueue:
         least, labels = 2 if task.why == "second" else 1, self._labels
         return all(len(labels.votes(t.id)) >= least and labels.states.get(t.id) for t in task.triples)
 
-    def _task(self, ask: Ask, rank: int, before: Mapping[str, Task], time: str) -> Task:
+    def _task(self, ask: Question, rank: int, before: Mapping[str, Task], time: str) -> Task:
         """The ask's task: the one that was open `before`, unless it would differ."""
         ids, subject = [fact.id for fact in ask.facts], ask.subject
         answered = () if ask.why == "new" else self._labels.answered(ids)[:_NAMES_LISTED]

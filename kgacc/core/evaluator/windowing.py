@@ -13,14 +13,14 @@ from ..constants import BASELINE_WINDOWS, LEAST_ASKED, MOST_UNSEEN_LOSS
 from ..design.design import Design
 from ..design.sample import Rows, Sample
 from ..erasure import Erasure
+from ..estimators.contrast import effective_draws, trend
 from ..estimators.domains import split, value_range
 from ..estimators.segments import Floats
-from ..estimators.trend import effective_draws, trend
 from ..fieldwork.plan import Plan
 from ..identity import entity_of, name_key
 from ..labels.labels import Labels
 from ..labels.votes import CORRECT, PENDING
-from ..records import DAY_SECONDS, period_name
+from ..records.times import DAY_SECONDS, period_name
 from ..results import Trend, Window
 from ..sampling.days import Day, DayPanel
 from ..sampling.groups import POOL, Group, Merged, TooShallowError, merged_draws
@@ -28,8 +28,7 @@ from ..sampling.observations import Fact, Observation, by_subject, facts_in
 from ..sampling.reports import Orders, Request
 from ..settings import Settings, period_of
 from ..storage import keys
-from ..storage.store import Store
-from ..storage.table import StoredDict
+from ..storage.store import Store, StoredDict
 from .requests import to_deepen
 
 
@@ -124,7 +123,7 @@ class Windowing:
         days, state = self._days, self._labels.state
         # Their first draws were labelled in another state with this seed, which may have been cleaned.
         renewed = {
-            name: day.panel.afresh(day.view.frontier)
+            name: day.panel.afresh(day.view.threshold)
             for name, day in days.items()
             if day.panel == DayPanel()
             and day.view.triples > LEAST_ASKED * len(day.live)
@@ -152,19 +151,19 @@ class Windowing:
 
     def _make_plan(self) -> Request | None:
         settings, state, days = self._settings, self._labels.state, self._days.values()
-        frontier, live = min([day.view.frontier for day in days]), sum([day.view.triples for day in days])
-        draws = merged_draws([day.draws for day in days], frontier)
+        threshold, live = min([day.view.threshold for day in days]), sum([day.view.triples for day in days])
+        draws = merged_draws([day.draws for day in days], threshold)
         gone = [id_ for day in days for id_ in day.gone]
         spared = self._unseen_deletes()[1]
-        if frontier == inf and all(state(x.id) != PENDING for draw in draws for x in draw.facts):
+        if threshold == inf and all(state(x.id) != PENDING for draw in draws for x in draw.facts):
             # A census needs nothing frozen.
-            draws, gone, spared = merged_draws([day.live for day in days], frontier), [], 0.0
+            draws, gone, spared = merged_draws([day.live for day in days], threshold), [], 0.0
         size, left = max(len(draws), live + len(gone)), live * (1 - spared)
         # These lead from the accuracy of the triples as they were to that of those which are left.
         self._scale, self._shift = size / left, sum([state(id_) == CORRECT for id_ in gone]) / left
         margin = settings.epsilon / self._scale
         floor = settings.floor and (settings.floor + self._shift) / self._scale
-        group = Group(POOL, {}, size, margin, floor, frontier=frontier)
+        group = Group(POOL, {}, size, margin, floor, threshold=threshold)
         own = replace(settings, floor=None, stratum_floor=None, epsilon=margin)
         try:
             self.plan = Plan(Design(Sample([group], [Rows(draws, [], {}, state, False)]), own), self._labels)

@@ -18,7 +18,7 @@ _TASK_TEXT = 120_000
 
 
 @dataclass(slots=True)
-class Ask:
+class Question:
     """Some triples of one observation, which is in this `row` of the sample."""
 
     facts: list[Fact]
@@ -44,12 +44,12 @@ class Ask:
 class Work(NamedTuple):
     """`labels` and `hours` are for the whole plan, of which `asks` may be the start."""
 
-    asks: list[Ask]
+    asks: list[Question]
     labels: int | None = None
     hours: float | None = None
 
 
-def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Ask]:
+def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Question]:
     """The asks for the open triples of these rows, in their order. No triple is asked about twice."""
     asked: set[str] = set()
     for row, block, one in design.sample.observations(rows):
@@ -57,7 +57,7 @@ def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Ask]:
         if not (block.gone or labels.of_entity(one.facts[0].id)) and one.facts[0].id:
             for facts in pieces([fact for fact in one.facts if fact.id not in asked]):
                 asked.update([fact.id for fact in facts])
-                yield Ask(facts, one.position, "new", False, None, row, labels.quorum)
+                yield Question(facts, one.position, "new", False, None, row, labels.quorum)
             continue
         wanted: dict[tuple[Why, str | None, int, object], list[Fact]] = {}
         for fact in one.facts:
@@ -74,16 +74,18 @@ def asks_in(design: Design, rows: Ints, labels: Labels) -> Iterator[Ask]:
                 asked.add(id_)
         for (why, as_of, people, _), alike in wanted.items():
             for facts in pieces(alike):
-                yield Ask(facts, one.position, why, labels.is_identified(facts[0].id), as_of, row, people)
+                yield Question(
+                    facts, one.position, why, labels.is_identified(facts[0].id), as_of, row, people
+                )
 
 
-def work_of(asks: list[Ask], scale: float, labels: Labels, settings: Settings) -> Work:
+def work_of(asks: list[Question], scale: float, labels: Labels, settings: Settings) -> Work:
     """These asks as the start of a plan that is so many times as long."""
     verdicts, hours = sum([ask.verdicts for ask in asks]), sum(hours_each(asks, labels, settings))
     return Work(asks, round(scale * verdicts), round(scale * hours, 6))
 
 
-def hours_each(asks: Iterable[Ask], labels: Labels, settings: Settings) -> Iterator[float]:
+def hours_each(asks: Iterable[Question], labels: Labels, settings: Settings) -> Iterator[float]:
     """What each ask will take, if each person identifies an entity once."""
     slowness, subjects = labels.totals.slowness(settings), set()
     for ask in asks:
@@ -92,7 +94,7 @@ def hours_each(asks: Iterable[Ask], labels: Labels, settings: Settings) -> Itera
         subjects.add(ask.subject)
 
 
-def within_budget(asks: list[Ask], labels: Labels, settings: Settings) -> list[Ask]:
+def within_budget(asks: list[Question], labels: Labels, settings: Settings) -> list[Question]:
     """The first of these asks that the rest of `budget_hours` pays for."""
     if settings.budget_hours is not None:
         left = settings.budget_hours - labels.totals.hours(settings)

@@ -15,10 +15,9 @@ from ..estimators.variance import quantile
 from ..labels.labels import Labels
 from ..results import Decision, Status
 from ..sampling.groups import TooShallowError
-from .asks import MAX_OPEN_TASKS, Ask, Work, asks_in, within_budget, work_of
+from .asks import MAX_OPEN_TASKS, Question, Work, asks_in, within_budget, work_of
 from .forecast import Forecast
-from .quorum import within_reach
-from .second_opinions import second_opinions
+from .quorum import second_opinions, within_reach
 from .targets import Targets
 from .unsure import Unsure
 
@@ -60,14 +59,14 @@ class Plan:
             self._add_second_opinions()
 
     @property
-    def asks(self) -> list[Ask]:
+    def asks(self) -> list[Question]:
         return self.work.asks
 
     def decisions(self, targets: Targets) -> list[Decision | None]:
         """The decisions to publish on these targets' floors."""
         return [x and "undecided" for x in targets.decisions] if self.is_provisional else targets.decisions
 
-    def _affordable(self, asks: list[Ask]) -> list[Ask]:
+    def _affordable(self, asks: list[Question]) -> list[Question]:
         """Those that the budget and the people at hand allow. If that stalls the work, it notes why."""
         if paid := within_budget(asks, self._labels, self._settings):
             paid, self.stalled_because = within_reach(paid, self._labels, self._settings)
@@ -200,7 +199,7 @@ class Plan:
         used = np.maximum(1, used)[group]
         return rows[np.argsort(-np.where(at < used, weight / (2 * used), further), kind="stable")]
 
-    def _asks(self, rows: Ints, most: int) -> list[Ask]:
+    def _asks(self, rows: Ints, most: int) -> list[Question]:
         return list(islice(asks_in(self.design, rows, self._labels), most))
 
     def _require(self, draws: Ints) -> None:
@@ -209,7 +208,7 @@ class Plan:
         needed = np.maximum(np.minimum(design.limit, draws), design.horizon)
         short = np.flatnonzero(sample.by_block.lengths[sample.panel] < needed).tolist()
         if lacking := {
-            sample.groups[x].name: int(needed[x]) for x in short if sample.groups[x].frontier < np.inf
+            sample.groups[x].name: int(needed[x]) for x in short if sample.groups[x].threshold < np.inf
         }:
             raise TooShallowError(lacking)
 

@@ -1,10 +1,20 @@
-"""When the open tasks cannot be settled by the people at hand, and what to say then."""
+"""The tasks that need a further person: second opinions, and what to say when nobody is there to give one.
 
-from ..constants import FIRST_TASKS
+The choice of second opinions goes by hashes and by the order of the draws, and never by the first verdict.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..constants import FIRST_TASKS, USUAL_DOUBLE_SHARE
+from ..design.design import Design
+from ..estimators.segments import Ints
+from ..identity import entity_of
 from ..labels.labels import Labels
 from ..labels.noise import disputed
 from ..settings import Settings
-from .asks import Ask
+from .asks import Question, pieces
 
 _IN_VAIN = (
     "the open tasks were answered again and again by verdicts that do not count. Check their `time`, `amend` "
@@ -13,12 +23,60 @@ _IN_VAIN = (
 _ANOTHER = "Have another person label, with `kgacc tasks --for NAME` or on the page"
 
 
-def unechoed(asks: list[Ask], labels: Labels) -> list[Ask]:
+def is_doubled(id_: str, share: float) -> bool:
+    """Is the triple's entity among this share of all entities?"""
+    entity = entity_of(id_)
+    return bool(int(entity, 16) < share * 16 ** len(entity))
+
+
+def second_opinions(design: Design, labels: Labels) -> list[Question]:
+    """Those that are due among the draws in use. Unless a share is set, a team's first triples all are."""
+    sample, share = design.sample, design.settings.double_share
+    is_team = len(labels.team.expected.union(labels.totals.labellers)) > 1
+    if labels.is_shared or share == 0 or not (is_team and labels.team.at_work):
+        return []
+    rows = np.flatnonzero(sample.by_block.heads(design.used * sample.is_draws))
+    drawn = rows[np.argsort(sample.position[rows], kind="stable")]
+    usual = share or USUAL_DOUBLE_SHARE
+    chosen = drawn[[is_doubled(one.facts[0].id, usual) for *_, one in sample.observations(drawn)]]
+    asked: set[str] = set()
+    due = list(_single_opinions(design, chosen, labels, asked))
+    short = labels.team.pairs_lacking - sum([len(ask.facts) for ask in due])
+    for ask in _single_opinions(design, drawn, labels, asked) if short > 0 else ():
+        due.append(ask)
+        if (short := short - len(ask.facts)) <= 0:
+            break
+    # Those that the first person keeps answering are given up, and no others take their place.
+    return sorted([ask for ask in due if not labels.is_echoed(ask.facts[0].id)], key=lambda ask: ask.position)
+
+
+def _single_opinions(design: Design, rows: Ints, labels: Labels, asked: set[str]) -> Iterator[Question]:
+    """Asks for these rows' live triples that rest on one person's word, if someone else is at work."""
+    at_work = labels.team.at_work
+    for row, block, draw in design.sample.observations(rows):
+        own = [
+            x
+            for x in draw.facts
+            if x.id not in block.gone and x.id not in asked and labels.could_be_doubled(x.id)
+        ]
+        asked.update([x.id for x in own])
+        for voters in dict.fromkeys([labels.answered([x.id]) for x in own]):
+            for facts in (
+                ()
+                if at_work.issubset(voters)
+                else pieces([x for x in own if labels.answered([x.id]) == voters])
+            ):
+                yield Question(facts, draw.position, "second", identified=True, row=row)
+
+
+def unechoed(asks: list[Question], labels: Labels) -> list[Question]:
     """The asks without those that keep being answered to no effect, so that every loop ends."""
     return [ask for ask in asks if not any(labels.is_echoed(x.id, patient=True) for x in ask.facts)]
 
 
-def within_reach(asks: list[Ask], labels: Labels, settings: Settings) -> tuple[list[Ask], str | None]:
+def within_reach(
+    asks: list[Question], labels: Labels, settings: Settings
+) -> tuple[list[Question], str | None]:
     """The asks to keep open for whoever comes next, and the reason if nobody at hand can answer any."""
     kept, people, sums = unechoed(asks, labels), labels.team.at_hand, labels.totals.sums
     # Once the triples that are given up take half the margin, further ones are not worth asking about.

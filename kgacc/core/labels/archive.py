@@ -10,13 +10,24 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from ..normal import normal
-from ..records import Delta, Label, id_of_terms
+from ..records.delta import Delta
+from ..records.label import Label, id_of_terms
 from ..results import Why
 from ..storage import keys
 from ..storage.store import Store, read_many
 from .labels import stored_standing
-from .trail import stored_trail
-from .votes import CORRECT, ERASED_STATES, PENDING, WRONG, Rules, Terms, Vote, Votes, stored_votes
+from .votes import (
+    CORRECT,
+    ERASED_STATES,
+    PENDING,
+    WRONG,
+    Rules,
+    Terms,
+    Vote,
+    Votes,
+    stored_trail,
+    stored_votes,
+)
 
 _KINDS_OFFERED = 50
 

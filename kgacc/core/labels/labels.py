@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ..identity import entity_of
 from ..journal import Entry, add_entries
 from ..numerals import count
-from ..records import DAY_SECONDS, Label
-from ..records.label import dated
+from ..records.label import Label, dated
+from ..records.times import DAY_SECONDS
 from ..results import Why
 from ..sampling.observations import Fact
 from ..settings import Settings
@@ -21,7 +21,6 @@ from ..storage.store import Store, put, put_many, read, read_all, read_many
 from .sheets import is_judge
 from .team import Team
 from .totals import Totals
-from .trail import extend_trail
 from .votes import (
     CORRECT,
     ERASED_STATES,
@@ -33,6 +32,7 @@ from .votes import (
     Terms,
     Vote,
     Votes,
+    extend_trail,
     stored_votes,
 )
 

@@ -6,14 +6,12 @@ from dataclasses import replace
 import msgspec
 
 from ..errors import RecordError
-from ..records import Tag
-from ..records.fields import parse_as
+from ..records.fields import Tag, parse_as
 from ..records.times import DAY_SECONDS
 from ..results import Task
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store
-from ..storage.table import StoredDict
+from ..storage.store import Store, StoredDict
 from .votes import Votes
 
 # For this long a sheet's triples are kept from others, and someone who has labelled is expected back.

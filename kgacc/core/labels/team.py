@@ -3,7 +3,7 @@
 from math import inf
 
 from ..constants import FIRST_DOUBLED
-from ..records import ANONYMOUS
+from ..records.label import ANONYMOUS
 from ..settings import Settings
 from .noise import earned_quorum, pairs_needed
 from .sheets import SHEET_SECONDS

@@ -1,4 +1,4 @@
-"""One labeller's verdict on one triple, and what several of them settle."""
+"""The stored verdicts, what several of them on one triple settle, and which have changed last."""
 
 from collections.abc import Iterator, Mapping
 from math import inf
@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 
 from ..identity import triple_key
-from ..records import Verdict
+from ..records.label import Verdict
 from ..results import Why
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store
+from ..storage.store import Store, put, read
 
 # A triple's state in the sample.
 PENDING, CORRECT, WRONG, UNSURE = range(4)
@@ -21,6 +21,7 @@ MOST_REPEATS = 2
 _ID_END = 32
 # An erased triple stays in a frozen sample under a made-up id, whose first letter is all that is left of it.
 ERASED_STATES = {"c": CORRECT, "w": WRONG}
+_KEPT = 100
 
 
 class Vote(msgspec.Struct, array_like=True):
@@ -132,3 +133,27 @@ def stored_votes(store: Store, prefix: str = "", kind: bytes = keys.VOTE) -> Ite
     """The id, labeller and vote of each standing verdict whose id starts with the prefix."""
     for key, row in store.scan(kind + prefix.encode()):
         yield key[1:_ID_END].decode(), key[_ID_END:].decode(), _decode_vote(row)
+
+
+class Trail(msgspec.Struct, array_like=True):
+    """`serial` counts every change, and `ids` has those of the latest."""
+
+    serial: int = 0
+    ids: list[str] = []
+
+    def since(self, serial: int) -> list[str] | None:
+        """What has changed since then, or None if there were more changes than are kept."""
+        start = len(self.ids) - (self.serial - serial)
+        return self.ids[start:] if 0 <= start <= len(self.ids) else None
+
+
+def stored_trail(store: Store) -> Trail:
+    return read(store, keys.VOTE_TRAIL, Trail) or Trail()
+
+
+def extend_trail(store: Store, ids: list[str] | None) -> None:
+    """Record what has changed, so that readers can catch up. None says that anything may have."""
+    if ids != []:
+        before = stored_trail(store)
+        latest = (before.ids + ids)[-_KEPT:] if ids else []
+        put(store, keys.VOTE_TRAIL, Trail(before.serial + (len(ids) if ids else 1), latest))

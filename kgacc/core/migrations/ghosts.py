@@ -22,14 +22,13 @@ from ..labels.labels import Labels
 from ..labels.votes import CORRECT, WRONG
 from ..sampling.alarm import Count
 from ..sampling.groups import Group, Merged, TooShallowError, knowing, merged_draws
-from ..sampling.observations import Fact, Observation, by_subject, draws_of
+from ..sampling.observations import Fact, Observation, Wave, by_subject, draws_of, in_order
 from ..sampling.order import CHANGES, UNIT, shuffled
 from ..sampling.panel import Panel
-from ..sampling.waves import Wave, in_order
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import Changes, Store, encode, get, read_all, removal
-from .old_rows import FIXES, INHERITED, STATUSES, TRACKED, TRAITS, key_near
+from .steps import FIXES, INHERITED, STATUSES, TRACKED, TRAITS, key_near
 
 
 def inherited(store: Store, settings: Settings) -> list[tuple[Fact, str]]:
@@ -43,7 +42,7 @@ def release(store: Store) -> list[tuple[Fact, str]]:
     return []
 
 
-class Bequest:
+class OldFixes:
     """What the evaluator's old rows and the shards' first reports say of fixes. Most often it is nothing."""
 
     def __init__(self, store: Store, merged: Merged, labels: Labels, settings: Settings) -> None:
@@ -167,7 +166,7 @@ class Bequest:
         sample = in_order(self._draws(group, adds, deletes))
         design = Design(Sample([group], [Rows(sample, [], {}, self._labels.verdict, False)]), self._settings)
         usable = int(design.usable.lengths[0])
-        if group.frontier < inf and len(sample) < design.horizon[0]:
+        if group.threshold < inf and len(sample) < design.horizon[0]:
             raise TooShallowError({group.name: int(design.horizon[0])})
         # Sheets may be out with the open tasks, whose verdicts should still count.
         tasks = (decode(row) for _, row in self._store.scan(keys.TASK))
@@ -195,7 +194,7 @@ class Bequest:
         for one in deletes:
             ghosts[one.facts[0].s, one.facts[0].stratum] += one.facts
         parts = [report.draws.get(name) for name in group.triples for report in self._merged.reports]
-        draws = merged_draws(parts, group.frontier)
+        draws = merged_draws(parts, group.threshold)
         draws = [draw for draw in draws if (draw.facts[0].s, draw.facts[0].stratum) not in ghosts]
         for (subject, stratum), own in ghosts.items():
             live = self._merged.rosters[subject].facts.values()
@@ -203,7 +202,7 @@ class Bequest:
                 [*own, *(x for x in live if x.stratum == stratum and x.id not in repairs)],
                 key=attrgetter("key"),
             )
-            positions = [fact.key * UNIT for fact in members if fact.key * UNIT < group.frontier]
+            positions = [fact.key * UNIT for fact in members if fact.key * UNIT < group.threshold]
             draws += draws_of(positions, members, self._settings.draw_size)
         for draw in draws:
             facts = [

@@ -7,8 +7,9 @@ from math import inf
 from typing import Any
 
 from ..errors import RecordError
-from ..records import DELTA_FIELDS, Delta, field_name, known_fields, optional_score, parse_delta, parse_score
-from ..spellings import squeezed
+from ..records.delta import DELTA_FIELDS, Delta, parse_delta
+from ..records.fields import field_name, known_fields, optional_score, parse_score
+from ..records.spellings import squeezed
 
 _FIELDS = DELTA_FIELDS | {"query", "item"}
 # The field's other names, of which the first that is given counts.

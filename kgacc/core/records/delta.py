@@ -10,8 +10,6 @@ from msgspec.structs import astuple, replace
 
 from ..errors import FieldError, RecordError
 from ..normal import normal
-from ..spellings import ADD_WORDS, DELETE_WORDS, MISSING_WORDS, UPDATE_WORDS, may_name_a_triple
-from ..tags import read_tags, tag_key
 from .fields import (
     TERM_LENGTH,
     Declared,
@@ -29,6 +27,8 @@ from .fields import (
     spelled,
     values_as_text,
 )
+from .spellings import ADD_WORDS, DELETE_WORDS, MISSING_WORDS, UPDATE_WORDS, may_name_a_triple
+from .tags import read_tags, tag_key
 from .times import parse_time
 
 AUDIT = "audit"

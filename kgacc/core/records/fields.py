@@ -16,7 +16,7 @@ from msgspec import Meta
 from rapidfuzz.distance import OSA
 
 from ..errors import FieldError, RecordError, explain
-from ..spellings import MISSING_WORDS
+from .spellings import MISSING_WORDS
 
 # In characters. Together they keep one triple, fully escaped as JSON, inside one Kafka message.
 TERM_LENGTH, EVIDENCE_LENGTH = 4096, 16384

@@ -12,14 +12,6 @@ from msgspec.structs import replace
 from ..errors import RecordError
 from ..identity import TRIPLE_ID, triple_id
 from ..normal import normal
-from ..spellings import (
-    CORRECT_WORDS,
-    LABELLER_NAMES,
-    MISSING_WORDS,
-    UNSURE_WORDS,
-    WRONG_WORDS,
-    squeezed,
-)
 from .fields import (
     THOUSANDS,
     Evidence,
@@ -33,6 +25,7 @@ from .fields import (
     spelled,
     values_as_text,
 )
+from .spellings import CORRECT_WORDS, LABELLER_NAMES, MISSING_WORDS, UNSURE_WORDS, WRONG_WORDS, squeezed
 from .times import parse_time
 
 Verdict = Literal["correct", "wrong", "unsure"]

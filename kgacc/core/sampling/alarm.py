@@ -181,7 +181,9 @@ def signs_of(
     unseen = changes.unseen if len(changes.deletes) >= LEAST_ASKED else []
     start = max(then.start, panel.extent)
     front = [
-        x for x in unseen if start < then.order.position(x.key) < start + FRONT_SHARE * min(1, then.window)
+        x
+        for x in unseen
+        if start < then.order.position(x.key) < start + FRONT_SHARE * min(1, then.first_phase)
     ]
     gone = {x.id for x in front} - now.keys()
     first = _counted("gone", front, lambda _: ["front"], gone, lambda id_: shares[is_in(then.facts[id_])])

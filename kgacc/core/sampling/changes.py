@@ -4,24 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import cached_property
 
-from ..constants import WINDOW_FACTOR
-from .observations import Fact, Observation, unknown_change
-from .order import CHANGES, UNIT, position_after, shuffled, window_anchors
+from ..constants import FIRST_PHASE_FACTOR
+from .observations import Fact, Observation, in_order, unknown_change
+from .order import CHANGES, UNIT, first_phase_size, position_after, shuffled
 from .panel import Checkpoint
 from .reports import Roster
-from .waves import in_order
 
 
-def window_for(draws: float, size: int, triples: int, epsilon: float) -> float:
+def first_phase_end(draws: float, size: int, triples: int, epsilon: float) -> float:
     """The position down to which to follow a group of this size in a graph of so many triples."""
-    return max(position_after(window_anchors(epsilon), triples), position_after(WINDOW_FACTOR * draws, size))
+    return max(
+        position_after(first_phase_size(epsilon), triples), position_after(FIRST_PHASE_FACTOR * draws, size)
+    )
 
 
 class Changes:
     """Compares the checkpoint's facts with the same slice of the graph now.
 
     Each change stands for 1/rate triples (Horvitz and Thompson, 1952). The rate is 1 for a triple that is
-    followed by itself or in a whole roster, and otherwise the share of the order that the window covers.
+    followed by itself or in a whole roster, and otherwise the share of the order that the first phase covers.
     """
 
     def __init__(
@@ -30,10 +31,10 @@ class Changes:
         strata: Set[str],
         anchors: Sequence[Mapping[str, Fact] | None],
         rosters: Mapping[str, Roster],
-        window: float,
+        first_phase: float,
     ) -> None:
-        self._then, self._rosters, self._window = then, rosters, window
-        self._span = 1.0 if window >= 1 else window - then.start
+        self._then, self._rosters, self._first_phase = then, rosters, first_phase
+        self._span = 1.0 if first_phase >= 1 else first_phase - then.start
         self.now = {id_: fact for part in anchors for id_, fact in (part or {}).items()}
         self.now |= {x.id: x for one in rosters.values() for x in one.facts.values() if x.stratum in strata}
         size, facts = sum(then.sizes.values()), then.facts
@@ -55,7 +56,7 @@ class Changes:
         self.added_share = sum([one.weight for one in self.adds]) / max(1, size)
         self.altered_share = min(1.0, sum([_weight(rate, scale) for _, rate in altered]) / max(1, size))
         if self._span < then.start / 2:
-            # The graph has outgrown the unseen part of the window, so anything may have happened.
+            # The graph has outgrown the unseen part of the first phase, so anything may have happened.
             self.adds += [unknown_change(name, 2 * triples) for name, triples in then.sizes.items()]
 
     @property
@@ -67,7 +68,7 @@ class Changes:
         """The checkpoint's anchors that nobody has been shown."""
         then, position = self._then, self._then.order.position
         facts = (fact for id_, fact in then.facts.items() if id_ not in then.exact)
-        return [fact for fact in facts if then.start < position(fact.key) < self._window]
+        return [fact for fact in facts if then.start < position(fact.key) < self._first_phase]
 
     def gone_shares(self, is_in: Callable[[Fact], bool]) -> dict[bool, float]:
         """The share of the checkpoint's triples that has gone, outside a part of them and inside it."""
@@ -91,7 +92,7 @@ class Changes:
             return min(1.0, depth) if fact.key * UNIT <= depth else 0.0
         return (
             self._span
-            if self._span == 1 or then.start < then.order.position(fact.key) < self._window
+            if self._span == 1 or then.start < then.order.position(fact.key) < self._first_phase
             else 0.0
         )
 

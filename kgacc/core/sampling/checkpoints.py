@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from .changes import Changes
 from .groups import Group
-from .observations import Fact, Observation, Opinions
+from .observations import Auxiliary, Fact, Observation, Wave, still_useful
 from .order import UNIT
-from .panel import Checkpoint, Panel, Shown, frozen_facts
+from .panel import Checkpoint, Exposed, Panel, frozen_facts
 from .reports import Roster
-from .waves import Wave, still_useful
 
 
-class Look(NamedTuple):
+class GroupView(NamedTuple):
     """One group as the reports show it now. `rosters` has the subjects that its panel follows."""
 
     group: Group
@@ -25,7 +24,7 @@ class Look(NamedTuple):
     changes: Changes | None
 
 
-class Showing(NamedTuple):
+class Exposure(NamedTuple):
     """What people and the judge have before them: so many first draws each, and of those the open `facts`."""
 
     people: int
@@ -33,7 +32,7 @@ class Showing(NamedTuple):
     facts: list[Fact]
     # The added anchors that they are asked about.
     adds: list[Fact]
-    opinions: Opinions | None
+    opinions: Auxiliary | None
     has_verdicts: bool
     # The unseen draws to keep, to compare the shown ones with and to take over from them.
     spare: int
@@ -56,23 +55,23 @@ def draws_kept(panel: Panel, draws: Sequence[Observation]) -> int:
     )
 
 
-def with_shown(look: Look, showing: Showing, kept: int) -> Panel:
+def with_shown(look: GroupView, showing: Exposure, kept: int) -> Panel:
     """The panel, still at its checkpoint, with what is being shown. It has the first `kept` draws."""
     panel, adds = look.panel, _ahead(look.panel, showing.adds)
     facts = [*(showing.facts if showing.draws > kept else ()), *adds]
     before = set(panel.checkpoint.shown if panel.checkpoint and facts else ())
     gone = look.changes.gone_share if look.changes else 0.0
-    new = {x.id: Shown(x, gone) for x in facts if x.id not in before and x.id not in panel.shown}
+    new = {x.id: Exposed(x, gone) for x in facts if x.id not in before and x.id not in panel.shown}
     extent = max(panel.extent, _extent(look, showing, adds))
     return replace(panel, shown=panel.shown | new, extent=extent) if new or extent > panel.extent else panel
 
 
 def with_checkpoint(
-    look: Look,
-    showing: Showing,
+    look: GroupView,
+    showing: Exposure,
     waves: Sequence[Wave],
     rosters: Mapping[str, Roster],
-    window: float,
+    first_phase: float,
     as_of: str,
     is_finding: Callable[[str], bool],
 ) -> Panel:
@@ -91,7 +90,7 @@ def with_checkpoint(
     spare = draws[: showing.people + showing.spare]
     listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in look.rosters}
     anchors = {id_: fact for part in look.anchors for id_, fact in (part or {}).items()}
-    facts = {id_: fact for id_, fact in anchors.items() if panel.order.position(fact.key) < window}
+    facts = {id_: fact for id_, fact in anchors.items() if panel.order.position(fact.key) < first_phase}
     for subject in listed:
         roster = rosters[subject]
         own = (
@@ -105,7 +104,7 @@ def with_checkpoint(
         as_of,
         dict(group.triples),
         facts,
-        window,
+        first_phase,
         showing.needed,
         {subject: (rosters[subject].depth, rosters[subject].audit) for subject in sorted(listed)},
         frozenset([*shown, *(fact.id for fact in kept)]),
@@ -122,7 +121,7 @@ def with_checkpoint(
     )
 
 
-def _listed(fact: Fact, look: Look) -> Fact | None:
+def _listed(fact: Fact, look: GroupView) -> Fact | None:
     roster = look.rosters.get(fact.s)
     live = roster.facts.get(fact.id) if roster else None
     return live if live and live.stratum in look.group.triples else None
@@ -130,11 +129,11 @@ def _listed(fact: Fact, look: Look) -> Fact | None:
 
 def _ahead(panel: Panel, adds: Sequence[Fact]) -> list[Fact]:
     """The added anchors that the panel is about to come to, and so must count as shown."""
-    order, window = panel.order, panel.checkpoint.window if panel.checkpoint else 0
-    return [x for x in adds if x.key * UNIT > order.passed and order.position(x.key) < window / 2]
+    order, first_phase = panel.order, panel.checkpoint.first_phase if panel.checkpoint else 0
+    return [x for x in adds if x.key * UNIT > order.passed and order.position(x.key) < first_phase / 2]
 
 
-def _extent(look: Look, showing: Showing, adds: Sequence[Fact]) -> float:
+def _extent(look: GroupView, showing: Exposure, adds: Sequence[Fact]) -> float:
     last = look.draws[: showing.draws][-1:]
     return max([0.0, *(draw.position for draw in last), *(look.panel.order.position(x.key) for x in adds)])
 

@@ -42,7 +42,7 @@ class Day:
     ) -> None:
         self.panel, self.view = panel, summed([part.view for part in parts])
         self.left = sum([part.left for part in parts])
-        self.live = merged_draws([part.draws for part in parts], self.view.frontier)
+        self.live = merged_draws([part.draws for part in parts], self.view.threshold)
         self._gone = {x.id for draw in panel.shown for x in draw.facts if x.id not in rosters[x.s].facts}
         self.frozen = [
             replace(draw, facts=[x for x in draw.facts if x.id not in self._gone or has_verdict(x.id)])

@@ -68,7 +68,7 @@ class Merged:
 
 
 class Group(Struct, frozen=True):
-    """A stratum that stands alone, or the pool. See `StratumView` for how deep it is reported."""
+    """A stratum that stands alone, or the small ones collapsed into a pool. `StratumView` has its depths."""
 
     name: str
     triples: dict[str, int]
@@ -77,8 +77,8 @@ class Group(Struct, frozen=True):
     floor: float | None = None
     # So many unlabelled draws in a row end the part of its sample that counts.
     gap: int = GAP
-    frontier: float = 0.0
-    window: float = 0.0
+    threshold: float = 0.0
+    first_phase: float = 0.0
     # Empty while the shards disagree.
     orders: tuple[Order, ...] = ()
     is_watched: bool = False
@@ -105,8 +105,8 @@ def lay_out(merged: Merged, settings: Settings, watched: Set[str]) -> list[Group
                 None if name == POOL else settings.margin(name, share),
                 settings.stratum_floor if name in floored else None,
                 gap_for(share),
-                whole.frontier,
-                whole.window,
+                whole.threshold,
+                whole.first_phase,
                 whole.orders,
                 name in watched,
                 whole.weight if name != UNTAGGED else 0.0,
@@ -133,9 +133,9 @@ def floored_strata(merged: Merged, settings: Settings) -> set[str]:
     return {name for name, view in merged.strata.items() if view.triples >= least - 1e-9}
 
 
-def merged_draws(parts: Sequence[Sequence[Observation] | None], frontier: float) -> list[Observation]:
+def merged_draws(parts: Sequence[Sequence[Observation] | None], threshold: float) -> list[Observation]:
     """The draws that every shard has reported in full, in order."""
-    draws = [draw for part in parts for draw in part or () if draw.position < frontier]
+    draws = [draw for part in parts for draw in part or () if draw.position < threshold]
     return sorted(draws, key=attrgetter("position"))
 
 
@@ -152,8 +152,8 @@ def summed(views: Sequence[StratumView]) -> StratumView:
         return views[0]
     return StratumView(
         sum([view.triples for view in views]),
-        min([view.frontier for view in views]),
-        min([view.window for view in views]),
+        min([view.threshold for view in views]),
+        min([view.first_phase for view in views]),
         views[0].orders if all(view.orders == views[0].orders for view in views) else (),
         sum([view.weight for view in views]),
     )

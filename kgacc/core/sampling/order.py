@@ -5,7 +5,7 @@ from math import floor, inf, log2, sqrt
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from ..constants import LEAST_DEPTH, WINDOW_ANCHORS
+from ..constants import FIRST_PHASE_SIZE, LEAST_DEPTH
 
 UNIT = 2.0**-64
 # However small ε is, the shards list no more anchors than this unasked.
@@ -48,9 +48,9 @@ def position_after(anchors: float, triples: float) -> float:
     return 2 ** (floor(8 * log2(anchors / triples) + 1e-9) / 8) if anchors < triples else inf
 
 
-def window_anchors(epsilon: float) -> float:
+def first_phase_size(epsilon: float) -> float:
     """The number of anchors in the whole graph on which its changes are measured."""
-    return min(MOST_ANCHORS, WINDOW_ANCHORS / epsilon**2)
+    return min(MOST_ANCHORS, FIRST_PHASE_SIZE / epsilon**2)
 
 
 def relative_depth(share: float) -> float:

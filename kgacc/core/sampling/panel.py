@@ -6,9 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from .observations import Fact, Observation, Opinions, by_subject
+from .observations import Auxiliary, Fact, Observation, Wave, by_subject
 from .order import Order
-from .waves import Wave
 
 
 class Checkpoint(Struct):
@@ -17,10 +16,10 @@ class Checkpoint(Struct):
     order: Order
     as_of: str
     sizes: dict[str, int]
-    # By id: the anchors before the position `window`, the triples of the `listed` subjects, and the `exact`.
+    # By id: the anchors before `first_phase`, the triples of the `listed` subjects, and the `exact`.
     facts: dict[str, Fact]
-    window: float
-    # The number of draws that the window was made deep enough for.
+    first_phase: float = field(name="window")
+    # The number of draws that the first phase was made deep enough for.
     needed: int
     # The depth and audit number of each subject's roster.
     listed: dict[str, tuple[float, int]]
@@ -32,7 +31,7 @@ class Checkpoint(Struct):
     # The triples that had been shown, and those of them that were in open tasks.
     shown: list[str]
     open: list[str]
-    opinions: Opinions | None = None
+    opinions: Auxiliary | None = None
     # After an alarm, the anchors before this position no longer stand for others.
     start: float = 0.0
 
@@ -52,7 +51,7 @@ class Checkpoint(Struct):
         )
 
 
-class Shown(NamedTuple):
+class Exposed(NamedTuple):
     """A triple that was put to someone, and the share of the checkpoint's graph that had gone by then."""
 
     fact: Fact
@@ -65,7 +64,7 @@ class Panel(Struct):
     order: Order = field(default_factory=Order)
     checkpoint: Checkpoint | None = None
     # By id: what has been shown since the checkpoint, and the waves' triples that have been asked about.
-    shown: dict[str, Shown] = {}
+    shown: dict[str, Exposed] = {}
     asked: dict[str, Fact] = {}
     # The last position that has been shown, and the last priority that was before the checkpoint.
     extent: float = 0.0
@@ -83,9 +82,9 @@ class Panel(Struct):
         """Nothing beyond this priority has been shown for having it."""
         return min(1.0, max(self.line, self.order.priority(self.extent)))
 
-    def all_shown(self) -> Iterator[Shown]:
+    def all_shown(self) -> Iterator[Exposed]:
         if then := self.checkpoint:
-            yield from (Shown(then.facts[id_], 0.0) for id_ in then.shown)
+            yield from (Exposed(then.facts[id_], 0.0) for id_ in then.shown)
         yield from self.shown.values()
 
     def followed(self) -> dict[str, list[Fact]]:

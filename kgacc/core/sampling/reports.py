@@ -23,11 +23,11 @@ Cell = tuple[str | None, int, int, int]
 
 
 class StratumView(Struct, array_like=True, frozen=True):
-    """A report has the draws before `frontier` in the last order, and the anchors before `window` in each."""
+    """Draws before `threshold` are reported in the last order, and anchors before `first_phase` in each."""
 
     triples: int
-    frontier: float
-    window: float
+    threshold: float
+    first_phase: float
     orders: tuple[Order, ...]
     weight: float = 0.0
 

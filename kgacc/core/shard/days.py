@@ -7,7 +7,7 @@ follow from either one's verdicts cannot clean the other.
 from collections.abc import Generator, Iterator
 from math import inf
 
-from ..records import parse_time
+from ..records.times import parse_time
 from ..sampling.order import WINDOW
 from ..sampling.reports import DayView, Request
 from ..settings import Settings, period_of

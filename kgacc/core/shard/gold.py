@@ -12,7 +12,7 @@ from xxhash import xxh3_128_digest
 
 from ..identity import SEPARATOR, triple_bytes
 from ..recall.hits import best_first, cells, places
-from ..records import Delta
+from ..records.delta import Delta
 from ..sampling.reports import Cell
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, MemoryStore, Store, encode, get

@@ -10,19 +10,17 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from ..identity import SEPARATOR, triple_bytes
-from ..records import DAY_SECONDS, Delta, Held, period_name
-from ..records.delta import Respelled
-from ..records.times import PERIODS
+from ..records.delta import Delta, Held, Respelled
+from ..records.tags import merged_tags
+from ..records.times import DAY_SECONDS, PERIODS, period_name
 from ..sampling.observations import Fact
 from ..sampling.reports import GraphTotals, Turnover
 from ..sampling.sketch import Cut
 from ..settings import Settings
 from ..storage import keys
 from ..storage.store import CHUNK, Changes, Store, chunks, encode, get, read, removal
-from ..tags import merged_tags
-from .activity import Audits, Batches
+from .activity import Audits, Batches, Findings
 from .days import Days
-from .findings import Findings
 from .reservoirs import Reservoirs
 from .respelling import Respeller
 from .rows import DEFAULT_GRAPH, Row, assert_source, decode_row, entity_prefix, fact_of, withdraw_source

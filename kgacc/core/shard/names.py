@@ -7,7 +7,8 @@ import msgspec
 
 from ..identity import SEPARATOR
 from ..names import Candidate, candidate, choose, naming_predicates
-from ..records import Delta, Name, Naming
+from ..records.delta import Delta, Naming
+from ..records.name import Name
 from ..sampling.reports import TermName, updated
 from ..settings import Settings
 from ..storage import keys

@@ -11,9 +11,9 @@ from math import inf
 
 import msgspec
 
-from ..constants import WINDOW_FACTOR
+from ..constants import FIRST_PHASE_FACTOR
 from ..identity import SEPARATOR, name_key, priority_of
-from ..sampling.order import position_after, relative_depth, window_anchors
+from ..sampling.order import first_phase_size, position_after, relative_depth
 from ..sampling.reports import Depth, Orders, Request, StratumView
 from ..settings import Settings
 from ..storage import keys
@@ -25,8 +25,8 @@ REPORTED = 185
 # A reserve holds at least this many anchors, and this many times what is reported.
 RESERVED = 1000
 RESERVE_FACTOR = 2
-# A shard sizes the window by its own triples, which are only roughly its share of the graph's.
-_WINDOW_SLACK = 1.2
+# A shard sizes the first phase by its own triples, which are only roughly its share of the graph's.
+_SLACK = 1.2
 # Among the moved keys, this says that the cut has moved, and so any of them may have.
 ANY = -1
 _TRIM_ANCHORS = 4
@@ -124,14 +124,14 @@ class Reservoirs:
                 return position_after(max(usual, asked), size)
 
             shared = position(sum(self.strata[x].triples for x in pool), self._pool_depth)
-            anchors = _WINDOW_SLACK * window_anchors(self._settings.epsilon) / self._shards
-            window, self._views = position_after(anchors, triples), {}
+            anchors = _SLACK * first_phase_size(self._settings.epsilon) / self._shards
+            first_phase, self._views = position_after(anchors, triples), {}
             for name, own in self.strata.items():
-                frontier = shared if name in pool else position(own.triples, own.depth)
+                threshold = shared if name in pool else position(own.triples, own.depth)
                 self._views[name] = StratumView(
                     own.triples,
-                    frontier,
-                    max(window, WINDOW_FACTOR * frontier),
+                    threshold,
+                    max(first_phase, FIRST_PHASE_FACTOR * threshold),
                     self._orders.of(name),
                     own.weight,
                 )
@@ -195,14 +195,16 @@ class Reservoirs:
     def take_changes(self) -> dict[str, set[int]]:
         """The strata whose anchors may differ from those at the last call, with the keys that have moved."""
         views, moved, before = self.views(), self._moved, self._reported
-        self._reported = {name: (x.frontier, x.window, x.orders) for name, x in views.items()}
+        self._reported = {name: (x.threshold, x.first_phase, x.orders) for name, x in views.items()}
         self._moved = defaultdict(set)
         return {
             name: moved[name]
             for name in before | views
             if before.get(name) != self._reported.get(name)
             or ANY in moved[name]
-            or any(x.position(key) < views[name].window for key in moved[name] for x in views[name].orders)
+            or any(
+                x.position(key) < views[name].first_phase for key in moved[name] for x in views[name].orders
+            )
         }
 
     def _triples(self) -> int:
@@ -231,12 +233,12 @@ class Reservoirs:
 
 
 def last_priority(view: StratumView, factor: float = 1) -> float:
-    """The priority below which lie all the anchors of so many windows."""
-    return max([order.priority(factor * view.window) for order in view.orders])
+    """The priority below which lie all the anchors of so many first phases."""
+    return max([order.priority(factor * view.first_phase) for order in view.orders])
 
 
 def _anchors(depth: Depth, triples: int) -> float:
-    # One more, so that rounding cannot leave the frontier just short.
+    # One more, so that rounding cannot leave the threshold just short.
     return min(depth.position * max(1, triples), depth.draws) + 1
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_digest
 
 from ..identity import triple_bytes
-from ..records import Delta
+from ..records.delta import Delta
 from ..storage.store import Store, get
 from .rows import decode_row, entity_prefix
 

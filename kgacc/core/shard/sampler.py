@@ -82,9 +82,9 @@ class Sampler:
         before, now = self._subjects.pop(name, {}), dict[str, _Drawn]()
         if view:
             order, self._subjects[name] = view.orders[-1], now
-            anchors = self._reservoirs.anchors(name, order.priority(view.frontier))
+            anchors = self._reservoirs.anchors(name, order.priority(view.threshold))
             for position, subject in sorted([(order.position(key), subject) for key, subject in anchors]):
-                if position < view.frontier:
+                if position < view.threshold:
                     now.setdefault(subject.decode(), ([], self._salt + order.number))[0].append(position)
         for s in [s for s in before | now if before.get(s) != now.get(s)]:
             self._stale.add(s)
@@ -147,7 +147,9 @@ class Anchors:
         self, name: str, view: StratumView, known: dict[int, Fact], rosters: Mapping[str, Roster]
     ) -> dict[str, Fact] | None:
         reserve = list(self._reservoirs.anchors(name, last_priority(view)))
-        found = {key: s for order in view.orders for key, s in reserve if order.position(key) < view.window}
+        found = {
+            key: s for order in view.orders for key, s in reserve if order.position(key) < view.first_phase
+        }
         new = {key: found[key].decode() for key in found.keys() - known.keys()}
         known |= {x.key: x for s in rosters.keys() & new.values() for x in rosters[s].facts.values()}
         unknown = {key: s for key, s in new.items() if key not in known}

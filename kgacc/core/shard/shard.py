@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterator, Sequence
 from copy import copy
 
 from ..migrations import ghosts
-from ..records import Delta, Name, Naming
-from ..records.delta import respelled
+from ..records.delta import Delta, Naming, respelled
+from ..records.name import Name
 from ..sampling.reports import Report, Request
 from ..sampling.sketch import Cut, Sketch
 from ..settings import Settings
@@ -18,8 +18,8 @@ from .days import Days
 from .gold import Gold
 from .graph import Graph, sketched
 from .names import Names
+from .rebuilding import restratify
 from .reservoirs import Reservoirs
-from .restratifying import restratify
 from .sampler import Anchors, Sampler
 
 

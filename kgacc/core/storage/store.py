@@ -1,10 +1,10 @@
-"""The ordered key-value interface that the core keeps its state in."""
+"""The ordered key-value interface that the core keeps its state in, and typed rows on it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from heapq import merge
-from itertools import islice
-from typing import Any, Protocol, TypeVar
+from itertools import groupby, islice
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 from sortedcontainers import SortedList
@@ -19,6 +19,7 @@ _decoder: Any = cache(msgspec.msgpack.Decoder)
 
 # A value of None deletes the row.
 Changes = dict[bytes, bytes | None]
+PIECE_BYTES = 400_000
 
 
 class Scannable(Protocol):
@@ -73,6 +74,11 @@ def chunks(store: Scannable, prefix: bytes, start: bytes = b"") -> Iterator[list
     while chunk := list(islice(store.scan(prefix, start), CHUNK)):
         yield chunk
         start = chunk[-1][0] + b"\0"
+
+
+def every_row(store: Scannable, firsts: Iterable[int] = range(255)) -> Iterator[tuple[bytes, bytes]]:
+    """The rows whose keys begin with any of these bytes."""
+    return (row for first in firsts for row in store.scan(bytes([first])))
 
 
 def prefix_end(prefix: bytes) -> bytes:
@@ -144,3 +150,47 @@ class Prefixed:
 
     def write(self, changes: Mapping[bytes, bytes | None]) -> None:
         self._base.write({self._prefix + key: row for key, row in changes.items()})
+
+
+def pieces_of(key: bytes, row: bytes) -> Changes:
+    starts = enumerate(range(0, len(row), PIECE_BYTES))
+    return {key + number.to_bytes(2): row[at : at + PIECE_BYTES] for number, at in starts}
+
+
+class StoredDict(Generic[T]):
+    """A dict that writes through to the store, and is read whole at first. No key may begin another."""
+
+    def __init__(self, store: Store, prefix: bytes, kind: type[T]) -> None:
+        self._store, self._prefix = store, prefix
+        self.items: dict[bytes, T] = {}
+        # Of the values that have more than one.
+        self._pieces: dict[bytes, int] = {}
+        decode = msgspec.msgpack.Decoder(kind).decode
+        for key, rows in groupby(store.scan(prefix), lambda row: row[0][len(prefix) : -2]):
+            pieces = [piece for _, piece in rows]
+            self.items[key] = decode(b"".join(pieces))
+            if len(pieces) > 1:
+                self._pieces[key] = len(pieces)
+
+    def put(self, items: Mapping[bytes, T | None]) -> None:
+        """Write those that differ from what is stored. None removes its key."""
+        changes: Changes = {}
+        for key, value in items.items():
+            if (old := self.items.get(key)) is value or old == value:
+                continue
+            for at in range(self._pieces.pop(key, 1)):
+                changes[self._prefix + key + at.to_bytes(2)] = None
+            pieces = {} if value is None else pieces_of(self._prefix + key, encode(value))
+            changes.update(pieces)
+            if len(pieces) > 1:
+                self._pieces[key] = len(pieces)
+            if value is None:
+                del self.items[key]
+            else:
+                self.items[key] = value
+        if changes:
+            self._store.write(changes)
+
+    def replace(self, before: Mapping[bytes, T], now: Mapping[bytes, T]) -> None:
+        """Put some items in the place of others."""
+        self.put({**dict.fromkeys(before.keys() - now.keys()), **now})

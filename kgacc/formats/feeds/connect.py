@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from ...core.records import Declared
+from ...core.records.fields import Declared
 
 _CONNECT, _DEBEZIUM = "org.apache.kafka.connect.data.", "io.debezium.time."
 # By a type's name, the nanoseconds in its unit. It counts from 1970, or a time of day from midnight.

@@ -3,9 +3,10 @@
 from typing import Any
 
 from ...core.errors import RecordError
-from ...core.records import DELTA_FIELDS, FLATTENED, field_name, parse_delta
+from ...core.records.delta import DELTA_FIELDS, FLATTENED, parse_delta
+from ...core.records.fields import field_name
 from ..decoding import Decoding
-from ..json.value import opened
+from ..json.values import opened
 from ..rows import UNREAD
 from .connect import number, unwrapped
 

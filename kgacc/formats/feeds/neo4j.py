@@ -5,8 +5,10 @@ from typing import Any
 
 from ...core.errors import RecordError
 from ...core.names import OWN_DESCRIPTION, OWN_NAME
-from ...core.records import DESCRIPTION_LENGTH, NAME_LENGTH, TERM_LENGTH, Naming, field_name, parse_delta
-from ...core.spellings import squeezed
+from ...core.records.delta import Naming, parse_delta
+from ...core.records.fields import TERM_LENGTH, field_name
+from ...core.records.name import DESCRIPTION_LENGTH, NAME_LENGTH
+from ...core.records.spellings import squeezed
 from ..decoding import Decoding
 
 _NAME_PROPERTIES = ("name", "title", "label", "displayname", "fullname", "id")

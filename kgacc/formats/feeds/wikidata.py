@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TextIO
 import msgspec
 
 from ...core.errors import RecordError, explain
-from ...core.records import Delta
+from ...core.records.delta import Delta
 from ...core.shard.respelling import numeric_value
 from ..decoding import Decoding
 from ..rdf.statements import Statement

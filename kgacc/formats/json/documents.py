@@ -5,14 +5,14 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from ...core.errors import RecordError
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from ..decoding import Decoding
 from ..feeds import neo4j
 from ..layouts import NAMES, TERMS, Layout
 from ..paths import at, items_at
 from ..rows import UNREAD, Rows, place
-from .spooling import Spooled
-from .value import opened
+from .file import Spooled
+from .values import opened
 
 _LIST_NAMES = ("triples", "triplets", "relations", "relationships", "edges", "facts")
 # Where a table names its columns.

@@ -8,14 +8,12 @@ import orjson
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from ...core.errors import RecordError
-from ...core.records import TERM_LENGTH
+from ...core.records.fields import TERM_LENGTH
 from ..decoding import Decoding
-from ..json.spooling import LongDocument, Spooled
-from ..json.value import load
-from ..json.window import Window
+from ..json.file import LongDocument, Spooled
+from ..json.values import Window, load
 from ..rows import NOT_TEXT, CutShortError, Notice, Rows, is_text
-from .blanks import Blanks
-from .statements import as_statement, cause
+from .statements import Blanks, as_statement, cause
 
 MAX_CHARACTERS = 2**25
 MOST_VALUES = 2_000_000

@@ -9,7 +9,7 @@ import msgspec
 from pyoxigraph import RdfFormat
 
 from ...core.errors import RecordError
-from ...core.records import Delta, parse_delta
+from ...core.records.delta import Delta, parse_delta
 from ..rows import Notice, Rows, lines
 from .statements import parse_lines
 

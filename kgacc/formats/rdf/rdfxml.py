@@ -8,8 +8,7 @@ from pyoxigraph import RdfFormat, parse
 from ..decoding import Decoding
 from ..rows import CutShortError, Metered, Rows
 from ..xmlguard import XmlGuard
-from .blanks import Blanks
-from .statements import as_statement, cause
+from .statements import Blanks, as_statement, cause
 
 # The parser keeps a whole collection or XML literal, and gives its triples only at its end.
 MOST_WITHOUT_A_TRIPLE = 2**23

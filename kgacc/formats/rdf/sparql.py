@@ -8,7 +8,7 @@ from pyoxigraph import Literal, QueryResultsFormat, QuerySolutions, parse_query_
 
 from ...core.errors import RecordError
 from ...core.names import text_of
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from ..decoding import Decoding
 from ..json.documents import read_documents
 from ..layouts import Layout

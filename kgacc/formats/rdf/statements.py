@@ -1,12 +1,17 @@
-"""Reads N-Triples and N-Quads, and turns pyoxigraph's statements into deltas."""
+"""Turns pyoxigraph's statements into deltas, and reads N-Triples and N-Quads."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any, TextIO
 
-from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
+from cachetools import LRUCache
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat, Triple, parse
+from xxhash import xxh3_64
 
 from ...core.errors import RecordError
-from ...core.records import TERM_LENGTH, Delta
+from ...core.records.delta import Delta
+from ...core.records.fields import TERM_LENGTH
 from ..rows import NOT_TEXT, Rows, blocks
 
 # pyoxigraph ends the whole process on triple terms that are nested thousands deep.
@@ -17,6 +22,10 @@ _STRETCH = 1024
 
 # One that may be over a limit is left as a record, for the parser to check.
 Statement = Delta | dict[str, Any]
+_NAMES_KEPT = 100_000
+# The shape of the label that pyoxigraph draws at random for each `[]`.
+_RANDOM_LABEL = re.compile(r"[0-9a-f]{20,32}")
+_SUCH_A_LABEL = re.compile(rb"""(?:_:|nodeID=["'])([0-9a-f]{20,32})""")
 
 
 def term(node: object) -> str:
@@ -66,8 +75,7 @@ def parse_lines(text: str, syntax: RdfFormat, strict: bool) -> Sequence[Statemen
     try:
         parsed = parse(text.encode(), syntax, lenient=not strict)
         if syntax == RdfFormat.N_QUADS:
-            quads = list(parsed)
-            deltas = as_deltas(quads)
+            deltas = as_deltas(quads := list(parsed))
             for delta, quad in zip(deltas, quads, strict=True):
                 delta.graph = None if isinstance(name := quad.graph_name, DefaultGraph) else term(name)
         else:
@@ -100,3 +108,35 @@ def read_lines(text: TextIO, syntax: RdfFormat, strict: bool, live: bool) -> Row
                 except RecordError as error:
                     yield number, error
         first += count
+
+
+class Blanks:
+    """Names anonymous nodes after the text that has been read, so that a replay gives the same ones."""
+
+    def __init__(self) -> None:
+        self._digest = xxh3_64()
+        self._names: LRUCache[str, str] = LRUCache(_NAMES_KEPT)
+        self._numbers = count()
+
+    def read(self, data: bytes) -> None:
+        self._names.update((label, label) for label in map(bytes.decode, _SUCH_A_LABEL.findall(data)))
+        self._digest.update(data)
+
+    def named(self, quad: Quad) -> Quad:
+        subject, object_, graph = quad.subject, quad.object, quad.graph_name
+        if (
+            isinstance(subject, BlankNode)
+            or isinstance(object_, BlankNode | Triple)
+            or isinstance(graph, BlankNode)
+        ):
+            return Quad(self._named(subject), quad.predicate, self._named(object_), self._named(graph))
+        return quad
+
+    def _named(self, node: Any) -> Any:
+        if isinstance(node, Triple):
+            return Triple(self._named(node.subject), node.predicate, self._named(node.object))
+        if not (isinstance(node, BlankNode) and _RANDOM_LABEL.fullmatch(node.value)):
+            return node
+        if node.value not in self._names:
+            self._names[node.value] = f"n{self._digest.hexdigest()}n{next(self._numbers)}"
+        return BlankNode(self._names[node.value])

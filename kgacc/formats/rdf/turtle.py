@@ -8,11 +8,10 @@ from typing import Any, TextIO
 from pyoxigraph import Quad, RdfFormat, parse
 
 from ...core.errors import RecordError
-from ...core.records import TERM_LENGTH
+from ...core.records.fields import TERM_LENGTH
 from ..decoding import Decoding
 from ..rows import NOT_TEXT, CutShortError, Rows, blocks
-from .blanks import Blanks
-from .statements import MAX_NESTING, TOO_DEEP, as_statement, cause
+from .statements import MAX_NESTING, TOO_DEEP, Blanks, as_statement, cause
 
 MAX_BRACKETS = 100_000
 MAX_PREFIXES = 10_000

@@ -7,13 +7,12 @@ from decimal import Decimal
 from typing import IO, Any
 
 from ...core.errors import KgaccError, RecordError
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from ..decoding import Decoding
 from ..json.documents import read_documents
 from ..layouts import Layout
 from ..lookalikes import advice_on_rows
-from ..rows import MAX_LINE, Rows, bounded
-from ..seekable import seekable
+from ..rows import MAX_LINE, Rows, bounded, seekable
 from ..tools import argilla
 
 MAX_PIPED_BYTES = 2**32

@@ -8,13 +8,12 @@ from typing import NamedTuple, TextIO
 
 from ...core.errors import RecordError
 from ...core.numerals import count
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from ..decoding import Decoding
-from ..layouts import Layout
+from ..layouts import TERMS, Layout
 from ..lookalikes import advice_on_rows
 from ..rows import MAX_LINE, NOT_TEXT, Notice, Rows, is_text, lines
-from .dialects import SparqlHeader, header_of
-from .header import ERROR_VALUES, TITLE_ROWS, Header
+from .header import ERROR_VALUES, TITLE_ROWS, Header, SparqlHeader, header_of
 
 MOST_CELLS = 100_000
 _SEPARATORS = ",\t;|"
@@ -26,6 +25,8 @@ _NEEDLESS_QUOTES = re.compile(r'(?:^|\t)"[^"\t]*+"(?:\t|\r?$)')
 _TOO_LARGE = (
     f"a row has over {MOST_CELLS:,} cells or lines, or {MAX_LINE:,} characters, so the rest was not read"
 )
+_ERROR_AS_TERM = Notice("a spreadsheet's error, such as #N/A, is taken for a term", doubtful=True)
+_JOINED = Notice("a quote joins lines that each look like a row. If they are, give --no-quotes", True)
 
 
 class _Lines:
@@ -95,21 +96,13 @@ def read_table(text: TextIO, layout: Layout, decoding: Decoding) -> Rows:
         elif not is_text(joined):
             yield number, RecordError(NOT_TEXT)
         elif len(cells) < header.shortest or "".join(cells[header.width :]).strip():
-            yield (
-                number,
-                RecordError(
-                    f"{count(len(cells), 'cell')} under a header of {header.width}, "
-                    f"split at {table.separator!r}"
-                ),
-            )
+            found = f"{count(len(cells), 'cell')} under a header of {header.width}"
+            yield number, RecordError(f"{found}, split at {table.separator!r}")
         else:
             if "#" in joined and any(
-                cells[at] in ERROR_VALUES for at, name in header.columns if name in ("s", "p", "o")
+                cells[at] in ERROR_VALUES for at, name in header.columns if name in TERMS
             ):
-                yield (
-                    number,
-                    Notice("a spreadsheet's error, such as #N/A, is taken for a term", doubtful=True),
-                )
+                yield number, _ERROR_AS_TERM
             try:
                 record = header.record(cells)
             except RecordError as error:
@@ -149,12 +142,7 @@ def _quoted_rows(source: _Lines, table: _Table, backslashes: bool) -> Rows:
             if has_tabs:
                 cells, taken = table.bare(taken[0]), taken[:1]
             elif len(taken) > 1:
-                yield (
-                    source.number,
-                    Notice(
-                        "a quote joins lines that each look like a row. If they are, give --no-quotes", True
-                    ),
-                )
+                yield source.number, _JOINED
         elif has_tabs and not table.is_quoted and _NEEDLESS_QUOTES.search(taken[0]):
             yield source.number, Notice("a cell lost its quotes. If they are part of it, give --no-quotes")
         yield source.advance(len(taken)), cells

@@ -13,12 +13,11 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 
 from ...core.errors import KgaccError, RecordError
-from ...core.records import spelled
+from ...core.records.fields import spelled
 from ..decoding import Decoding
 from ..layouts import DELTAS, LABELS, Layout
 from ..lookalikes import advice_on_rows
-from ..rows import MAX_LINE, SHEET, Notice, Rows, bounded
-from ..seekable import seekable
+from ..rows import MAX_LINE, SHEET, Notice, Rows, bounded, seekable
 from ..xmlguard import XmlGuard
 from .header import TITLE_ROWS, Header
 

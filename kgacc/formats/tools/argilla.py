@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import RecordError
 from ...core.identity import TRIPLE_ID
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from .label_studio import ID
 
 _NOTES = ("kind", "comment", "correction")

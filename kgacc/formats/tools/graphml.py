@@ -6,8 +6,8 @@ from typing import IO
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from ...core.errors import RecordError
-from ...core.records import EVIDENCE_LENGTH, TERM_LENGTH, shortened
-from ...core.spellings import squeezed
+from ...core.records.fields import EVIDENCE_LENGTH, TERM_LENGTH, shortened
+from ...core.records.spellings import squeezed
 from ..decoding import Decoding
 from ..feeds.neo4j import names
 from ..rows import UNREAD, Notice, Rows

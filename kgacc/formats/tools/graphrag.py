@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import RecordError
-from ...core.records import EVIDENCE_LENGTH, TERM_LENGTH, shortened
+from ...core.records.fields import EVIDENCE_LENGTH, TERM_LENGTH, shortened
 from ..decoding import Decoding
 from ..feeds.neo4j import names
 from ..layouts import Layout

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 import msgspec
 
 from ...core.errors import RecordError, explain
-from ...core.records import field_name
+from ...core.records.fields import field_name
 from ...core.results import Task, Triple
 from ..output import legend_columns, write_json_lines
 

@@ -1,17 +1,20 @@
-"""Takes one JSON value after another from a text."""
+"""Takes one JSON value after another from a text, within the limits on length and nesting."""
 
 import json
 import re
 from collections.abc import Callable
-from typing import TextIO
+from contextlib import suppress
+from typing import Any, TextIO
 
 import orjson
 
 from ...core.errors import RecordError
 from ..feeds.connect import unwrapped
 from ..rows import MAX_LINE, NOT_TEXT, Rows, is_text
-from .value import load
 
+# orjson reads deeper than it writes, and than Python can print or compare.
+MAX_DEPTH = 255
+TOO_DEEP = f"the JSON is nested over {MAX_DEPTH} levels deep"
 # Decodes a line straight into its record, or gives None.
 Exact = Callable[[str], object]
 
@@ -21,6 +24,25 @@ _LONGEST_WORD = 16
 _NUMBER_CUT = re.compile(r"[-+.\deE]{1,400}")
 # orjson cannot say where a value ends, and the standard decoder lets through what JSON forbids.
 _find_end = json.JSONDecoder().raw_decode
+
+
+def load(text: Any) -> object:
+    """Raises orjson's error for text that is not JSON."""
+    value = orjson.loads(text)
+    if len(text) > 2 * MAX_DEPTH:
+        try:
+            orjson.dumps(value)
+        except orjson.JSONEncodeError:
+            raise RecordError(TOO_DEEP) from None
+    return value
+
+
+def opened(value: Any) -> Any:
+    """What a text holds, if that is an object or a list in JSON. Any other value stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(orjson.JSONDecodeError):
+            return load(value)
+    return value
 
 
 class Window:

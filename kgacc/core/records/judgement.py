@@ -5,21 +5,8 @@ from collections.abc import Mapping
 import msgspec
 
 from ..errors import RecordError
-from ..records import (
-    ANONYMOUS,
-    Tag,
-    Term,
-    Value,
-    checked_id,
-    converted,
-    field_name,
-    id_of_terms,
-    known_fields,
-    parse_score,
-    parse_verdict,
-)
-from ..records.fields import values_as_text
-from ..records.label import has_terms
+from .fields import Tag, Term, Value, converted, field_name, known_fields, parse_score, values_as_text
+from .label import ANONYMOUS, checked_id, has_terms, id_of_terms, parse_verdict
 
 OPINION_FIELDS = frozenset({"probability", "verdict", "label"})
 JUDGEMENT_FIELDS = frozenset({"id", "s", "p", "o", "by", "retract", *OPINION_FIELDS})

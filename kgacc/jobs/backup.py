@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from ..core.errors import StateError
 from ..core.results import Estimate
-from .embedded import Embedded
-from .protocol import Runner
-from .sqlite import FILE_NAME, SqliteStore
+from ..runners.embedded import Embedded
+from ..runners.protocol import Runner
+from ..runners.sqlite import FILE_NAME, SqliteStore
 
 
 @contextmanager

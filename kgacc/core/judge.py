@@ -1,21 +1,31 @@
-"""The stored probabilities, and the scores that stand in for them.
+"""A cheap judge's probabilities, or the scores that stand in for them. They never decide a triple.
 
 Once people have begun, a triple keeps its first one. A later one may know their verdicts, or be on
 another scale. Either would set the labelled draws apart from the rest, and bias the estimate.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isnan, nan
+from math import ceil, isnan, nan
 from typing import NamedTuple
 
-from ..labels.labels import Labels
-from ..storage import keys
-from ..storage.store import Store, put, put_many, read, read_all, read_many
-from .record import Judgement
+import numpy as np
+from numpy.typing import NDArray
+
+from .constants import JUDGED_DRAWS, LABELLED_DRAWS, SCORE_RANGE
+from .estimators.segments import Segments
+from .labels.labels import Labels
+from .records.judgement import Judgement
+from .sampling.groups import Group
+from .sampling.observations import Auxiliary, Observation
+from .settings import MAX_JUDGE_DRAWS, Settings
+from .storage import keys
+from .storage.store import Store, put, put_many, read, read_all, read_many
 
 # Retracting this name lets the scores be read anew.
 SCORE_JUDGE = "score"
 _MOST_HELD = 300_000
+# A group's share changes with every delta, and its number of draws should not.
+_STEP = 10
 
 
 class _Row(NamedTuple):
@@ -100,3 +110,53 @@ class Judgements:
             elif one.probability not in (None, kept[one.id]) and not self._labels.votes(one.id):
                 self.late += 1
         self.probabilities.put(rows)
+
+
+def judge_draws(groups: Sequence[Group], settings: Settings) -> list[int]:
+    """The draws that the judge gets of each group: in proportion to size, or what its own margin takes."""
+    if not settings.assist:
+        return [0] * len(groups)
+    triples, given = sum([group.size for group in groups]), settings.judge_draws
+    wanted = [
+        max(group.size / triples / settings.epsilon**2, group.margin**-2 if group.margin else 0)
+        for group in groups
+    ]
+    usual = LABELLED_DRAWS if settings.assist == "labellers" else JUDGED_DRAWS
+    scale = given / sum(wanted) if given else min(usual, MAX_JUDGE_DRAWS / sum(wanted))
+    step = _STEP if len(groups) > 1 else 1
+    return [min(g.size, step * ceil(round(scale * n / step, 6))) for g, n in zip(groups, wanted, strict=True)]
+
+
+class Judged:
+    """The judge's work on a panel's first `wanted` draws. A skipped triple has the mean of the others."""
+
+    def __init__(
+        self, judgements: Judgements, by_score: bool, draws: Sequence[Observation], wanted: int
+    ) -> None:
+        self.draws, self.wanted = draws[:wanted], wanted
+        facts = [x for draw in self.draws for x in draw.facts]
+        by_draw = Segments([len(x.facts) for x in self.draws])
+        ids = [fact.id for fact in facts]
+        # Scores that are used as they stand, since they have not been frozen.
+        self.fresh_scores: dict[str, float] = {}
+        if by_score:
+            kept = list(zip(facts, judgements.scores.values(ids), strict=True))
+            self.fresh_scores = {x.id: x.score for x, score in kept if score is None and x.score is not None}
+            given = [x.score if score is None else score for x, score in kept]
+        else:
+            given = judgements.given(ids)
+        self.unjudged = {id_ for id_, value in zip(ids, given, strict=True) if value is None}
+        values = np.array([nan if value is None else value for value in given], np.float64)
+        self.opinions: Auxiliary | None = None
+        if (answered := ~np.isnan(values)).any():
+            known = _scaled(values[answered]) if by_score else values[answered]
+            values[answered], values[~answered] = known, known.mean()
+            means, skipped = (by_draw.total(np.array([values, ~answered])) / by_draw.lengths).tolist()
+            self.opinions = Auxiliary(
+                means, skipped, len({ids[at] for at in np.flatnonzero(answered).tolist()})
+            )
+
+
+def _scaled(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    least, most = np.quantile(scores, SCORE_RANGE, method="nearest")
+    return (np.clip(scores, least, most) - least) / ((most - least) or 1)  # type: ignore[no-any-return]

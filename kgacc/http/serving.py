@@ -1,12 +1,32 @@
-"""Figures in Prometheus's text format."""
+"""What the server of the pages and a worker's port share: the port, and figures for Prometheus."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+
+from ..core.errors import StateError
+
+
+@asynccontextmanager
+async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[int]:
+    """Yields the port, which is any free one if `port` is 0."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise StateError(
+                f"cannot listen on {host}:{port} ({error.strerror}): choose another --port"
+            ) from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
 
 
 def metric(name: str, help_: str, values: float | Mapping[Any, float | None] | None, *labels: str) -> Metric:

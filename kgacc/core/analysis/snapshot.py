@@ -16,13 +16,11 @@ from ..design.sample import Rows, Sample
 from ..estimators.domains import StateOf
 from ..identity import name_key
 from ..sampling.groups import Group, gap_for
-from ..sampling.observations import Fact, Observation
+from ..sampling.observations import Fact, Observation, Wave
 from ..sampling.reports import Turnover
-from ..sampling.waves import Wave
 from ..settings import Settings
 from ..storage import keys
-from ..storage.store import Store, get, put, read
-from ..storage.table import StoredDict
+from ..storage.store import Store, StoredDict, get, put, read
 
 # A mark may be labelled later, so some unlabelled draws are kept. They grow in steps, to be seldom written.
 _STEP, _SPARE_STEPS = 32, 2
@@ -54,7 +52,7 @@ class StoredDraws:
                 self.lists[key[:11]].append(one)
 
 
-class Version(msgspec.Struct):
+class Snapshot(msgspec.Struct):
     time: str
     checksum: str
     turnover: Turnover
@@ -77,10 +75,10 @@ class Version(msgspec.Struct):
         return sum([group.size for group in self.groups])
 
 
-class Weighed:
+class Weighting:
     """A version that is not empty, by today's verdicts. `groups` has their weighted draws and changes."""
 
-    def __init__(self, version: Version, state_of: StateOf, settings: Settings) -> None:
+    def __init__(self, version: Snapshot, state_of: StateOf, settings: Settings) -> None:
         self.version, stored = version, version.groups
         parts = [Rows(x.draws, x.waves, x.fates, state_of, settings.ask_deleted) for x in stored]
         triples = version.triples
@@ -92,8 +90,8 @@ class Weighed:
         ]
 
 
-class VersionWriter:
-    """Keeps the rows that `Version.read` reads, with a row for each observation."""
+class SnapshotWriter:
+    """Keeps the rows that `Snapshot.read` reads, with a row for each observation."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -142,7 +140,7 @@ class VersionWriter:
             self._store.write({keys.SAMPLE_SERIAL: serial.to_bytes(8)})
 
 
-def without_text(version: Version) -> Version:
+def without_text(version: Snapshot) -> Snapshot:
     """A copy without the subjects, objects and evidence, which no figure needs, and with few spare draws."""
 
     def bare(observations: Iterable[Observation]) -> list[Observation]:

@@ -12,10 +12,9 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
 from ..core.identity import triple_bytes
-from ..core.records import Delta, Naming
-from ..core.records.delta import packed, unpacked
+from ..core.records.delta import Delta, Naming, packed, unpacked
 from ..core.storage.store import CHUNK, encode
-from .sqlite import TEMPORARY_DISK, SqliteStore, explained
+from ..runners.sqlite import TEMPORARY_DISK, SqliteStore, explained
 
 _PREFIX = b"q"
 # What adding a present triple replaces.
@@ -56,7 +55,7 @@ class Spool:
             self._file.close()
 
 
-class Snapshot:
+class Replacement:
     """`held` is the graph as adds. With a `source`, the snapshot stands for that source alone."""
 
     def __init__(

@@ -1,16 +1,17 @@
-"""A person's own sheet, and the merging of two names, on either runner."""
+"""Asks either runner for tasks: a person's own sheet, or those for a mark. Also merges two labellers."""
 
 from collections import Counter
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from ..core.analysis.marks import Mark, StoredMark
 from ..core.errors import RecordError
-from ..core.inputs import SHEETS
+from ..core.inputs import MARKS, SHEETS
 from ..core.labels.sheets import SheetRequest, cut_to
-from ..core.records import Label
+from ..core.records.label import Label
 from ..core.results import Task
-from .protocol import Runner
+from ..runners.protocol import Runner
 
 _NAMES_SHOWN = 5
 
@@ -43,3 +44,21 @@ def merge_names(runner: Runner, name: str, into: str, by: str | None = None) -> 
     # The retraction comes last, so that an interruption loses nothing.
     runner.label([*(replace(label, by=into) for label in own), Label(by=name, retract=True, retracted_by=by)])
     return len(own)
+
+
+def put_mark(runner: Runner, mark: Mark) -> StoredMark | None:
+    """Returns the mark that had this name."""
+    analysis = runner.state().analysis
+    analysis.check(mark)
+    runner.apply(MARKS, [mark])
+    # On Kafka, the caller's next deltas could otherwise overtake it.
+    runner.estimate()
+    return analysis.marks.get(mark.name)
+
+
+def tasks_against(runner: Runner, name: str) -> list[Task]:
+    """There are none once the comparison is decided."""
+    if runner.state().analysis.compare(name).decision != "undecided":
+        return []
+    put_mark(runner, Mark(name.strip(), against=True))
+    return runner.state().comparing(name.strip()).tasks

@@ -1,12 +1,19 @@
-"""Slices and thresholds as people read them in a terminal."""
+"""Slices, thresholds and a simulation's results as tables in a terminal."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
 from ..core.records.times import PERIODS
 from ..core.results import Slice, SliceChange, Threshold
 from ..core.sampling.reports import TermName
+from ..core.settings import Settings
 from ..phrasing.words import interval, percent, share, shift
+from ..simulation.summary import Summary
 from .text import ROWS_SHOWN, columns, more, plain
 
 _FEW = "too few labels"
@@ -66,3 +73,55 @@ def _figures(one: Slice | Threshold) -> list[str]:
 
 def _kinds(kinds: Counter[str], most: int) -> str:
     return ", ".join(f"{plain(kind)} {n:,}" for kind, n in kinds.most_common(most))
+
+
+def show(summaries: Sequence[Summary], settings: Settings, evolving: bool, has_team: bool) -> None:
+    aided = any(s.aids != "none" for s in summaries)
+    grid = Table("design", "strata", "interval", *["aids"] * aided, box=box.SIMPLE_HEAD, pad_edge=False)
+    figures = ["coverage", "within ε", "bias", "labels", "hours"]
+    for name in (
+        figures + ["while pending", "saving"] * evolving + ["verdicts", "warned", "stalled"] * has_team
+    ):
+        grid.add_column(name, justify="right")
+    for s in summaries:
+        cells = [
+            s.design + " afresh" * s.afresh,
+            s.strata,
+            s.interval,
+            *[s.aids] * aided,
+            f"{s.coverage:.3f} ± {s.coverage_error:.3f}",
+        ]
+        cells += [
+            f"{s.within_epsilon:.3f}",
+            "" if s.bias is None else f"{s.bias:+.4f}",
+            f"{s.labels:.0f}",
+            f"{s.hours:.2f}",
+        ]
+        if evolving:
+            cells += [
+                "" if s.afresh else f"{s.pending_coverage:.3f}",
+                "" if s.saving is None else f"{s.saving:.0%}",
+            ]
+        if has_team:
+            cells += [f"{s.verdicts:.0f}", f"{s.warned:.0%}", f"{s.stalled:.0%}"]
+        grid.add_row(*cells, style="bold" if s.recommended else None)
+    Console(width=140, highlight=False).print(grid)
+    first = summaries[0]
+    if first.against_unaided is not None:
+        whose = "the reviewers'" if settings.assist == "labellers" else "the"
+        click.echo(f"With {first.aids}, it takes {first.against_unaided:.2f} of {whose} hours without.")
+    if first.decisions:
+        click.echo("Decisions: " + ", ".join(f"{name} {x:.1%}" for name, x in first.decisions.items()) + ".")
+    if evolving:
+        path = summaries[0].steps
+        click.echo("Mean truth    " + " ".join(f"{step.truth:.3f}" for step in path))
+        click.echo(
+            "Mean estimate " + " ".join("none " if s.accuracy is None else f"{s.accuracy:.3f}" for s in path)
+        )
+    for s in summaries:
+        if s.recommended:
+            quorum = f" --quorum {s.quorum}" * has_team
+            click.echo(
+                f"Recommended: {s.design} (--m {s.m or 'all'} --stratify-by {s.strata}{quorum}), the "
+                f"cheapest here whose coverage is {settings.confidence:g} within Monte Carlo error."
+            )

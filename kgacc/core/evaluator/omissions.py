@@ -1,18 +1,45 @@
-"""What the graph may lack of the owner's: unfinished loads, refused rows, and deletes that found nothing."""
+"""What the graph may lack of the owner's: refused input, unfinished loads, and deletes that found nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec.structs import replace
 
 from ..erasure import ERASED, Erasure
 from ..numerals import count
-from ..records import Tag
+from ..records.fields import Tag
 from ..storage import keys
-from ..storage.store import Store, put, read
+from ..storage.store import Store, get, put, read
 
+REFUSALS_KEPT = 50
+_EXCERPT = 300
 UNFINISHED = "A load has not finished, so the figures may be for only a part of the graph."
 _MOST_KEPT, _MOST_SHOWN = 100, 3
+
+
+class Refusal(msgspec.Struct):
+    seconds: float
+    place: str
+    reason: str
+    excerpt: str = ""
+
+    def __post_init__(self) -> None:
+        texts = (text[:_EXCERPT] for text in (self.place, self.reason, self.excerpt))
+        # File names and undecodable input can hold half a surrogate pair.
+        self.place, self.reason, self.excerpt = (text.encode(errors="replace").decode() for text in texts)
+
+
+class Refusals(msgspec.Struct):
+    count: int = 0
+    latest: list[Refusal] = []
+
+    def extend(self, refusals: Iterable[Refusal], count: int) -> None:
+        self.count += count
+        self.latest = [*self.latest, *refusals][-REFUSALS_KEPT:]
+
+
+def stored_refusals(store: Store) -> Refusals:
+    return msgspec.json.decode(get(store, keys.REFUSALS) or b"{}", type=Refusals)
 
 
 class LoadState(msgspec.Struct, omit_defaults=True):

@@ -15,7 +15,7 @@ from ..sampling.sketch import Cut, Sketch, sketch_size
 from ..settings import Settings
 
 
-class Contrast(Struct):
+class ChangeSample(Struct):
     """`checksum` and `changes` are those of the later moment. The lists are in `order`."""
 
     sizes: Sizes

@@ -1,1 +1,0 @@
-"""A cheap judge's probabilities. They explain variance, and never decide a triple."""
