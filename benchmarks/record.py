@@ -24,6 +24,7 @@ from urllib.request import urlopen
 
 STRATA, ENTITIES, LABELS, TRIPLES = 200, 600, 50_000, 3_000_000
 ROOT = Path(__file__).parent.parent
+LAST_RELEASE = "8cfd14b"
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -116,7 +117,7 @@ def load(folder: Path, scratch: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["labels", "load"])
-    parser.add_argument("--against", default="8cfd14b")
+    parser.add_argument("--against", default=LAST_RELEASE)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)

@@ -85,6 +85,11 @@ class Rig:
     def kgacc(self, *flags: str, workers: int = 1) -> Run:
         return self._measure([self.worker(n, *flags) for n in range(workers)], "estimates")
 
+    def earlier_kgacc(self, folder: Path) -> Run:
+        """The worker of the release whose packages are in that folder."""
+        start = f"import sys; sys.path.insert(0, {str(folder)!r}); import kgacc.cli; kgacc.cli.main()"
+        return self._measure([[sys.executable, "-c", start, *self.worker(0)[len(KGACC) :]]], "estimates")
+
     def kafka_streams(self) -> Run:
         jars = class_path([f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}", LOGGER])
         subprocess.run(["javac", "-cp", jars, "-d", self.directory, _PEERS / "TripleSet.java"], check=True)

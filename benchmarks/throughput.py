@@ -18,6 +18,7 @@ from confluent_kafka import Producer
 
 from streams.broker import Broker
 
+from .record import LAST_RELEASE, release
 from .rig import KGACC, Rig, Run, folder_bytes
 from .workload import Workload
 
@@ -31,23 +32,13 @@ class Benchmark:
         self._broker, self._scratch, self._messages, self._rounds = broker, scratch, messages, rounds
 
     def peers(self) -> None:
-        runs, streams = [], []
-        for _ in range(max(self._rounds, _PAIRS)):
-            runs.append(self._run("kgacc", Rig.kgacc))
-            streams.append(self._run("Kafka Streams", Rig.kafka_streams))
+        runs = self._beside("Kafka Streams", Rig.kafka_streams, max(self._rounds, _PAIRS))
         faust = self._run("tutorial Faust", Rig.tutorial_faust, min(self._messages, _FAUST_MESSAGES))
         print(f"= rate: {median(run.rate for run in runs) / faust.rate:.0f} × tutorial Faust")
-        for name, figure in (
-            ("rate", lambda run: run.rate),
-            ("CPU time", lambda run: sum(run.cpu_seconds)),
-            ("peak memory", lambda run: run.peak_mib),
-        ):
-            ours, theirs = median(map(figure, runs)), median(map(figure, streams))
-            pairs = [figure(a) / figure(b) for a, b in zip(runs, streams, strict=True)]
-            print(
-                f"= {name}: {ours:,.0f} against {theirs:,.0f}, {median(pairs):.2f} × Kafka Streams "
-                f"({min(pairs):.2f} to {max(pairs):.2f})"
-            )
+
+    def release(self) -> None:
+        folder = release(LAST_RELEASE, self._scratch)
+        self._beside(LAST_RELEASE, lambda rig: rig.earlier_kgacc(folder), self._rounds)
 
     def storage(self) -> None:
         with self._rig(Workload(self._messages)) as rig:
@@ -130,6 +121,22 @@ class Benchmark:
         )
         return run
 
+    def _beside(self, other: str, program: Callable[[Rig], Run], rounds: int) -> list[Run]:
+        """Run the worker and another program in turn, and print their ratios. Returns the worker's runs."""
+        pairs = [(self._run("kgacc", Rig.kgacc), self._run(other, program)) for _ in range(rounds)]
+        for name, figure in (
+            ("rate", lambda run: run.rate),
+            ("CPU time", lambda run: sum(run.cpu_seconds)),
+            ("peak memory", lambda run: run.peak_mib),
+        ):
+            ours, theirs = (median(map(figure, runs)) for runs in zip(*pairs, strict=True))
+            ratios = [figure(a) / figure(b) for a, b in pairs]
+            print(
+                f"= {name}: {ours:,.0f} against {theirs:,.0f}, {median(ratios):.2f} × {other} "
+                f"({min(ratios):.2f} to {max(ratios):.2f})"
+            )
+        return [own for own, _ in pairs]
+
     def _relative(self, rounds: int, cases: dict[str, Callable[[str], float]]) -> None:
         """A shared machine's speed drifts, so each round has its own plain run to compare with."""
         ratios: dict[str, list[float]] = {name: [] for name in cases}
@@ -146,7 +153,7 @@ def _by_source(rig: Rig) -> Run:
 
 
 def main() -> None:
-    parts = ["peers", "storage", "shapes", "strata", "window", "embedded", "latency", "tenfold"]
+    parts = ["peers", "release", "storage", "shapes", "strata", "window", "embedded", "latency", "tenfold"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=parts, help=", ".join(parts))
     parser.add_argument("--messages", type=int, default=1_000_000)
