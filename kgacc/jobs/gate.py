@@ -141,9 +141,9 @@ def _of_estimate(
 
 def _bet(runner: Runner, least: float, stratum: str | None, confidence: float) -> Decision | None:
     """The decision of a floor's test at this bar."""
-    if not (weighed := runner.state().analysis.weighed):
+    if not (weighting := runner.state().analysis.weighting):
         return None
-    sample, settings = weighed.design.sample, weighed.design.settings
+    sample, settings = weighting.design.sample, weighting.design.settings
     names = [None] if stratum is None else [group.name for group in sample.groups]
     domain = np.arange(len(sample.groups)) * (stratum is not None)
     design = Design(sample, replace(settings, confidence=confidence))

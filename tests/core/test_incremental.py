@@ -76,8 +76,8 @@ def test_on_a_small_graph_the_sample_does_not_spread_over_all_of_it():
     answer_all(monitor)
     rows = rows_of(monitor)
     Pipeline([Shard(rows, Settings())], evaluator := Evaluator(rows, Settings())).settle(0)
-    [look] = evaluator.looks
-    assert len(look.draws) < look.group.size / 3
+    [view] = evaluator.views
+    assert len(view.draws) < view.group.size / 3
 
 
 def test_a_report_travels_as_what_has_changed():

@@ -41,14 +41,14 @@ class System:
         assert estimate.triples == len(reference.live)
         assert {s.name: s.triples for s in estimate.strata} == reference.counts()
         assert (estimate.checksum, estimate.unmatched_deletes) == (reference.checksum(), reference.unmatched)
-        looks = {frozenset(look.group.triples): look for look in self.pipeline.evaluator.looks}
-        assert looks.keys() == expected.keys()
-        for names, look in looks.items():
-            draws = [[(x.s, x.p, x.o) for x in draw.facts] for draw in look.draws]
-            assert len(draws) >= min(look.group.gap, len(expected[names]))
-            if look.panel.order.number:
+        views = {frozenset(view.group.triples): view for view in self.pipeline.evaluator.views}
+        assert views.keys() == expected.keys()
+        for names, view in views.items():
+            draws = [[(x.s, x.p, x.o) for x in draw.facts] for draw in view.draws]
+            assert len(draws) >= min(view.group.gap, len(expected[names]))
+            if view.panel.order.number:
                 self.has_had_an_alarm = True
-                assert [draw[0][0] for draw in draws] == reference.subjects(names, look.panel.order)[
+                assert [draw[0][0] for draw in draws] == reference.subjects(names, view.panel.order)[
                     : len(draws)
                 ]
                 assert all(reference.stratum(triple) in names for draw in draws for triple in draw)

@@ -203,12 +203,12 @@ class Chaos:
                 assert analysis.compare(name).changed < 1
             assert deployment.tasks() == evaluator.tasks
             reports, compared = self._whole_reports(), 0
-            for look in evaluator.looks:
-                views = [x.strata[name] for x in reports for name in look.group.triples if name in x.strata]
-                parts = [x.draws.get(name) for x in reports for name in look.group.triples]
+            for view in evaluator.views:
+                views = [x.strata[name] for x in reports for name in view.group.triples if name in x.strata]
+                parts = [x.draws.get(name) for x in reports for name in view.group.triples]
                 ours = merged_draws(parts, min(view.threshold for view in views))
-                compared += (depth := min(len(ours), len(look.draws)))
-                assert _undated(ours[:depth]) == _undated(look.draws[:depth])
+                compared += (depth := min(len(ours), len(view.draws)))
+                assert _undated(ours[:depth]) == _undated(view.draws[:depth])
             assert compared > 100
         versions = [estimate["version"] for estimate in deployment.records("estimates")]
         assert versions == list(range(1, len(versions) + 1))

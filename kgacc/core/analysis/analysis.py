@@ -39,26 +39,26 @@ class Analysis:
         self._later, self._state_of = later or store, dict[float, StateOf]()
         self._estimate, self._labels, self._settings = estimate, labels, settings
         self._draws: StoredDraws = StoredDraws(store, earlier._draws if earlier else None)
-        self._version = Snapshot.read(store, estimate.time, estimate.checksum, self._draws)
+        self._snapshot = Snapshot.read(store, estimate.time, estimate.checksum, self._draws)
         # Slices and comparisons share one, unless labels age.
-        self._weighed = cache(partial(Weighting, self._version, settings=settings))
+        self._weighting = cache(partial(Weighting, self._snapshot, settings=settings))
         # For each finding that has left the graph, the count of deletes at the time.
         self.departures = read_all(store, keys.GONE, int)
         self.marks = stored_marks(store)
 
     @property
-    def weighed(self) -> Weighting | None:
+    def weighting(self) -> Weighting | None:
         """The sample of the last estimate, or None for an empty graph."""
-        return self._weighed(self._fresh_states) if self._version.groups else None
+        return self._weighting(self._fresh_states) if self._snapshot.groups else None
 
     @cached_property
     def slicing(self) -> Slicing:
-        return Slicing(self.weighed, self._labels, self._fresh_states, self._settings)
+        return Slicing(self.weighting, self._labels, self._fresh_states, self._settings)
 
     @cached_property
     def sampled(self) -> set[str]:
         """The ids of the triples in the stored draws."""
-        return {fact.id for group in self._version.groups for draw in group.draws for fact in draw.facts}
+        return {fact.id for group in self._snapshot.groups for draw in group.draws for fact in draw.facts}
 
     def slices(self, by: str) -> list[Slice]:
         return self.slicing.slices(by, self._estimate)
@@ -70,7 +70,7 @@ class Analysis:
         versions = self._versions(name)
         found, then = versions.forecast(self._estimate.quorum), versions.old
         share = self._renamed(then)
-        return with_renames(found, share, then.version.triples, self._settings.epsilon) if share else found
+        return with_renames(found, share, then.snapshot.triples, self._settings.epsilon) if share else found
 
     def compare_slices(self, name: str, by: str) -> list[SliceChange]:
         return self._versions(name).slices(self.slicing.namer(by))
@@ -81,7 +81,7 @@ class Analysis:
             names = ", ".join(list(self.marks)[-_NAMES_SHOWN:])
             known = f"The latest are: {names}" if names else "Set one with `kgacc mark NAME` before a change"
             raise RecordError(f"there is no mark {mark.name!r:.70}. {known}")
-        if not (mark.remove or self._version.triples):
+        if not (mark.remove or self._snapshot.triples):
             raise StateError("the graph is empty, so there is nothing to mark: run `kgacc load FILE` first")
         if mark.name not in self.marks and len(self.marks) >= MOST_MARKS:
             raise StateError(
@@ -96,11 +96,11 @@ class Analysis:
 
     def _versions(self, name: str) -> Versions:
         self.check(Mark(name := name.strip(), remove=True))
-        then, now = read_part(self._later, name, Snapshot), self._version
+        then, now = read_part(self._later, name, Snapshot), self._snapshot
         if not (then and then.triples and now.triples):
             raise StateError("the graph is empty, or was at the mark: there is nothing to compare")
         state_of, settings = self._states(-inf), self._settings
-        old, new = Weighting(then, state_of, settings), self._weighed(state_of)
+        old, new = Weighting(then, state_of, settings), self._weighting(state_of)
         versions = Versions(self.marks[name], old, new, state_of, self.departures, settings)
         if contrast := read_part(self._later, name, ChangeSample):
             versions.consult(contrast, self._fresh_states)
@@ -108,11 +108,11 @@ class Analysis:
 
     def _renamed(self, old: Weighting) -> float:
         """The share of a mark's triples whose verdicts have lapsed since."""
-        since = datetime.fromisoformat(old.version.time).timestamp()
+        since = datetime.fromisoformat(old.snapshot.time).timestamp()
         lapsed = {id_ for id_, terms in self._labels.terms.items() if terms.renamed > since}
         draws = (draw for own, _ in old.groups for draw in own) if lapsed else ()
         triples = sum([draw.weight * fmean([x.id in lapsed for x in draw.facts]) for draw in draws])
-        return round(triples / old.version.triples, 12)
+        return round(triples / old.snapshot.triples, 12)
 
     @cached_property
     def _fresh_states(self) -> StateOf:

@@ -31,7 +31,7 @@ class Versions:
         departures: Mapping[str, int],
         settings: Settings,
     ) -> None:
-        self.old, self._new, then, now = old, new, old.version, new.version
+        self.old, self._new, then, now = old, new, old.snapshot, new.snapshot
         self._mark, self._then, self._now = mark, then, now
         self._state_of, self._settings = state_of, settings
         self._left = now.turnover.left - then.turnover.left

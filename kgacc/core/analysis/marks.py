@@ -54,11 +54,11 @@ def stored_marks(store: Store) -> dict[str, StoredMark]:
     return {mark.name: mark for mark in sorted(marks, key=lambda mark: mark.time)}
 
 
-def add_mark(store: Store, mark: StoredMark, version: Snapshot) -> bool:
+def add_mark(store: Store, mark: StoredMark, snapshot: Snapshot) -> bool:
     """Store a mark, and return whether there was room for it. Clients check the limit first."""
     if has_room := len(stored_marks(store)) < MOST_MARKS:
         put(store, keys.MARK + name_key(mark.name), mark)
-        put_part(store, mark.name, version)
+        put_part(store, mark.name, snapshot)
     return has_room
 
 

@@ -32,18 +32,18 @@ class Slicing:
     """The figures of parts of the graph, from its weighted sample. An empty graph has none."""
 
     def __init__(
-        self, weighed: Weighting | None, labels: Archive, state_of: StateOf, settings: Settings
+        self, weighting: Weighting | None, labels: Archive, state_of: StateOf, settings: Settings
     ) -> None:
         self._labels, self._state_of, self._settings = labels, state_of, settings
         self._draws, self._changes = list[Observation](), list[Observation]()
         # A slice leans as the whole sample does.
         self._bias = 0.0
-        if weighed:
-            self._bias = float(weighed.whole.bias[0])
-            for draws, changes in weighed.groups:
+        if weighting:
+            self._bias = float(weighting.whole.bias[0])
+            for draws, changes in weighting.groups:
                 self._draws += draws
                 self._changes += changes
-        groups = weighed.version.groups if weighed else []
+        groups = weighting.snapshot.groups if weighting else []
         self._gone = {id_ for group in groups for id_, fact in group.fates.items() if not fact}
         spare = [draw for group in groups for draw in group.draws]
         self._facts = [fact for fact in facts_in([*self._draws, *self._changes, *spare]) if fact.id]

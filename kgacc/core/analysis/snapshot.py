@@ -78,10 +78,10 @@ class Snapshot(msgspec.Struct):
 class Weighting:
     """A version that is not empty, by today's verdicts. `groups` has their weighted draws and changes."""
 
-    def __init__(self, version: Snapshot, state_of: StateOf, settings: Settings) -> None:
-        self.version, stored = version, version.groups
+    def __init__(self, snapshot: Snapshot, state_of: StateOf, settings: Settings) -> None:
+        self.snapshot, stored = snapshot, snapshot.groups
         parts = [Rows(x.draws, x.waves, x.fates, state_of, settings.ask_deleted) for x in stored]
-        triples = version.triples
+        triples = snapshot.triples
         groups = [Group(x.name, {}, x.size, x.margin, gap=gap_for(x.size / triples)) for x in stored]
         self.design = Design(Sample(groups, parts), settings)
         self.whole = self.design.mean(np.zeros(len(stored), np.int64))
@@ -140,7 +140,7 @@ class SnapshotWriter:
             self._store.write({keys.SAMPLE_SERIAL: serial.to_bytes(8)})
 
 
-def without_text(version: Snapshot) -> Snapshot:
+def without_text(snapshot: Snapshot) -> Snapshot:
     """A copy without the subjects, objects and evidence, which no figure needs, and with few spare draws."""
 
     def bare(observations: Iterable[Observation]) -> list[Observation]:
@@ -149,7 +149,7 @@ def without_text(version: Snapshot) -> Snapshot:
             for x in observations
         ]
 
-    spare = ceil(_STEP * (_SPARE_STEPS + 1) / max(1, len(version.groups)))
+    spare = ceil(_STEP * (_SPARE_STEPS + 1) / max(1, len(snapshot.groups)))
 
     def of_group(group: StoredGroup) -> StoredGroup:
         waves = [Wave(x.sizes, bare(x.draws), bare(x.adds), bare(x.deletes)) for x in group.waves]
@@ -160,7 +160,7 @@ def without_text(version: Snapshot) -> Snapshot:
             fates={id_: None for id_, x in group.fates.items() if not x},
         )
 
-    return replace(version, groups=list(map(of_group, version.groups)))
+    return replace(snapshot, groups=list(map(of_group, snapshot.groups)))
 
 
 def _list_key(group: bytes, wave: int, role: int) -> bytes:

@@ -49,7 +49,7 @@ class Comparing:
     def take(self, marks: Sequence[Mark], last: Estimate, now: float) -> None:
         """Set or remove these marks at the `last` estimate, or begin to compare with them."""
         store, agenda = self._store, self._agenda
-        version = cache(lambda: without_text(Snapshot.read(store, last.time, last.checksum)))
+        snapshot = cache(lambda: without_text(Snapshot.read(store, last.time, last.checksum)))
         for mark in marks:
             if not mark.against:
                 drop_mark(store, name := mark.name)
@@ -59,7 +59,7 @@ class Comparing:
                 agenda.waiting, self._cut = [one for one in agenda.waiting if one.name != name], None
                 if agenda.against == name:
                     self._follow(None)
-                if mark.remove or not add_mark(store, StoredMark(name, iso_time(now)), version()):
+                if mark.remove or not add_mark(store, StoredMark(name, iso_time(now)), snapshot()):
                     continue
             agenda.waiting += [mark] * (mark not in agenda.waiting)
         put(store, keys.AGENDA, agenda)

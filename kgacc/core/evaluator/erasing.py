@@ -158,7 +158,7 @@ def _checkpoint(then: Checkpoint, clean: Clean, erasure: Erasure) -> Checkpoint:
 
 
 def _mark(store: Store, name: str, clean: Clean, counted: Clean) -> None:
-    # The version comes last: it has no text, so it knows the erased triples only by the ids found so far.
+    # The snapshot comes last: it has no text, so it knows the erased triples only by the ids found so far.
     if (sketch := read_part(store, name, Sketch)) and (facts := _facts(sketch.facts, clean)) != sketch.facts:
         put_part(store, name, replace(sketch, facts=facts))
     if contrast := read_part(store, name, ChangeSample):
@@ -166,13 +166,13 @@ def _mark(store: Store, name: str, clean: Clean, counted: Clean) -> None:
         were = _by_id(contrast.were.values(), clean)
         if (cleaned := replace(contrast, added=added, removed=removed, kept=kept, were=were)) != contrast:
             put_part(store, name, cleaned)
-    if version := read_part(store, name, Snapshot):
+    if snapshot := read_part(store, name, Snapshot):
         groups = []
-        for group in version.groups:
+        for group in snapshot.groups:
             used, spare = (
                 _observations(own, counted) for own in (group.draws[: group.used], group.draws[group.used :])
             )
             waves = [_wave(wave, counted) for wave in group.waves]
             groups.append(replace(group, used=len(used), draws=used + spare, waves=waves))
-        if groups != version.groups:
-            put_part(store, name, replace(version, groups=groups))
+        if groups != snapshot.groups:
+            put_part(store, name, replace(snapshot, groups=groups))

@@ -86,7 +86,7 @@ class Evaluator:
         self._queue = TaskQueue(store, settings, self.labels, self._glossary, self._judgements, self._name)
         self._comparing = Comparing(store, settings, self.labels)
         self._findings = Findings(store, self.labels, settings)
-        self._version = SnapshotWriter(store)
+        self._snapshots = SnapshotWriter(store)
         self.estimates = Estimates(store, settings, self.labels, self._name)
         self._window = Windowing(store, settings, self.labels)
         self._alerts = Alerts(store, self._name)
@@ -109,9 +109,9 @@ class Evaluator:
         return self._queue.open(Purpose.JUDGE)
 
     @property
-    def looks(self) -> list[GroupView]:
+    def views(self) -> list[GroupView]:
         """The groups and draws behind the last evaluation."""
-        return [one.look for one in self._sampling.groups.values()]
+        return [one.view for one in self._sampling.groups.values()]
 
     def receive(self, report: Report) -> None:
         self._comparing.receive(report)
@@ -257,7 +257,7 @@ class Evaluator:
         window, design = self._window.describe(plan), plan.design if plan else None
         removed = self._comparing.removed(asks[Purpose.COMPARISON])
         self._findings.follow(self._sampling.groups.values(), removed, merged)
-        self._version.write(design, merged.turnover)
+        self._snapshots.write(design, merged.turnover)
         if self._reshaped_for is not True:
             self._reshaped_for = True
             keep_shape(self._store, self.settings)

@@ -46,7 +46,7 @@ class Findings:
             one.is_new = False
             fates |= {id_: has_left for id_, has_left in self._fates(one) if id_ and labels.is_finding(id_)}
             # Exports need their terms, and a verdict can come with just an id.
-            found = (x for draw in one.look.draws for x in draw.facts if labels.state(x.id) == WRONG)
+            found = (x for draw in one.view.draws for x in draw.facts if labels.state(x.id) == WRONG)
             self.queue(labels.remember(found))
         back = {id_ for own in merged.returned for id_ in own}
         before = {key[1:].decode() for key, _ in self._store.scan(keys.RETURNED)}
@@ -68,7 +68,7 @@ class Findings:
 
     def _fates(self, one: GroupSample) -> Iterator[tuple[str, bool]]:
         """Each triple whose fate the group shows, and whether it has left. A later answer is a better one."""
-        changes, rosters = one.look.changes, one.look.rosters
+        changes, rosters = one.view.changes, one.view.rosters
         deleted = [x.facts[0] for x in changes.deletes] if changes else []
         # Without a roster, a triple that has left its stratum may only have moved to another.
         yield from ((fact.id, True) for fact in deleted if not self._settings.stratify_by)

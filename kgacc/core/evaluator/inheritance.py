@@ -51,13 +51,13 @@ class Inheritance:
         """The groups whose draws have verdicts from elsewhere, without the findings that were made there."""
         groups = self._sampling.groups
         has_arrivals = len(self._panels) > 1 and any(
-            x.is_new and self._has_arrivals(x.look) for x in groups.values()
+            x.is_new and self._has_arrivals(x.view) for x in groups.values()
         )
         if not (has_arrivals or self._unasked):
             return set()
         # For each labelled triple among the draws, its group.
-        drawn = {id_: name for name, one in groups.items() for id_ in self._labelled(one.look)}
-        lost = self._lost([one.look for one in groups.values()], rosters) if self._unasked else []
+        drawn = {id_: name for name, one in groups.items() for id_ in self._labelled(one.view)}
+        lost = self._lost([one.view for one in groups.values()], rosters) if self._unasked else []
         if lost and are_findings_left_out(drawn, lost, self._sampling.kinds):
             return set(drawn.values())
         names: set[str] = set()
@@ -73,24 +73,24 @@ class Inheritance:
         """Each triple's key, by its id."""
         return self._rows.items.get(b"", {})
 
-    def _labelled(self, look: GroupView) -> set[str]:
-        return {x.id for draw in look.draws for x in draw.facts if x.id in self._labels.states}
+    def _labelled(self, view: GroupView) -> set[str]:
+        return {x.id for draw in view.draws for x in draw.facts if x.id in self._labels.states}
 
-    def _has_arrivals(self, look: GroupView) -> bool:
-        is_open = not look.changes or bool(look.changes.adds)
-        return is_open and bool(self._labelled(look).difference([x.id for x, _ in look.panel.all_shown()]))
+    def _has_arrivals(self, view: GroupView) -> bool:
+        is_open = not view.changes or bool(view.changes.adds)
+        return is_open and bool(self._labelled(view).difference([x.id for x, _ in view.panel.all_shown()]))
 
-    def _lost(self, looks: Sequence[GroupView], rosters: Mapping[str, Roster]) -> list[str]:
+    def _lost(self, views: Sequence[GroupView], rosters: Mapping[str, Roster]) -> list[str]:
         """The unasked triples that are not in the graph, and would otherwise be among the labelled draws."""
         ends: dict[Order, float] = {}
         # For each entity, the last key that its draw would take.
         last_keys: dict[str, float] = {}
-        first_phase = min([look.group.first_phase for look in looks])
-        live = {id_ for look in looks for part in look.anchors for id_ in part or ()}
-        for look in looks:
-            count = sum([any(x.id in self._labels.states for x in draw.facts) for draw in look.draws])
-            for draw in look.draws[:count]:
-                ends[look.panel.order] = min(first_phase, max(draw.position, ends.get(look.panel.order, 0)))
+        first_phase = min([view.group.first_phase for view in views])
+        live = {id_ for view in views for part in view.anchors for id_ in part or ()}
+        for view in views:
+            count = sum([any(x.id in self._labels.states for x in draw.facts) for draw in view.draws])
+            for draw in view.draws[:count]:
+                ends[view.panel.order] = min(first_phase, max(draw.position, ends.get(view.panel.order, 0)))
                 roster, is_full = rosters[draw.facts[0].s], len(draw.facts) == self._settings.draw_size
                 last_keys[entity_of(draw.facts[0].id)] = max([x.key for x in draw.facts]) if is_full else inf
                 live.update(roster.facts)

@@ -62,16 +62,16 @@ class Panels:
     def raise_alarms(self) -> bool:
         """Freeze the panels that may be spoiled, and say whether there were any."""
         labels, alarms = self._labels, self._stored.alarms
-        looks = [one.look for one in self._sampling.groups.values()]
+        views = [one.view for one in self._sampling.groups.values()]
         names, signs = self._alarmed()
         is_cleaned = is_front_cleaned(signs.values(), bool(labels.totals.sums.triples))
         outgrown = {
-            x.group.name for x in looks if x.panel.order.passed * x.group.size > 2 * self._most_passed
+            x.group.name for x in views if x.panel.order.passed * x.group.size > 2 * self._most_passed
         }
         # A group that begins with verdicts has had them moved in, or was deleted and has come back.
         reborn = {
             x.group.name
-            for x in looks
+            for x in views
             if alarms.number
             and x.panel == Panel()
             and any(fact.id in labels.states for draw in x.draws for fact in draw.facts)
@@ -80,7 +80,7 @@ class Panels:
             return False
         self._stored.update_alarms(evidence=alarms.evidence.after([signs[name] for name in sorted(names)]))
         line = max([alarms.line, *(self._stored[name].last_priority for name in names)])
-        for group, panel, *_ in looks:
+        for group, panel, *_ in views:
             if is_cleaned:
                 # How far the other copy's audit went is not known, so all that is reported is passed.
                 panel = replace(panel, line=max(panel.line, panel.order.priority(group.first_phase)))
@@ -95,7 +95,7 @@ class Panels:
         # An earlier state with this seed has had the next few orders.
         number = self._stored.alarms.number + 1 + self._labels.totals.sums.triples
         for name in sorted(names):
-            group, panel, *_ = self._sampling.groups[name].look
+            group, panel, *_ = self._sampling.groups[name].view
             self.renew(group, Panel(panel.order, line=panel.order.priority(group.first_phase)), number)
 
     def renew(self, group: Group, panel: Panel, number: int) -> None:
@@ -129,20 +129,20 @@ class Panels:
         alarms = self._stored.alarms
         verdicts = self._labels.totals.sums.verdicts
         groups = self._sampling.groups
-        showings, due = dict(zip(groups, self._showings(plan, for_judge), strict=True)), {}
+        exposures, due = dict(zip(groups, self._exposures(plan, for_judge), strict=True)), {}
         for name, one in groups.items():
-            if _is_due(one, showing := showings[name], verdicts != alarms.verdicts):
-                due[name] = self._sampling.first_phase(showing.needed, one.look.group, merged)
-                if len(one.look.draws) < min(showing.needed, one.look.group.size):
-                    raise TooShallowError({name: showing.needed})
+            if _is_due(one, exposure := exposures[name], verdicts != alarms.verdicts):
+                due[name] = self._sampling.first_phase(exposure.needed, one.view.group, merged)
+                if len(one.view.draws) < min(exposure.needed, one.view.group.size):
+                    raise TooShallowError({name: exposure.needed})
         for name, one in groups.items():
             if name in due:
                 present = one.rows.waves, merged.rosters, due[name], as_of
                 self._stored.put(
-                    name, with_checkpoint(one.look, showings[name], *present, self._labels.is_finding)
+                    name, with_checkpoint(one.view, exposures[name], *present, self._labels.is_finding)
                 )
             else:
-                self._stored.put(name, with_shown(one.look, showings[name], one.kept))
+                self._stored.put(name, with_shown(one.view, exposures[name], one.kept))
         moved = [signs for name in due if (signs := groups[name].signs)]
         # A stratum that has failed its floor keeps it until it is cleared.
         failed = [
@@ -154,29 +154,29 @@ class Panels:
         # Half way through a reload, the strata that are gone are only waiting.
         for name in self._stored.keys() - groups.keys() if plan.status == "ok" else ():
             self._stored.put(name, None)
-        return any(len(self._stored[name].waves) < len(groups[name].look.panel.waves) for name in due)
+        return any(len(self._stored[name].waves) < len(groups[name].view.panel.waves) for name in due)
 
     def _alarmed(self) -> tuple[set[str], dict[str, Signs]]:
         """The groups whose signs raise the alarm even beside their cohort's, and every group's signs."""
         groups, has_verdicts = self._sampling.groups, bool(self._labels.totals.sums.triples)
         evidence = self._stored.alarms.evidence
         signs = {name: x.signs for name, x in groups.items() if x.signs}
-        changes = {name: own for name, x in groups.items() if (own := x.look.changes)}
+        changes = {name: own for name, x in groups.items() if (own := x.view.changes)}
         names = alarmed(signs, evidence, has_verdicts)
         if not (names and (cohort := hardest_hit(changes.values()))):
             return names, signs
         # Dropping each small load that has a finding is a fix too, so a few findings still add up.
         findings = pooled_counts(signs.values())[FINDINGS_GONE]
         for name, own in changes.items():
-            look, before = groups[name].look, signs[name].counts.get(FINDINGS_GONE)
+            view, before = groups[name].view, signs[name].counts.get(FINDINGS_GONE)
             signs[name] = groups[name].signs = signs_of(
-                look.panel, own, look.rosters, self._sampling.kinds, cohort
+                view.panel, own, view.rosters, self._sampling.kinds, cohort
             )
             if before and min(before.chance(), findings.chance()) >= FINDINGS_LEVEL:
                 signs[name].counts[FINDINGS_GONE] = before
         return alarmed(signs, evidence, has_verdicts), signs
 
-    def _showings(self, plan: Plan, for_judge: Mapping[str, list[Question]]) -> list[Exposure]:
+    def _exposures(self, plan: Plan, for_judge: Mapping[str, list[Question]]) -> list[Exposure]:
         """What people and the judge have before them of each group."""
         design, sample = plan.design, plan.design.sample
         people = design.used[sample.panel].tolist()
@@ -201,7 +201,7 @@ class Panels:
                 adds[at],
                 one.judged.opinions if one.judged else None,
                 bool(draws),
-                one.look.group.gap // 2,
+                one.view.group.gap // 2,
             )
             for at, ((name, one), draws) in enumerate(
                 zip(self._sampling.groups.items(), design.draws, strict=True)
@@ -233,22 +233,22 @@ class Panels:
             )
 
 
-def _is_due(one: GroupSample, showing: Exposure, has_new_verdicts: bool) -> bool:
+def _is_due(one: GroupSample, exposure: Exposure, has_new_verdicts: bool) -> bool:
     """Whether to take a new checkpoint. Not while shown triples change at twice the expected rate.
 
     Otherwise it moves when verdicts come, or when more is shown, if nothing shown has gone or the graph
     has mostly grown.
     """
-    panel, changes, signs = one.look.panel, one.look.changes, one.signs
+    panel, changes, signs = one.view.panel, one.view.changes, one.signs
     # One that holds little of the graph is no use, and what was shown since would pile up.
     if not (changes and signs and (then := panel.checkpoint)) or changes.added_share > MOST_CHANGED:
         return True
     if signs.is_odd:
         return False
     has_grown = (
-        min(showing.draws, len(one.look.draws)) > one.kept
+        min(exposure.draws, len(one.view.draws)) > one.kept
         or not then.exact.issuperset(panel.asked)
-        or bool(showing.draws and showing.opinions != then.opinions)
+        or bool(exposure.draws and exposure.opinions != then.opinions)
     )
     if has_new_verdicts:
         return has_grown or changes.are_any or bool(panel.shown)

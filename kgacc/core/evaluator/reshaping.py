@@ -25,8 +25,8 @@ def unlisted(store: Store, merged: Merged, settings: Settings) -> dict[str, list
     """The drawn triples by subject, if `reshape` will need to know their fates and the reports do not."""
     if _stored_shape(store, settings) == settings.shape:
         return {}
-    version = Snapshot.read(store, "", "")
-    subjects = by_subject(_drawn(version) if version.turnover != merged.turnover else ())
+    snapshot = Snapshot.read(store, "", "")
+    subjects = by_subject(_drawn(snapshot) if snapshot.turnover != merged.turnover else ())
     return {} if knowing(merged.rosters, subjects) is not None else subjects
 
 
@@ -40,21 +40,21 @@ def reshape(store: Store, panels: PanelStore, merged: Merged, labels: Labels, se
     if before == shape:
         keep_shape(store, settings)
         return True
-    alarms, version = panels.alarms, Snapshot.read(store, "", "")
+    alarms, snapshot = panels.alarms, Snapshot.read(store, "", "")
     line = max([alarms.line, *(panel.last_priority for panel in panels.values())])
     panels.clear()
     # On Kafka, changes can come between the last estimate and the first report of the new strata.
-    drawn = _drawn(version) if version.turnover != merged.turnover else []
+    drawn = _drawn(snapshot) if snapshot.turnover != merged.turnover else []
     gone = [fact for fact in drawn if fact.id not in merged.rosters[fact.s].facts]
     findings, fixed = (sum([labels.verdict(x.id) == WRONG for x in own]) for own in (drawn, gone))
-    rate = min(1, (merged.turnover.left - version.turnover.left) / max(1, version.triples))
+    rate = min(1, (merged.turnover.left - snapshot.turnover.left) / max(1, snapshot.triples))
     is_spoiled = alarms.number or Count(fixed, rate * findings, findings).chance() < FINDINGS_LEVEL
     is_other_sample = (before.seed, before.m) != (shape.seed, shape.m)
     if is_other_sample or not is_spoiled:
         panels.update_alarms(**msgspec.structs.asdict(Alarms(line=0 if is_other_sample else line)))
         return False
     # Each stratum that stands alone then takes its part out of the pool.
-    wave = _as_one_wave(version, gone, merged, labels, settings)
+    wave = _as_one_wave(snapshot, gone, merged, labels, settings)
     panels.put(POOL, Panel(Order(alarms.number + 1, line), waves=[wave]))
     panels.update_alarms(number=alarms.number + 1, line=line, failed=[])
     keep_shape(store, settings)
@@ -70,11 +70,11 @@ def _stored_shape(store: Store, settings: Settings) -> Shape:
     return read(store, keys.SHAPE, Shape) or settings.shape
 
 
-def _drawn(version: Snapshot) -> list[Fact]:
+def _drawn(snapshot: Snapshot) -> list[Fact]:
     """The triples of the draws in use that were in the graph at the last estimate."""
     facts = {
         fact.id: fact
-        for group in version.groups
+        for group in snapshot.groups
         for draw in chain(group.draws[: group.used], *[wave.draws for wave in group.waves])
         for fact in draw.facts
         if group.fates.get(fact.id, fact) is not None
@@ -83,16 +83,16 @@ def _drawn(version: Snapshot) -> list[Fact]:
 
 
 def _as_one_wave(
-    version: Snapshot, gone: list[Fact], merged: Merged, labels: Labels, settings: Settings
+    snapshot: Snapshot, gone: list[Fact], merged: Merged, labels: Labels, settings: Settings
 ) -> Wave:
     stratum_of = settings.stratifier()
     deletes = [Observation(shuffled(x.key, CHANGES), [x], seen=True) for x in gone]
     wave = Wave({}, [], [], [_placed(one, stratum_of(one.facts[0])) for one in deletes])
     # The other changes since the last estimate were not sampled.
-    then, now = version.turnover, merged.turnover
+    then, now = snapshot.turnover, merged.turnover
     missed = now.added - then.added, max(0, now.left - then.left - len(gone))
-    design = Weighting(version, labels.verdict, settings).design if version.groups else None
-    for at, group in enumerate(version.groups):
+    design = Weighting(snapshot, labels.verdict, settings).design if snapshot.groups else None
+    for at, group in enumerate(snapshot.groups):
         assert design
         weighted = design.weighted(at, used=None if group.waves else group.used)
         draws, changes = (split(own, lambda fact: [stratum_of(fact)]) for own in weighted)

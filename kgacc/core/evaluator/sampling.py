@@ -28,7 +28,7 @@ Followed = Mapping[str, list[Fact]]
 class GroupSample:
     """One group as the reports and the verdicts show it. It stands until one of them touches the group."""
 
-    look: GroupView
+    view: GroupView
     # What it was made from, beside its panel, its rosters and the verdicts on its `entities`.
     source: object
     followed: Followed
@@ -69,7 +69,7 @@ class Sampling:
         self.groups = {
             name: one
             for name, one in self.groups.items()
-            if one.look.panel is self._panels.get(name)
+            if one.view.panel is self._panels.get(name)
             and one.followed.keys().isdisjoint(subjects)
             and one.entities.isdisjoint(entities)
         }
@@ -102,14 +102,14 @@ class Sampling:
             source = draws, anchors, group.triples.keys(), group.threshold, first_phase, wanted, revision
             if (known := self.groups.get(group.name)) and known.source == source:
                 # With the new objects, the next comparison ends at their identity.
-                known.look, known.source = known.look._replace(group=group), source
+                known.view, known.source = known.view._replace(group=group), source
                 continue
             followed = known.followed if known else panel.followed()
             rosters = knowing(merged.rosters, followed) or {}
             changes = Changes(then, group.triples.keys(), anchors, rosters, first_phase) if then else None
-            look = GroupView(group, panel, merged_draws(draws, group.threshold), anchors, rosters, changes)
-            stale.append((look, source, followed, _entities(look, followed), wanted))
-        if short := {look.group.name: wanted for look, *_, wanted in stale if len(look.draws) < wanted}:
+            view = GroupView(group, panel, merged_draws(draws, group.threshold), anchors, rosters, changes)
+            stale.append((view, source, followed, _entities(view, followed), wanted))
+        if short := {view.group.name: wanted for view, *_, wanted in stale if len(view.draws) < wanted}:
             raise TooShallowError(short)
         self._labels.hold(set[str]().union(*[entities for *_, entities, _ in stale]))
         made = {own[0].group.name: self._sampled(*own) for own in stale}
@@ -125,23 +125,23 @@ class Sampling:
         return first_phase
 
     def _sampled(
-        self, look: GroupView, source: object, followed: Followed, entities: Set[str], wanted: int
+        self, view: GroupView, source: object, followed: Followed, entities: Set[str], wanted: int
     ) -> GroupSample:
-        labels, settings, waves = self._labels, self._settings, self._waves_now(look)
+        labels, settings, waves = self._labels, self._settings, self._waves_now(view)
         judged = None
         if settings.assist:
-            judged = Judged(self._judgements, settings.assist == "score", look.draws, wanted)
-        fates, opinions = _fates(waves, look.rosters), judged.opinions if judged else None
-        rows = Rows(look.draws, waves, fates, labels.state, settings.ask_deleted, opinions)
-        signs = signs_of(look.panel, look.changes, look.rosters, self.kinds) if look.changes else None
-        kept, span = draws_kept(look.panel, look.draws), labels.span(entities)
+            judged = Judged(self._judgements, settings.assist == "score", view.draws, wanted)
+        fates, opinions = _fates(waves, view.rosters), judged.opinions if judged else None
+        rows = Rows(view.draws, waves, fates, labels.state, settings.ask_deleted, opinions)
+        signs = signs_of(view.panel, view.changes, view.rosters, self.kinds) if view.changes else None
+        kept, span = draws_kept(view.panel, view.draws), labels.span(entities)
         return GroupSample(
-            look, source, followed, entities, rows, signs, judged, kept, self._fixes(waves), span
+            view, source, followed, entities, rows, signs, judged, kept, self._fixes(waves), span
         )
 
-    def _waves_now(self, look: GroupView) -> list[Wave]:
+    def _waves_now(self, view: GroupView) -> list[Wave]:
         """The group's waves, with the changes up to now."""
-        panel, changes, waves = look.panel, look.changes, look.panel.waves
+        panel, changes, waves = view.panel, view.changes, view.panel.waves
         if not (changes and waves):
             return waves
         # A verdict that nobody asked for may be the very reason for the delete.
@@ -190,10 +190,10 @@ class Sampling:
         return ghosts * are_fixes, repairs * (are_fixes or is_odd(repairs, beside))
 
 
-def _entities(look: GroupView, followed: Followed) -> set[str]:
+def _entities(view: GroupView, followed: Followed) -> set[str]:
     """All those whose verdicts bear on a group."""
-    lists = [look.draws, *(own for x in look.panel.waves for own in (x.draws, x.adds, x.deletes))]
-    lists += [look.changes.adds, look.changes.deletes] if look.changes else []
+    lists = [view.draws, *(own for x in view.panel.waves for own in (x.draws, x.adds, x.deletes))]
+    lists += [view.changes.adds, view.changes.deletes] if view.changes else []
     return {*map(entity_key, followed), *(entity_of(x.facts[0].id) for own in lists for x in own)} - {""}
 
 

@@ -55,41 +55,43 @@ def draws_kept(panel: Panel, draws: Sequence[Observation]) -> int:
     )
 
 
-def with_shown(look: GroupView, showing: Exposure, kept: int) -> Panel:
+def with_shown(view: GroupView, exposure: Exposure, kept: int) -> Panel:
     """The panel, still at its checkpoint, with what is being shown. It has the first `kept` draws."""
-    panel, adds = look.panel, _ahead(look.panel, showing.adds)
-    facts = [*(showing.facts if showing.draws > kept else ()), *adds]
+    panel, adds = view.panel, _ahead(view.panel, exposure.adds)
+    facts = [*(exposure.facts if exposure.draws > kept else ()), *adds]
     before = set(panel.checkpoint.shown if panel.checkpoint and facts else ())
-    gone = look.changes.gone_share if look.changes else 0.0
+    gone = view.changes.gone_share if view.changes else 0.0
     new = {x.id: Exposed(x, gone) for x in facts if x.id not in before and x.id not in panel.shown}
-    extent = max(panel.extent, _extent(look, showing, adds))
+    extent = max(panel.extent, _extent(view, exposure, adds))
     return replace(panel, shown=panel.shown | new, extent=extent) if new or extent > panel.extent else panel
 
 
 def with_checkpoint(
-    look: GroupView,
-    showing: Exposure,
+    view: GroupView,
+    exposure: Exposure,
     waves: Sequence[Wave],
     rosters: Mapping[str, Roster],
     first_phase: float,
     as_of: str,
     is_finding: Callable[[str], bool],
 ) -> Panel:
-    """The panel with a checkpoint at this look. `waves` must hold the changes up to now."""
-    panel, group, draws = look.panel, look.group, look.draws
+    """The panel with a checkpoint at this view. `waves` must hold the changes up to now."""
+    panel, group, draws = view.panel, view.group, view.draws
     waves = [_dated(wave, as_of) for wave in still_useful(waves)]
     in_waves = {x.id for wave in waves for one in (*wave.draws, *wave.adds, *wave.deletes) for x in one.facts}
     asked = {id_: fact for id_, fact in panel.asked.items() if id_ in in_waves}
-    now = look.changes.now if look.changes else {}
+    now = view.changes.now if view.changes else {}
     earlier = [fact for facts in panel.followed().values() for fact in facts]
     # A finding stays in view for as long as someone may fix it.
     kept = [*frozen_facts(waves), *asked.values(), *(x for x in earlier if x.id in now and is_finding(x.id))]
-    adds = _ahead(panel, [*showing.adds, *(x for x, _ in panel.all_shown() if x.id in asked and x.id in now)])
-    shown = {x.id: x for draw in draws[: showing.draws] for x in draw.facts} | {x.id: x for x in adds}
+    adds = _ahead(
+        panel, [*exposure.adds, *(x for x, _ in panel.all_shown() if x.id in asked and x.id in now)]
+    )
+    shown = {x.id: x for draw in draws[: exposure.draws] for x in draw.facts} | {x.id: x for x in adds}
 
-    spare = draws[: showing.people + showing.spare]
-    listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in look.rosters}
-    anchors = {id_: fact for part in look.anchors for id_, fact in (part or {}).items()}
+    spare = draws[: exposure.people + exposure.spare]
+    listed = {draw.facts[0].s for draw in spare} | {fact.s for fact in kept if fact.s in view.rosters}
+    anchors = {id_: fact for part in view.anchors for id_, fact in (part or {}).items()}
     facts = {id_: fact for id_, fact in anchors.items() if panel.order.position(fact.key) < first_phase}
     for subject in listed:
         roster = rosters[subject]
@@ -98,33 +100,33 @@ def with_checkpoint(
         )
         facts.update((fact.id, fact) for fact in own)
     facts |= {x.id: x for draw in spare for x in draw.facts} | shown
-    facts |= {x.id: live for x in kept if (live := now.get(x.id) or anchors.get(x.id) or _listed(x, look))}
+    facts |= {x.id: live for x in kept if (live := now.get(x.id) or anchors.get(x.id) or _listed(x, view))}
     checkpoint = Checkpoint(
         panel.order,
         as_of,
         dict(group.triples),
         facts,
         first_phase,
-        showing.needed,
+        exposure.needed,
         {subject: (rosters[subject].depth, rosters[subject].audit) for subject in sorted(listed)},
         frozenset([*shown, *(fact.id for fact in kept)]),
         list({fact.id: fact for fact in kept if fact.id not in facts}.values()),
         [(draw.position, [fact.id for fact in draw.facts]) for draw in spare],
         list(shown),
-        [fact.id for fact in (*showing.facts, *showing.adds)],
-        showing.opinions,
+        [fact.id for fact in (*exposure.facts, *exposure.adds)],
+        exposure.opinions,
     )
     # Tasks that came and went before anyone answered have revealed nothing that could be acted on.
-    line = panel.last_priority if showing.has_verdicts else 0.0
+    line = panel.last_priority if exposure.has_verdicts else 0.0
     return Panel(
-        panel.order, checkpoint, {}, asked, _extent(look, showing, adds), max(line, panel.line), waves
+        panel.order, checkpoint, {}, asked, _extent(view, exposure, adds), max(line, panel.line), waves
     )
 
 
-def _listed(fact: Fact, look: GroupView) -> Fact | None:
-    roster = look.rosters.get(fact.s)
+def _listed(fact: Fact, view: GroupView) -> Fact | None:
+    roster = view.rosters.get(fact.s)
     live = roster.facts.get(fact.id) if roster else None
-    return live if live and live.stratum in look.group.triples else None
+    return live if live and live.stratum in view.group.triples else None
 
 
 def _ahead(panel: Panel, adds: Sequence[Fact]) -> list[Fact]:
@@ -133,9 +135,9 @@ def _ahead(panel: Panel, adds: Sequence[Fact]) -> list[Fact]:
     return [x for x in adds if x.key * UNIT > order.passed and order.position(x.key) < first_phase / 2]
 
 
-def _extent(look: GroupView, showing: Exposure, adds: Sequence[Fact]) -> float:
-    last = look.draws[: showing.draws][-1:]
-    return max([0.0, *(draw.position for draw in last), *(look.panel.order.position(x.key) for x in adds)])
+def _extent(view: GroupView, exposure: Exposure, adds: Sequence[Fact]) -> float:
+    last = view.draws[: exposure.draws][-1:]
+    return max([0.0, *(draw.position for draw in last), *(view.panel.order.position(x.key) for x in adds)])
 
 
 def _dated(wave: Wave, as_of: str) -> Wave:
