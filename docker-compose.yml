@@ -11,7 +11,7 @@ x-worker: &worker
   <<: *kgacc
   command:
     [kgacc, worker, --broker, "kafka:19092", --dir, /data, --host, 0.0.0.0, --port, "8081", --stratify-by, source,
-      --stratum-floor, "0.7"]
+      --stratum-floor, "0.7", --window-days, "7"]
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 
 import pytest
 import yaml
+
+from streams.broker import Broker
 
 from .helpers import ROOT
 from .test_docs import ON_A_BROKER, PAGES, blocks, run_examples
@@ -40,7 +43,7 @@ def test_it_has_every_extra_but_those_for_a_local_broker_and_the_tests():
 @pytest.mark.long
 @pytest.mark.kafka
 @pytest.mark.timeout(1800)
-def test_what_it_copies_and_installs_runs_the_tutorial_and_the_guides(tmp_path, broker, monkeypatch):
+def test_what_it_copies_and_installs_runs_the_tutorial_and_the_guides(tmp_path, monkeypatch):
     for *names, place in steps("COPY"):
         (target := tmp_path / place.lstrip("/")).mkdir(parents=True, exist_ok=True)
         for source in [ROOT / name for name in names]:
@@ -55,8 +58,9 @@ def test_what_it_copies_and_installs_runs_the_tutorial_and_the_guides(tmp_path, 
     for page in PAGES:
         if blocks(page) and (page.parent.name == "guides" or page.stem == "tutorial"):
             (folder := tmp_path / page.stem).mkdir()
-            with monkeypatch.context() as patch:
+            with monkeypatch.context() as patch, ExitStack() as stack:
+                # The guides name their topics, and test_docs.py uses those on the shared broker.
                 if page.stem in ON_A_BROKER:
-                    patch.setenv("KGACC_BROKER", broker)
+                    patch.setenv("KGACC_BROKER", stack.enter_context(Broker(folder / "kafka")).address)
                 run_examples(page, folder, tools)
     assert list((tmp_path / "venv").rglob("streams/registry/confluent/meta.proto"))

@@ -108,7 +108,8 @@ BOMBS = {
     "cells.csv.gz": (lambda: repeated("s,p,o\n", '"\n",', 10**9), "over 100,000 cells"),
     "terms.rdfp.gz": (lambda: repeated("A ", f"<x:{'x' * 2**22}>\n", 400), "a row is longer"),
     "open.rdfp.gz": (
-        lambda: repeated("TX .\n", f'A <x:s> <x:p> "{LONG}" .\n', 10**5),
+        # The digits keep it under the limit on compression.
+        lambda: repeated("TX .\n", f'A <x:s> <x:p> "{LONG}{7**2000}" .\n', 10**5),
         "a transaction is over",
     ),
     "zeros.json.gz": (lambda: repeated("[", "0,", 10**8), "10,000 rows are bad"),

@@ -166,7 +166,8 @@ class LabellingRoutes:
 
     async def _own_verdicts(self, request: web.Request) -> web.Response:
         asked = await self._question(request)
-        view = await self._view()
+        # On Kafka, the verdict that was given last may not be in the state yet.
+        view = await self._view(waits=not asked.search)
         own = {id_: votes[asked.by] for id_, votes in view.state.labels.votes.items() if asked.by in votes}
         return self._page(view, sorted(own, key=lambda id_: -own[id_].time), asked, with_votes=False)
 
@@ -224,11 +225,11 @@ class LabellingRoutes:
             return await self._view()
         return view
 
-    async def _view(self) -> View:
+    async def _view(self, *, waits: bool = False) -> View:
         source, revision = self._source, self._verdicts.revision
         if source.unreadable:
             return source.view
-        view = await source.refresh()
+        view = await (source.caught_up() if waits else source.refresh())
         if source.replacements != self._replacements:
             self._replacements = source.replacements
             self._dispatcher.forget()

@@ -97,10 +97,8 @@ async def _records(cluster: Cluster, topic: str) -> list[tuple[Deployment, float
                 record = msgspec.json.decode(message.value or b"", type=dict[str, Any])
                 check_version(format_ := msgspec.convert(record.get("format"), int), _FORMAT, topic)
                 record = current_deployment(record, last) if format_ < _FORMAT else record
-                head, bare = (
-                    msgspec.convert(record, _Head),
-                    msgspec.convert(record | {"settings": {}}, Deployment),
-                )
+                head = msgspec.convert(record, _Head)
+                bare = msgspec.convert(record | {"settings": {}}, Deployment, str_keys=True)
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 log.warning("passed over a foreign record at %d of %s: %s", message.offset, topic, error)
                 continue

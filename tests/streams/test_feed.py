@@ -2,12 +2,9 @@
 
 import json
 
-import pytest
-
 from ..helpers import deletes, graph, run
 
 
-@pytest.mark.long
 def test_it_is_read_after_the_snapshot_and_never_altered(deployment):
     topic = f"{deployment.name}.theirs"
     assert "check --deltas-topic" in deployment.start(deltas_topic=topic).failure()

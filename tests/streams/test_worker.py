@@ -192,7 +192,7 @@ def test_it_runs_on_its_defaults_in_any_folder_and_ignores_fausts_variables(depl
 @pytest.mark.long
 def test_the_stages_go_on_if_faust_falls_silent_for_good(deployment):
     silenced = (
-        "import asyncio; from streams.worker.stages import Stages; "
+        "import asyncio; from streams.worker.stage import Stages; "
         "Stages.process = lambda *_: asyncio.sleep(0); from kgacc.cli import main; main()"
     )
     worker = deployment.start(launcher=[sys.executable, "-c", silenced], shards=1)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,7 +18,7 @@ expect.set_options(timeout=30_000)
 
 class Server:
     def __init__(self, flags, env, folder, cwd):
-        self._cwd = cwd
+        self._cwd, self.expected_errors = cwd, ""
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         self._command = ["serve", "--port", self.port, *flags]
@@ -38,7 +39,8 @@ class Server:
 
     def stop(self):
         self.process.terminate()
-        assert (self.process.wait(60), self._streams[2].read_text()) == (0, "")
+        assert self.process.wait(60) == 0
+        assert re.fullmatch(self.expected_errors, self._streams[2].read_text())
 
     def call(self, path, body=None, status=200, **headers):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=90)

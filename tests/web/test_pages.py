@@ -121,7 +121,9 @@ def test_users_text_stays_text_and_iris_are_readable(embedded, serve, visit, tmp
 
 @pytest.mark.long
 def test_on_kafka_it_names_a_missing_worker_and_rejected_messages(deployment, serve, visit):
-    page = visit(serve(*deployment.flags).url)
+    page = visit((server := serve(*deployment.flags)).url)
+    # It says so if other tests have left their deployments on the broker.
+    server.expected_errors = r"(Note: no worker has started under the name .*\n)?"
     expect(page.locator("#empty")).to_contain_text("kgacc worker --broker")
     worker = deployment.start().wait_ready()
     deployment.send("deltas", [graph(5), {"s": "alone"}])
