@@ -67,7 +67,8 @@ class Days:
         if self._wanted != self.first:
             yield from self._move()
         yield from self._reservoirs.refill(self._graph, day_of, _reversed)
-        yield from self.sampler.read(self._reservoirs.take_changes().keys())
+        anchors = yield from self._reservoirs.first_phases(self._reservoirs.take_changes())
+        yield from self.sampler.read(anchors)
         before, self.views = self.views, {}
         for day, view in self._reservoirs.views().items():
             now = DayView(view, self.sampler.draws.get(day, []), self._left.get(day, 0))

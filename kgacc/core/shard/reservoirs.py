@@ -6,7 +6,7 @@ past the cut, the reserve is refilled from the stored graph.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from math import inf
 
 import msgspec
@@ -30,6 +30,8 @@ _SLACK = 1.2
 # Among the moved keys, this says that the cut has moved, and so any of them may have.
 ANY = -1
 _TRIM_ANCHORS = 4
+# By stratum, the key and subject of each anchor, the best priority first.
+FirstPhases = dict[str, list[tuple[int, bytes]]]
 
 
 class Reservoir(msgspec.Struct, array_like=True):
@@ -184,13 +186,18 @@ class Reservoirs:
             changes[keys.STRATUM + name_key(name)] = encode(self.strata[name])
         self._store.write(changes)
 
-    def anchors(self, name: str, before: float) -> Iterator[tuple[int, bytes]]:
-        """The key and subject of each of the stratum's triples with a priority below this."""
-        end = before * 2**64
-        for row, _ in self._store.scan(keys.ANCHOR + name_key(name)):
-            if (key := int.from_bytes(row[9:17])) >= end:
-                break
-            yield key, row[17:]
+    def first_phases(self, names: Iterable[str]) -> Generator[None, None, FirstPhases]:
+        """Read the anchors of these strata, down to the last that is reported."""
+        found: FirstPhases = {}
+        for name in names:
+            view, found[name] = self.views().get(name), []
+            end = last_priority(view) * 2**64 if view else 0
+            for row, _ in self._store.scan(keys.ANCHOR + name_key(name)):
+                if (key := int.from_bytes(row[9:17])) >= end:
+                    break
+                found[name].append((key, row[17:]))
+            yield
+        return found
 
     def take_changes(self) -> dict[str, set[int]]:
         """The strata whose anchors may differ from those at the last call, with the keys that have moved."""

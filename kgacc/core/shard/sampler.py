@@ -3,6 +3,7 @@
 Reports hold these, so none is altered in place, and one that has not changed stays the same object.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator, Mapping, Set
 from itertools import chain, islice, takewhile
 from math import inf
@@ -13,7 +14,7 @@ from ..sampling.observations import Fact, Observation, draws_of
 from ..sampling.order import MEMBERS, UNIT, shuffled
 from ..sampling.reports import Roster, StratumView, updated
 from ..storage.store import CHUNK, Store
-from .reservoirs import ANY, Reservoirs, last_priority
+from .reservoirs import ANY, FirstPhases, Reservoirs
 from .rows import Row, decode_row, entity_prefix, fact_of, facts_at, row_key
 
 # Most entities are listed whole. In a larger one, these are a random sample.
@@ -54,10 +55,10 @@ class Sampler:
         self._watched = updated(self._watched, watched) if changes else self._watched
         self._stale.update(changes)
 
-    def read(self, changed: Set[str], audit_of: Callable[[str], int] = lambda _: 0) -> Iterator[None]:
+    def read(self, changed: FirstPhases, audit_of: Callable[[str], int] = lambda _: 0) -> Iterator[None]:
         """Catch up with the touched subjects, and with the strata whose anchors have `changed`."""
-        for name in changed:
-            self._redraw(name, self._reservoirs.views().get(name))
+        for name, anchors in changed.items():
+            self._redraw(name, self._reservoirs.views().get(name), anchors)
             yield
         rosters, redrawn = dict[str, Roster | None](), set[str]()
         for count, subject in enumerate(sorted(self._stale), 1):
@@ -77,12 +78,12 @@ class Sampler:
         self.rosters = updated(self.rosters, rosters) if rosters else self.rosters
         self.draws, self._stale = updated(self.draws, draws) if draws else self.draws, set()
 
-    def _redraw(self, name: str, view: StratumView | None) -> None:
+    def _redraw(self, name: str, view: StratumView | None, anchors: list[tuple[int, bytes]]) -> None:
         """Find the subjects that a stratum draws. One that has gone has no `view`."""
         before, now = self._subjects.pop(name, {}), dict[str, _Drawn]()
         if view:
             order, self._subjects[name] = view.orders[-1], now
-            anchors = self._reservoirs.anchors(name, order.priority(view.threshold))
+            anchors = anchors[: bisect_left(anchors, (order.priority(view.threshold) * 2**64,))]
             for position, subject in sorted([(order.position(key), subject) for key, subject in anchors]):
                 if position < view.threshold:
                     now.setdefault(subject.decode(), ([], self._salt + order.number))[0].append(position)
@@ -132,21 +133,26 @@ class Anchors:
         self._store, self._reservoirs, self._stratum_of = store, reservoirs, stratum_of
         self.by_stratum: dict[str, dict[str, Fact]] = {}
 
-    def read(self, changed: Mapping[str, Set[int]], rosters: Mapping[str, Roster]) -> Iterator[None]:
+    def read(
+        self, changed: Mapping[str, Set[int]], anchors: FirstPhases, rosters: Mapping[str, Roster]
+    ) -> Iterator[None]:
         """Catch up with the strata that have `changed` in these keys. The `rosters` spare it some rows."""
         changes = {}
         for name, moved in changed.items():
             view, before = self._reservoirs.views().get(name), self.by_stratum.get(name)
             known = {x.key: x for x in (before or {}).values() if not (x.key in moved or ANY in moved)}
-            if (now := self._find(name, view, known, rosters) if view else None) != before:
+            if (now := self._find(anchors[name], view, known, rosters) if view else None) != before:
                 changes[name] = now
             yield
         self.by_stratum = updated(self.by_stratum, changes) if changes else self.by_stratum
 
     def _find(
-        self, name: str, view: StratumView, known: dict[int, Fact], rosters: Mapping[str, Roster]
+        self,
+        reserve: list[tuple[int, bytes]],
+        view: StratumView,
+        known: dict[int, Fact],
+        rosters: Mapping[str, Roster],
     ) -> dict[str, Fact] | None:
-        reserve = list(self._reservoirs.anchors(name, last_priority(view)))
         found = {
             key: s for order in view.orders for key, s in reserve if order.position(key) < view.first_phase
         }
