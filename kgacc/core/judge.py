@@ -16,7 +16,7 @@ from .estimators.segments import Segments
 from .labels.labels import Labels
 from .records.judgement import Judgement
 from .sampling.groups import Group
-from .sampling.observations import Auxiliary, Observation
+from .sampling.observations import Auxiliary, Observation, facts_in
 from .settings import MAX_JUDGE_DRAWS, Settings
 from .storage import keys
 from .storage.store import Store, put, put_many, read, read_all, read_many
@@ -134,7 +134,7 @@ class Judged:
         self, judgements: Judgements, by_score: bool, draws: Sequence[Observation], wanted: int
     ) -> None:
         self.draws, self.wanted = draws[:wanted], wanted
-        facts = [x for draw in self.draws for x in draw.facts]
+        facts = facts_in(self.draws)
         by_draw = Segments([len(x.facts) for x in self.draws])
         ids = [fact.id for fact in facts]
         # Scores that are used as they stand, since they have not been frozen.

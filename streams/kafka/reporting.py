@@ -97,7 +97,7 @@ class Receiver:
                 )
             for name in _SPARSE:
                 own = getattr(report, name) | dict.fromkeys(changes.removed[name])
-                setattr(report, name, updated(getattr(last, name), own) if own else getattr(last, name))
+                setattr(report, name, updated(getattr(last, name), own))
         self._last[part.shard] = digest, report
         return Placed(report, changes.offsets)
 

@@ -115,7 +115,7 @@ class Windowing:
     def erase(self, erasure: Erasure) -> None:
         """Days whose shown draws hold the text are sampled afresh."""
         for key, panel in list(self._panels.items.items()):
-            if any(erasure.fact(fact) != fact for draw in panel.shown for fact in draw.facts):
+            if any(erasure.fact(fact) != fact for fact in facts_in(panel.shown)):
                 self._panels.put({key: panel.afresh()})
 
     def _renew(self) -> bool:

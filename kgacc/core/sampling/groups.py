@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from operator import attrgetter
 
 from msgspec import Struct
 
 from ..constants import GAP
 from ..settings import UNTAGGED, Settings
-from .observations import Fact, Observation
+from .observations import Fact, Observation, in_order
 from .order import Order, relative_depth
 from .reports import BatchState, Cell, GraphTotals, Report, Roster, StratumView, Turnover, updated
 
@@ -135,8 +134,7 @@ def floored_strata(merged: Merged, settings: Settings) -> set[str]:
 
 def merged_draws(parts: Sequence[Sequence[Observation] | None], threshold: float) -> list[Observation]:
     """The draws that every shard has reported in full, in order."""
-    draws = [draw for part in parts for draw in part or () if draw.position < threshold]
-    return sorted(draws, key=attrgetter("position"))
+    return in_order([draw for part in parts for draw in part or () if draw.position < threshold])
 
 
 class TooShallowError(Exception):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from .observations import Auxiliary, Fact, Observation, Wave, by_subject
+from .observations import Auxiliary, Fact, Observation, Wave, by_subject, facts_in
 from .order import Order
 
 
@@ -108,7 +108,7 @@ class Panel(Struct):
             ]
             if draws or not waves:
                 waves = [*waves, Wave(dict(then.sizes), draws, opinions=then.opinions)]
-            exact = then.exact.union([fact.id for draw in draws for fact in draw.facts])
+            exact = then.exact.union([fact.id for fact in facts_in(draws)])
             then = replace(then, exact=exact, draws=[], shown=[], open=[], opinions=None, start=self.extent)
         return Panel(order, then, asked=self.asked, waves=waves)
 

@@ -184,9 +184,9 @@ class Request(Struct):
     days: "Request | None" = None
 
 
-def updated(before: Mapping[K, T], changes: Mapping[K, T | None]) -> dict[K, T]:
-    """A copy with the changes, of which None removes its key."""
-    after = dict(before)
+def updated(before: dict[K, T], changes: Mapping[K, T | None]) -> dict[K, T]:
+    """A copy with the changes, of which None removes its key. Without changes, it is the same object."""
+    after = dict(before) if changes else before
     for key, value in changes.items():
         if value is None:
             after.pop(key, None)

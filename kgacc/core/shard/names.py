@@ -112,8 +112,7 @@ class Names:
             if count % 1000 == 0:
                 yield
         self._stale, self._touched = {}, set()
-        if changes:
-            self.asked = updated(self.asked, changes)
+        self.asked = updated(self.asked, changes)
 
     def _candidates(self, term: str) -> Generator[None, None, list[Candidate]]:
         found = []

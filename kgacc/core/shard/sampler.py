@@ -52,7 +52,7 @@ class Sampler:
         watched = {
             s: x if x is None else self._watched.get(s, frozenset()).union(x) for s, x in changes.items()
         }
-        self._watched = updated(self._watched, watched) if changes else self._watched
+        self._watched = updated(self._watched, watched)
         self._stale.update(changes)
 
     def read(self, changed: FirstPhases, audit_of: Callable[[str], int] = lambda _: 0) -> Iterator[None]:
@@ -75,8 +75,8 @@ class Sampler:
         draws = {
             x: [one for s in self._subjects.get(x, ()) for one in self._got[s][x]] or None for x in redrawn
         }
-        self.rosters = updated(self.rosters, rosters) if rosters else self.rosters
-        self.draws, self._stale = updated(self.draws, draws) if draws else self.draws, set()
+        self.rosters = updated(self.rosters, rosters)
+        self.draws, self._stale = updated(self.draws, draws), set()
 
     def _redraw(self, name: str, view: StratumView | None, anchors: list[tuple[int, bytes]]) -> None:
         """Find the subjects that a stratum draws. One that has gone has no `view`."""
@@ -144,7 +144,7 @@ class Anchors:
             if (now := self._find(anchors[name], view, known, rosters) if view else None) != before:
                 changes[name] = now
             yield
-        self.by_stratum = updated(self.by_stratum, changes) if changes else self.by_stratum
+        self.by_stratum = updated(self.by_stratum, changes)
 
     def _find(
         self,
